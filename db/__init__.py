@@ -1,0 +1,1 @@
+"""PostGIS: tables, migrations, views, queries and the embedded server."""

@@ -1,0 +1,1 @@
+"""In-season crop yield forecasts, with their evidence."""

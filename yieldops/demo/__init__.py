@@ -1,0 +1,1 @@
+"""The one simulated world, used by the demo, tests and benchmarks."""

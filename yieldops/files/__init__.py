@@ -1,0 +1,1 @@
+"""Readers of what users bring, and writers of what they take away."""

@@ -1,0 +1,1 @@
+"""Sensors, masks, indices and per-field extraction."""

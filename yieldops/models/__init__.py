@@ -1,0 +1,1 @@
+"""Trend, learners, intervals, validation and explanations."""

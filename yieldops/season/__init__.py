@@ -1,0 +1,1 @@
+"""Crops, calendars, degree days and features."""

@@ -1,0 +1,58 @@
+"""The tables that features, forecasts and alerts are computed from.
+
+Units are named by their `unit` text throughout. Dates are `datetime64`; a missing number is NaN. Tables
+with `known_on` hold revisions in the order they were recorded: among the rows for one thing that are
+known on a day, the one with the latest `known_on` counts, and then the last.
+"""
+
+from dataclasses import dataclass
+from datetime import date
+
+import pandas as pd
+
+from yieldops.season.calendars import Calendar
+from yieldops.season.crops import Crop
+
+WEATHER_COLUMNS = (
+    "tmax_c",
+    "tmin_c",
+    "precip_mm",
+    "radiation_mj_m2",
+    "wind_m_s",
+    "humidity_pct",
+    "vpd_kpa",
+    "et0_mm",
+    "soil_moisture_m3_m3",
+)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What is known about the units of one kind that grow one crop on one calendar."""
+
+    crop: Crop
+    calendar: Calendar
+    units: pd.DataFrame
+    """Indexed by `unit`, sorted: `name`, `kind`, `parent`, `latitude`, `longitude`, `area_ha`, `cell`."""
+    seasons: pd.DataFrame
+    """One row for each year in which a unit grows this crop: `unit`, `year`, `sown_on`, `harvested_on`.
+
+    Each date is known from that day on.
+    """
+    yields: pd.DataFrame
+    """`unit`, `year`, `known_on`, `yield_kg_ha`, `harvested_ha`."""
+    observations: pd.DataFrame
+    """`unit`, `date`, `known_on`, `sensor`, `clear_fraction`, `pixels`, then one column per series.
+
+    Imported rows have the sensor `imported` and no clear fraction or pixel count.
+    """
+    weather: pd.DataFrame
+    """`cell`, `date`, `known_on`, then `WEATHER_COLUMNS`. Units point to their `cell`."""
+    features: pd.DataFrame
+    """Imported features: `unit`, `year`, `known_on`, then one column per feature."""
+
+
+def latest_known(table: pd.DataFrame, keys: list[str], day: date) -> pd.DataFrame:
+    """The revision of each thing that counts on `day`."""
+    known = table[table["known_on"] <= pd.Timestamp(day)]
+    return known.sort_values("known_on", kind="stable").drop_duplicates(keys, keep="last")
