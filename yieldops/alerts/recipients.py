@@ -1,0 +1,57 @@
+"""Who is told about what: the `[[recipients]]` entries of the config."""
+
+import os
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, SecretStr, StringConstraints, model_validator
+
+from yieldops.errors import DeliveryError
+from yieldops.quantities import UnitSystem
+from yieldops.season.calendars import PlainName
+
+Severity = Literal["warning", "serious", "critical"]
+SEVERITIES: tuple[Severity, ...] = ("warning", "serious", "critical")
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Recipient(BaseModel):
+    """One address, and the alerts that go to it. With no routing, it gets all of them."""
+
+    # A mistyped entry must not echo its password in the validation error.
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    name: Name
+    """Unique. Deliveries are tracked under it, so the address may change."""
+    url: SecretStr | None = None
+    """An Apprise URL, or the http(s) URL of a Slack-style incoming webhook."""
+    url_env: Name | None = None
+    """The environment variable that holds the URL, to keep it out of the file."""
+    parents: tuple[Name, ...] = ()
+    """Farms or regions: these units and all below them."""
+    crops: tuple[PlainName, ...] = ()
+    severity: Severity = "warning"
+    """The mildest severity that is sent."""
+    units: UnitSystem | None = None
+    """By default, the config's."""
+    operator: bool = False
+    """Also gets failed runs, stale sources and unseen fields."""
+
+    @model_validator(mode="after")
+    def _check_address(self) -> Self:
+        if (self.url is None) == (self.url_env is None):
+            raise ValueError("give either url or url_env")
+        if self.url is not None and not re.match(r"[A-Za-z][\w+.-]*://", self.url.get_secret_value()):
+            raise ValueError("url must start like mailtos://, slack:// or https://")
+        if self.url_env is not None and not re.fullmatch(r"[A-Za-z_]\w*", self.url_env):
+            raise ValueError("url_env must be the name of an environment variable, such as FARM_SLACK_URL")
+        return self
+
+    def address(self) -> str:
+        """The URL to send to. It holds credentials: never log or store it."""
+        if self.url is not None:
+            return self.url.get_secret_value()
+        if address := os.environ.get(self.url_env or "", "").strip():
+            return address
+        raise DeliveryError(f"the environment variable {self.url_env} is not set")
