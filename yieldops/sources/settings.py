@@ -1,0 +1,75 @@
+"""The `[weather]`, `[usda]` and `[fluorescence]` tables of the config."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
+
+OPEN_METEO_KEY_VARIABLE = "OPEN_METEO_API_KEY"
+USDA_KEY_VARIABLE = "NASS_API_KEY"
+
+
+def _base_url(text: str) -> str:
+    if not text.startswith(("http://", "https://")):
+        raise ValueError("must start with https:// or http://")
+    return text.rstrip("/")
+
+
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
+Folder = Annotated[Path, AfterValidator(Path.expanduser)]
+
+
+def _secret(value: SecretStr | None, variable: str) -> str | None:
+    return (value.get_secret_value() if value else os.environ.get(variable, "")).strip() or None
+
+
+class _Table(BaseModel):
+    # A mistyped entry must not echo its key in the validation error.
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+
+class WeatherSettings(_Table):
+    """Where daily weather comes from."""
+
+    provider: Literal["nasa-power", "open-meteo", "files"] = "nasa-power"
+    url: BaseUrl | None = None
+    """A server that stands in for the provider's own: scheme, host and port, without the API's path."""
+    key: SecretStr | None = None
+    """Open-Meteo's key for commercial use, unless it is in `OPEN_METEO_API_KEY`."""
+    folder: Folder | None = None
+    """For `files`: the folder that holds ERA5 NetCDF and, optionally, CHIRPS grids."""
+    years: int = Field(20, ge=1, le=80)
+    """Past years to fetch, for normals and training."""
+
+    @model_validator(mode="after")
+    def _check_folder(self) -> Self:
+        if (self.provider == "files") != (self.folder is not None):
+            raise ValueError('provider = "files" and folder go together')
+        return self
+
+    def api_key(self) -> str | None:
+        return _secret(self.key, OPEN_METEO_KEY_VARIABLE)
+
+
+class UsdaSettings(_Table):
+    """Where official US yields and county outlines come from."""
+
+    key: SecretStr | None = None
+    """The Quick Stats key, unless it is in `NASS_API_KEY`."""
+    url: BaseUrl = "https://quickstats.nass.usda.gov"
+    counties_url: BaseUrl = "https://www2.census.gov/geo/tiger/GENZ2018/shp/cb_2018_us_county_500k.zip"
+    years: int = Field(35, ge=1, le=100)
+    """Past harvests to fetch, for trends and training."""
+
+    def api_key(self) -> str | None:
+        return _secret(self.key, USDA_KEY_VARIABLE)
+
+
+class FluorescenceSettings(_Table):
+    """Where grids of solar-induced fluorescence lie."""
+
+    folder: Folder
+    """Holds GOSIF GeoTIFFs or CSIF NetCDF files, under the names they are published with."""
+    lag_days: int | None = Field(None, ge=0)
+    """Days from a composite's end to its publication. By default, the product's usual delay."""
