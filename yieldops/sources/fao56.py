@@ -34,7 +34,7 @@ def with_water_demand(days: pd.DataFrame, latitude: ArrayLike, elevation_m: Arra
     slope = 4098 * saturation_kpa(mean) / (mean + 237.3) ** 2  # (13)
     psychrometric = 0.000665 * 101.3 * (1 - 0.0065 * elevation / 293) ** 5.26  # (7, 8)
 
-    clear_sky = (0.75 + 2e-5 * elevation) * top_of_atmosphere_mj_m2(latitude, days["date"].dt.dayofyear)
+    clear_sky = (0.75 + 2e-5 * elevation) * top_of_atmosphere_mj_m2(latitude, days["date"].dt.day_of_year)
     clearness = np.clip(sunlight / np.maximum(clear_sky, 1e-6), 0.3, 1)
     emitted = 4.903e-9 * ((tmax + 273.16) ** 4 + (tmin + 273.16) ** 4) / 2
     net = 0.77 * sunlight - emitted * (0.34 - 0.14 * np.sqrt(vapour)) * (1.35 * clearness - 0.35)  # (38-40)

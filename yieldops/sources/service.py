@@ -3,8 +3,8 @@
 import json
 import logging
 import re
-import time
 from collections.abc import Callable, Mapping
+from time import sleep
 from typing import Any, TypeVar
 from urllib.parse import quote_plus
 
@@ -76,7 +76,7 @@ class Service:
                 wait_s = next(waits_s, None)
                 if wait_s is None or error.wait_s > LONGEST_WAIT_S:
                     raise UnavailableError(self._message(str(error))) from None
-                time.sleep(max(wait_s, error.wait_s))
+                sleep(max(wait_s, error.wait_s))
 
     def requested_wait_s(self, reply: httpx.Response, reason: str) -> float:
         """How long a busy service wants to be left alone."""

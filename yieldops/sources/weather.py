@@ -55,17 +55,20 @@ class Provider(ABC):
     name: str
     grid: Grid
     first_day: date
+    last_day: date = date.max
     lag: timedelta
     """From a day to the day on which all its values are usually out."""
     cells_per_request: int = 1
     parallel_requests: int = 1
+    changes: Sequence[tuple[float, date]] | None = None
+    """When each file last changed, as a timestamp, and its first day. A service does not tell."""
 
     @abstractmethod
     def history(self, cells: Sequence[Cell], start: date, end: date) -> list[pd.DataFrame]:
         """For each cell, `date`, `known_on` and `WEATHER_COLUMNS`: a row a day, with gaps as NaN."""
 
     def outlook(self, cell: Cell, today: date) -> pd.DataFrame | None:
-        """The same table for the days that `history` does not reach yet, if the provider forecasts them."""
+        """The same table for the days after `today`, if the provider forecasts them."""
         return None
 
     @abstractmethod

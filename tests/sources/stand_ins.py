@@ -1,0 +1,136 @@
+"""Loopback servers with the habits of NASA POWER, Open-Meteo and Quick Stats. Their values are made up."""
+
+import json
+import threading
+from contextlib import contextmanager
+from datetime import date, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import pandas as pd
+
+
+class StandIn:
+    """Keeps each request. Entries of `faults` are answered first, as (status, body, headers)."""
+
+    url = ""
+
+    def __init__(self):
+        self.requests = []
+        self.faults = []
+
+    def answer(self, path, query):
+        return 404, b""
+
+
+@contextmanager
+def serving(stand_in):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            address = urlsplit(self.path)
+            query = dict(parse_qsl(address.query))
+            stand_in.requests.append(query | {"path": address.path})
+            reply = stand_in.faults.pop(0) if stand_in.faults else stand_in.answer(address.path, query)
+            status, body, headers = (*reply, {})[:3]
+            body = body if isinstance(body, bytes) else json.dumps(body).encode()
+            self.send_response(status)
+            for name, value in ({"Content-Length": len(body)} | headers).items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        stand_in.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield stand_in
+        finally:
+            server.shutdown()
+
+
+def days_between(start, end):
+    return list(pd.date_range(start, end).date)
+
+
+class PowerStandIn(StandIn):
+    """Cuts a span at today, and gives -999 for the last three days, or five of radiation."""
+
+    VALUES = (
+        ("T2M_MAX", 28.0),
+        ("T2M_MIN", 15.0),
+        ("PRECTOTCORR", 2.5),
+        ("ALLSKY_SFC_SW_DWN", 20.0),
+        ("WS2M", 2.0),
+        ("RH2M", 60.0),
+    )
+
+    def __init__(self):
+        super().__init__()
+        self.today = date.today()
+        self.changed = {}
+        """(parameter, day) → value."""
+        self.refused_latitudes = set()
+
+    def answer(self, path, query):
+        if path != "/api/temporal/daily/point":
+            return 404, b"<html>Not found</html>"
+        latitude, longitude = float(query["latitude"]), float(query["longitude"])
+        if query["start"] < "19810101" or query["start"] > query["end"] or latitude in self.refused_latitudes:
+            return 422, {
+                "header": "The POWER Daily API failed",
+                "messages": ["Please provide a correct value."],
+            }
+        days = days_between(query["start"], min(query["end"], f"{self.today:%Y%m%d}"))
+        usual = dict(self.VALUES)
+        if query["community"] != "AG":
+            usual["ALLSKY_SFC_SW_DWN"] /= 3.6
+        series = {
+            name: {f"{day:%Y%m%d}": self._value(name, day, usual[name]) for day in days}
+            for name in query["parameters"].split(",")
+        }
+        return 200, {
+            "geometry": {"type": "Point", "coordinates": [longitude, latitude, 300.0]},
+            "properties": {"parameter": series},
+            "header": {"fill_value": -999.0},
+        }
+
+    def _value(self, name, day, usual):
+        late = (self.today - day).days < (5 if name == "ALLSKY_SFC_SW_DWN" else 3)
+        return -999.0 if late else self.changed.get((name, day), usual)
+
+
+class OpenMeteoStandIn(StandIn):
+    """Wind is in km/h unless asked otherwise, the default model steps in 2017, and ERA5 is five days late."""
+
+    VALUES = (
+        ("temperature_2m_max", 28.0),
+        ("temperature_2m_min", 15.0),
+        ("precipitation_sum", 2.5),
+        ("shortwave_radiation_sum", 20.0),
+        ("wind_speed_10m_mean", 4.0),
+        ("relative_humidity_2m_mean", 60),
+        ("soil_moisture_0_to_100cm_mean", 0.3),
+    )
+
+    def answer(self, path, query):
+        today, names = date.today(), query["daily"].split(",")
+        if unknown := set(names) - set(dict(self.VALUES)):
+            return 400, {"error": True, "reason": f"Cannot initialize from invalid String value {unknown}"}
+        if path == "/v1/forecast":
+            days = days_between(today, today + timedelta(int(query["forecast_days"]) - 1))
+        else:
+            days = days_between(query["start_date"], query["end_date"])
+        daily = {name: [self._value(name, day, path, query) for day in days] for name in names}
+        place = {"latitude": float(query["latitude"]), "longitude": float(query["longitude"])}
+        return 200, place | {"elevation": 300.0, "daily": {"time": list(map(str, days))} | daily}
+
+    def _value(self, name, day, path, query):
+        value = dict(self.VALUES)[name]
+        if name.startswith("wind") and query.get("wind_speed_unit") != "ms":
+            return value * 3.6
+        if path == "/v1/archive" and query.get("models") == "era5":
+            return None if (date.today() - day).days < 5 else value
+        return value + (name.startswith("temperature") and day.year >= 2017)
