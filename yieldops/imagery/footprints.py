@@ -1,0 +1,119 @@
+"""Choose the pixels that stand for each unit, and remember them from one pass to the next."""
+
+import hashlib
+from enum import IntEnum
+from threading import Condition
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from cachetools import LRUCache, cached
+
+from yieldops.imagery.pixels import LON_LAT, Edges, Grid, Runs, inner_pixels, to_pixels
+
+METRES_PER_DEGREE = 111_320
+POINT_SIDE_M = 30
+FEWEST_PIXELS = 4
+CACHE_BYTES = 256 * 2**20
+UNITS_AT_ONCE = 1024
+
+
+class Fit(IntEnum):
+    """How well a unit's pixels keep away from its neighbours."""
+
+    INNER = 0
+    WHOLE = 1
+    MIXED = 2
+    SINGLE = 3
+
+
+# How far a pixel's centre must be from the outline. Inner pixels allow for half a pixel of misregistration.
+REACH = {Fit.INNER: 1.0, Fit.WHOLE: 0.5, Fit.MIXED: 0.0}
+
+
+class Footprints(NamedTuple):
+    runs: Runs
+    fit: np.ndarray
+
+
+class Outlines:
+    """The units of one call as polygons. Equal outlines share their cached pixels."""
+
+    def __init__(self, geometries: np.ndarray) -> None:
+        self.is_point = shapely.get_type_id(geometries) == shapely.GeometryType.POINT
+        self.polygons = geometries.copy()
+        if self.is_point.any():
+            x, y = shapely.bounds(geometries[self.is_point]).T[:2]
+            half = POINT_SIDE_M / 2 / METRES_PER_DEGREE
+            wide = half / np.cos(np.radians(y))
+            self.polygons[self.is_point] = shapely.box(x - wide, y - half, x + wide, y + half)
+        self.bounds = shapely.bounds(self.polygons)
+        digest = hashlib.sha256(shapely.get_coordinates(self.polygons))
+        digest.update(shapely.get_num_coordinates(self.polygons))
+        self.digest = digest.digest()
+
+    def __len__(self) -> int:
+        return len(self.polygons)
+
+    def touching(self, area: shapely.Geometry) -> np.ndarray:
+        west, south, east, north = area.bounds
+        left, bottom, right, top = self.bounds.T
+        near = (left <= east) & (right >= west) & (bottom <= north) & (top >= south)
+        shapely.prepare(area)
+        if near.any() and not area.covers(
+            shapely.box(left[near].min(), bottom[near].min(), right[near].max(), top[near].max())
+        ):
+            near[near] = shapely.intersects(area, self.polygons[near])
+        return near
+
+    def near(self, grid: Grid) -> np.ndarray:
+        """Which units may reach into a grid."""
+        corners = self.bounds[:, [[0, 0, 2, 2], [1, 3, 1, 3]]]
+        column, row = to_pixels(corners[:, 0], corners[:, 1], LON_LAT, grid)
+        size = np.maximum(np.ptp(column, axis=1), np.ptp(row, axis=1))
+        slack = 1 + size / 10
+        return (
+            (column.max(axis=1) > -slack)
+            & (column.min(axis=1) < grid.width + slack)
+            & (row.max(axis=1) > -slack)
+            & (row.min(axis=1) < grid.height + slack)
+            & (size < 1e6)
+        )
+
+
+def _size(footprints: Footprints) -> int:
+    return sum(array.nbytes for array in (*footprints.runs.arrays, footprints.fit)) + 2000
+
+
+@cached(
+    LRUCache(CACHE_BYTES, getsizeof=_size),
+    key=lambda outlines, grid: (outlines.digest, grid),
+    condition=Condition(),
+)
+def footprints_on(outlines: Outlines, grid: Grid) -> Footprints:
+    """The pixels of every unit near a grid, as far from its edge as its size allows."""
+    fit = np.full(len(outlines), Fit.SINGLE, np.int8)
+    near = np.flatnonzero(outlines.near(grid))
+    parts = []
+    for start in range(0, len(near), UNITS_AT_ONCE):
+        units = near[start : start + UNITS_AT_ONCE]
+        runs, fit[units] = _best_fit(outlines.polygons[units], grid)
+        parts.append(Runs(units[runs.unit].astype(np.int32), runs.row, runs.column, runs.length))
+    return Footprints(Runs.join(parts), fit)
+
+
+def _best_fit(polygons: np.ndarray, grid: Grid) -> Footprints:
+    count = len(polygons)
+    edges = Edges.of(polygons, np.arange(count), grid)
+    fit = np.full(count, Fit.SINGLE, np.int8)
+    parts = []
+    for grade, reach in REACH.items():
+        runs = inner_pixels(edges, reach)
+        enough = runs.count(count) >= (FEWEST_PIXELS if grade is Fit.INNER else 1)
+        fit[enough] = grade
+        parts.append(runs[enough[runs.unit]])
+        edges = edges.of_units(~enough)
+    tiny = np.flatnonzero(fit == Fit.SINGLE)
+    x, y = shapely.get_coordinates(shapely.point_on_surface(polygons[tiny])).T
+    column, row = np.floor(to_pixels(x, y, LON_LAT, grid)).astype(np.int32)
+    return Footprints(Runs.join([*parts, Runs(tiny.astype(np.int32), row, column, np.ones_like(row))]), fit)

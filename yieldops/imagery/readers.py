@@ -1,0 +1,70 @@
+"""Read one scene: its cloud mask first, then its bands."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from yieldops.errors import SceneError
+from yieldops.imagery.pixels import Grid, Runs
+from yieldops.imagery.rasters import Raster, each, sample, within
+from yieldops.imagery.scenes import Scene
+from yieldops.imagery.sensors import Flags
+from yieldops.imagery.statistics import Totals
+
+CLEAR, HIDDEN, UNSEEN = range(3)
+
+
+class SceneReader:
+    """Opens each file of a scene only when it is needed."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self._bands = [Raster(scene.key, name, asset) for name, asset in scene.assets.items()]
+        self._main = next((band for band in self._bands if band.name == "red"), self._bands[0])
+        self._mask = [Raster(scene.key, "the cloud mask", scene.quality)] if scene.quality else []
+
+    def close(self) -> None:
+        for raster in self._bands + self._mask:
+            raster.close()
+
+    @cached_property
+    def grid(self) -> Grid:
+        each([self._main, *self._mask], Raster.open)
+        return self._main.grid
+
+    def classify(self, runs: Runs) -> tuple[Runs, Runs, Runs]:
+        """The clear pixels, those hidden by cloud, shadow or snow, and those that the scene did not see."""
+        inside, outside = within([self._main, *self._mask], self.grid, runs)
+        if not self._mask:
+            return inside, inside[:0], outside
+        parts: tuple[list[Runs], ...] = [], [], [outside]
+        for chunk, (numbers,) in sample(self._mask, self.grid, inside):
+            pieces, states = chunk.split(self._states(numbers))
+            for state, part in enumerate(parts):
+                part.append(pieces[states == state])
+        return Runs.join(parts[CLEAR]), Runs.join(parts[HIDDEN]), Runs.join(parts[UNSEEN])
+
+    def _states(self, numbers: np.ndarray) -> np.ndarray:
+        if numbers.dtype.kind == "f":
+            raise SceneError(self.scene.key, "the cloud mask does not hold whole numbers")
+        return _state_table(self.scene.flags).take(numbers, mode="wrap")
+
+    def measure(self, runs: Runs, totals: Totals) -> None:
+        if not len(runs):
+            return
+        each(self._bands, Raster.open)
+        inside, _ = within(self._bands, self.grid, runs)
+        for chunk, stored in sample(self._bands, self.grid, inside):
+            totals.add(chunk, dict(zip(self._bands, stored, strict=True)), False)
+
+
+@lru_cache(maxsize=32)
+def _state_table(flags: Flags) -> np.ndarray:
+    """The state of every 16-bit value of a quality layer."""
+    values = np.arange(2**16)
+    clear = (values & sum(1 << bit for bit in set(flags.reject_bits))) == 0
+    if flags.clear is not None:
+        clear &= np.isin(values, flags.clear)
+    table = np.where(clear, CLEAR, HIDDEN).astype(np.uint8)
+    table.put(flags.fill, UNSEEN, mode="wrap")
+    return table

@@ -1,0 +1,66 @@
+"""A scene: everything needed to read one satellite product, whichever catalogue listed it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date, timedelta
+from typing import Any, NamedTuple
+
+from yieldops.imagery.sensors import Declaration, Flags
+
+# A product listed later than this after its view belongs to a rebuilt archive.
+LONGEST_DELAY = timedelta(days=60)
+
+
+class Asset(Declaration):
+    """One layer of a GeoTIFF, at an unsigned URL or an absolute path."""
+
+    href: str
+    layer: int = 1
+    scale: float = 1.0
+    offset: float = 0.0
+    nodata: float | None = None
+    valid: tuple[float, float] | None = None
+
+
+class Scene(Declaration):
+    key: str
+    """Names one version of one product, whether it came from disk or from a catalogue."""
+    sensor: str
+    acquired_on: date
+    """For a composite, the middle of its period."""
+    known_on: date
+    version: str
+    """Sorts as text; higher supersedes."""
+    footprint: dict[str, Any]
+    """GeoJSON, in longitude and latitude."""
+    assets: dict[str, Asset]
+    quality: Asset | None = None
+    flags: Flags = Flags()
+    view: str = ""
+    """The place and moment seen, which a reprocessing shares with its original."""
+    published_on: date | None = None
+    offset_in_doubt: bool = False
+    """The catalogue does not say whether the offset was already applied, so the pixels must."""
+
+
+class Found(NamedTuple):
+    scenes: list[Scene]
+    skipped: list[str]
+    """For each unusable item, its name and the cause."""
+
+
+def date_reprocessings(scenes: Iterable[Scene]) -> list[Scene]:
+    """Give a late product its own date of publication where an earlier one of its view is present."""
+    scenes = list(scenes)
+    first: dict[str, date] = defaultdict(lambda: date.max)
+    for scene in scenes:
+        first[scene.view] = min(first[scene.view], scene.published_on or scene.known_on)
+
+    def dated(scene: Scene) -> Scene:
+        published = scene.published_on
+        # Two halves of a tile are published together, and neither replaces the other.
+        if scene.view and published and published - first[scene.view] > timedelta(days=7):
+            return scene.model_copy(update={"known_on": max(published, scene.known_on)})
+        return scene
+
+    return [dated(scene) for scene in scenes]

@@ -1,0 +1,160 @@
+"""The products that can be read: their bands, scaling, quality flags and usual delay."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+REFLECTANCES = ("blue", "green", "red", "nir", "rededge", "swir16")
+
+
+class Declaration(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
+
+
+class Band(Declaration):
+    """One measured layer. Its value is the stored number × scale + offset."""
+
+    asset: str | tuple[str, ...]
+    """The asset's name, or its names in different catalogues."""
+    layer: int = Field(1, ge=1)
+    scale: float | None = Field(None, gt=0)
+    offset: float | None = None
+    nodata: float | None = None
+    """Scale, offset and nodata come from the item where they are not given."""
+    valid: tuple[float, float] | None = None
+    """The range of stored numbers that are measurements."""
+
+
+class Flags(Declaration):
+    """Which values of a quality layer mean a clear view."""
+
+    clear: tuple[int, ...] | None = None
+    reject_bits: tuple[int, ...] = ()
+    fill: tuple[int, ...] = ()
+    """Values outside the swath, where another scene may have seen the ground."""
+
+
+class Quality(Flags):
+    """A product's cloud mask."""
+
+    asset: str | tuple[str, ...]
+    layer: int = Field(1, ge=1)
+
+
+class Product(Declaration):
+    """One kind of STAC item. Products of one sensor form one series."""
+
+    sensor: str
+    collections: dict[str, tuple[str, ...]]
+    """By catalogue, best first; later collections fill the gaps of earlier ones."""
+    bands: dict[str, Band]
+    quality: Quality | None
+    lag_days: int
+    """From the last day of viewing to the catalogue."""
+    pixel_m: float
+    revisit_days: float
+    id_prefixes: tuple[str, ...] = ("",)
+    """Items whose id starts otherwise are left out."""
+
+
+def _bands(
+    scale: float, offset: float | None, nodata: float, **assets: str | tuple[str, ...]
+) -> dict[str, Band]:
+    return {
+        name: Band(asset=asset, scale=scale, offset=offset, nodata=nodata) for name, asset in assets.items()
+    }
+
+
+SENTINEL_2 = Product(
+    sensor="sentinel-2",
+    collections={
+        "planetary-computer": ("sentinel-2-l2a",),
+        "earth-search": ("sentinel-2-c1-l2a", "sentinel-2-l2a"),
+    },
+    bands=_bands(
+        0.0001,
+        None,
+        0,
+        blue=("blue", "B02"),
+        green=("green", "B03"),
+        red=("red", "B04"),
+        nir=("nir", "B08"),
+        rededge=("rededge1", "B05"),
+        swir16=("swir16", "B11"),
+    ),
+    quality=Quality(asset=("scl", "SCL"), clear=(4, 5, 6), fill=(0,)),
+    lag_days=1,
+    pixel_m=10,
+    revisit_days=4,
+)
+
+_FMASK = Quality(asset="Fmask", reject_bits=(1, 2, 3, 4), fill=(255,))
+
+PRODUCTS = (
+    SENTINEL_2,
+    Product(
+        sensor="landsat",
+        # Earth Search lists Landsat too, but its files are billed to the reader's AWS account.
+        collections={"planetary-computer": ("landsat-c2-l2",)},
+        bands=_bands(0.0000275, -0.2, 0, blue="blue", green="green", red="red", nir="nir08", swir16="swir16"),
+        quality=Quality(asset="qa_pixel", reject_bits=(0, 1, 2, 3, 4, 5), fill=(1,)),
+        lag_days=8,
+        pixel_m=30,
+        revisit_days=6,
+        # Older instruments have wider bands, which would put a step in the series.
+        id_prefixes=("LC08", "LC09"),
+    ),
+    Product(
+        sensor="hls",
+        collections={"planetary-computer": ("hls2-s30",)},
+        bands=_bands(
+            0.0001, 0, -9999, blue="B02", green="B03", red="B04", nir="B8A", rededge="B05", swir16="B11"
+        ),
+        quality=_FMASK,
+        lag_days=4,
+        pixel_m=30,
+        revisit_days=4,
+    ),
+    Product(
+        sensor="hls",
+        collections={"planetary-computer": ("hls2-l30",)},
+        bands=_bands(0.0001, 0, -9999, blue="B02", green="B03", red="B04", nir="B05", swir16="B06"),
+        quality=_FMASK,
+        lag_days=4,
+        pixel_m=30,
+        revisit_days=6,
+    ),
+    Product(
+        sensor="modis",
+        collections={"planetary-computer": ("modis-13Q1-061",)},
+        bands=_bands(0.0001, 0, -3000, ndvi="250m_16_days_NDVI", evi="250m_16_days_EVI"),
+        quality=Quality(asset="250m_16_days_pixel_reliability", clear=(0, 1), fill=(-1, 255)),
+        lag_days=8,
+        pixel_m=232,
+        revisit_days=8,
+    ),
+    Product(
+        sensor="modis-lai",
+        collections={"planetary-computer": ("modis-15A2H-061",)},
+        bands={
+            "lai": Band(asset="Lai_500m", scale=0.1, offset=0, valid=(0, 100)),
+            "fpar": Band(asset="Fpar_500m", scale=0.01, offset=0, valid=(0, 100)),
+        },
+        quality=Quality(asset="FparLai_QC", reject_bits=(0, 3, 4), fill=(255,)),
+        lag_days=5,
+        pixel_m=463,
+        revisit_days=4,
+        # MCD is made of the other two, so it would count them twice.
+        id_prefixes=("MOD", "MYD"),
+    ),
+    Product(
+        sensor="planetscope",
+        collections={"planet": ("PSScene",)},
+        bands={
+            name: Band(asset="analytic_sr", layer=layer, scale=0.0001, offset=0, nodata=0)
+            for layer, name in enumerate(("blue", "green", "red", "nir"), start=1)
+        },
+        quality=Quality(asset="udm2", clear=(1,)),
+        lag_days=1,
+        pixel_m=3,
+        revisit_days=1,
+    ),
+)

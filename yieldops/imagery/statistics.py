@@ -1,0 +1,87 @@
+"""Running means and spreads of each unit's bands and indices."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from yieldops.imagery.indices import INDICES, NEEDS, series_from
+from yieldops.imagery.pixels import Runs
+from yieldops.imagery.rasters import Raster
+from yieldops.imagery.sensors import REFLECTANCES
+
+# Atmospheric correction can leave dark pixels at or below zero, where ratios have no meaning.
+LOWEST_REFLECTANCE = 0.001
+
+
+class Totals:
+    """Sums over each unit's clear pixels, added up across strips and scenes."""
+
+    def __init__(self, units: int, series: Sequence[str]) -> None:
+        self.pixels = np.zeros(units, np.int64)
+        self._rows = {name: row for row, name in enumerate(series)}
+        self._counts, self._sums, self._squares = np.zeros((3, len(series), units))
+
+    def add(self, runs: Runs, stored: Mapping[Raster, np.ndarray], offset_applied: bool) -> None:
+        """Add the pixels under some runs, leaving out any that a band has no measurement for."""
+        gaps = [gap for raster, numbers in stored.items() if (gap := _gaps(raster, numbers)).any()]
+        if gaps:
+            missing = np.logical_or.reduce(gaps)
+            runs, is_gap = runs.split(missing)
+            runs = runs[~is_gap]
+            stored = {raster: numbers[~missing] for raster, numbers in stored.items()}
+        if len(runs):
+            bands = {
+                raster.name: _values(raster, numbers, offset_applied) for raster, numbers in stored.items()
+            }
+            self._add(runs, bands)
+
+    def _add(self, runs: Runs, bands: dict[str, np.ndarray]) -> None:
+        first_runs = np.flatnonzero(np.diff(runs.unit, prepend=-1))
+        counts = np.add.reduceat(runs.length, first_runs, dtype=np.int64)
+        starts = np.cumsum(counts) - counts
+        names = series_from(bands)
+        sums, squares = np.zeros((2, len(names), len(starts)), np.float32)
+        for row, name in enumerate(names):
+            values = bands[name] if name in bands else INDICES[name](*(bands[band] for band in NEEDS[name]))
+            np.add.reduceat(values, starts, out=sums[row])
+            if name not in REFLECTANCES:
+                np.add.reduceat(values * values, starts, out=squares[row])
+        units = runs.unit[first_runs]
+        cells = np.ix_([self._rows[name] for name in names], units)
+        self.pixels[units] += counts
+        self._counts[cells] += counts
+        self._sums[cells] += sums
+        self._squares[cells] += squares
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """Each series' mean and, except for reflectances, its standard deviation."""
+        counts = np.where(self._counts > 0, self._counts, np.nan)
+        means = self._sums / counts
+        spreads = np.sqrt(np.maximum(self._squares / counts - means**2, 0))
+        columns = {}
+        for name, row in self._rows.items():
+            columns[name] = means[row]
+            if name not in REFLECTANCES:
+                columns[f"{name}_sd"] = spreads[row]
+        return columns
+
+
+def _gaps(raster: Raster, numbers: np.ndarray) -> np.ndarray:
+    gaps = np.zeros(1, bool) if numbers.dtype.kind != "f" else ~np.isfinite(numbers)
+    if raster.nodata is not None:
+        gaps = gaps | (
+            numbers == (int(raster.nodata) if float(raster.nodata).is_integer() else raster.nodata)
+        )
+    if raster.asset.valid:
+        gaps = gaps | (numbers < raster.asset.valid[0]) | (numbers > raster.asset.valid[1])
+    return gaps
+
+
+def _values(raster: Raster, numbers: np.ndarray, offset_applied: bool) -> np.ndarray:
+    values = numbers.astype(np.float32)
+    values *= raster.asset.scale
+    if raster.asset.offset and not offset_applied:
+        values += raster.asset.offset
+    if raster.name in REFLECTANCES and values.min() < LOWEST_REFLECTANCE:
+        np.maximum(values, LOWEST_REFLECTANCE, out=values)
+    return values

@@ -1,0 +1,92 @@
+"""Where imagery comes from: one `[[imagery]]` entry of the config."""
+
+import re
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from yieldops.imagery.sensors import PRODUCTS, Band, Declaration, Product, Quality
+
+URLS = {
+    "planetary-computer": "https://planetarycomputer.microsoft.com/api/stac/v1",
+    "earth-search": "https://earth-search.aws.element84.com/v1",
+}
+
+
+class Catalogue(Declaration):
+    """One sensor in one STAC API."""
+
+    catalogue: Literal["planetary-computer", "earth-search"] = "planetary-computer"
+    url: str | None = Field(None, repr=False)
+    """Any other STAC API, whose collections are named as in `catalogue`."""
+    sensor: str = Field("sentinel-2", pattern=r"^[a-z][a-z0-9-]{0,39}$")
+    collection: str | None = Field(None, min_length=1)
+    kinds: tuple[Literal["field", "region"], ...] = Field(("field",), min_length=1)
+    backfill_years: int = Field(4, ge=0, le=40)
+
+    # These declare a sensor that is not built in.
+    bands: dict[str, Band] = Field(default_factory=dict)
+    quality: Quality | None = None
+    lag_days: int = Field(3, ge=0, le=1000)
+
+    @field_validator("url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url is not None and not (urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname):
+            raise ValueError("must start with http:// or https:// and name a host")
+        return url
+
+    @field_validator("bands")
+    @classmethod
+    def _series_names(cls, bands: dict[str, Band]) -> dict[str, Band]:
+        for name in bands:
+            if not re.fullmatch(r"[a-z][a-z0-9]{0,29}", name) or name in ("pixels", "note", "unit", "date"):
+                raise ValueError(f"{name!r} cannot name a band; use a word such as red, nir or lai")
+        return bands
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        built_in = sorted({product.sensor for product in PRODUCTS})
+        if self.sensor not in built_in:
+            if not (self.bands and self.collection):
+                raise ValueError(
+                    f"sensor {self.sensor!r} needs a collection and bands, "
+                    f"or choose one of {', '.join(built_in)}"
+                )
+        elif self.bands or self.quality:
+            raise ValueError(f"{self.sensor} is built in; give other bands a sensor name of their own")
+        elif not self.collections:
+            raise ValueError(f"{self.catalogue} has no free {self.sensor} collection")
+        return self
+
+    @property
+    def address(self) -> str:
+        return self.url or URLS[self.catalogue]
+
+    @property
+    def key(self) -> str:
+        """A stable name that holds no password or token."""
+        parts = urlsplit(self.address)
+        place = parts.netloc.rpartition("@")[2] + parts.path.rstrip("/") if self.url else self.catalogue
+        return f"{self.collection or self.sensor} at {place}"
+
+    @property
+    def collections(self) -> dict[str, Product]:
+        """What to search, best first."""
+        products = [product for product in PRODUCTS if product.sensor == self.sensor] or [self._declared()]
+        usual = {
+            name: product for product in products for name in product.collections.get(self.catalogue, ())
+        }
+        return {self.collection: usual.get(self.collection, products[0])} if self.collection else usual
+
+    def _declared(self) -> Product:
+        return Product(
+            sensor=self.sensor,
+            collections={},
+            bands=self.bands,
+            quality=self.quality,
+            lag_days=self.lag_days,
+            pixel_m=10,
+            revisit_days=5,
+        )
