@@ -1,0 +1,111 @@
+"""How forecasts of seasons that a model never saw compare with the harvests."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from yieldops.models.forecasts import SHORTFALL
+
+BASELINE_COLUMNS = {"trend": "trend_kg_ha", "5-year-mean": "mean5_kg_ha", "last-harvest": "last_kg_ha"}
+PREDICTION_COLUMNS = [
+    "unit",
+    "year",
+    "observed_kg_ha",
+    "forecast_kg_ha",
+    "low_kg_ha",
+    "high_kg_ha",
+    "trend_kg_ha",
+    "p_below_trend",
+    "alert",
+]
+PROBABILITY_BINS = 5
+
+Scores = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Validation:
+    """One lens's held-out forecasts and their scores. A score that cannot be computed is None."""
+
+    lens: str
+    scores: Scores
+    predictions: pd.DataFrame
+    """`PREDICTION_COLUMNS`, then `p_shortfall`, `fold` and the baselines' forecasts."""
+
+    @classmethod
+    def of(cls, lens: str, predictions: pd.DataFrame, importance: dict[str, float]) -> "Validation":
+        return cls(lens, score(predictions) | {"importance": importance}, predictions)
+
+
+def score(rows: pd.DataFrame) -> Scores:
+    """The scorecard of held-out forecasts."""
+    baselines = {name: column for name, column in BASELINE_COLUMNS.items() if column in rows}
+    squared = (rows["forecast_kg_ha"] - rows["observed_kg_ha"]) ** 2
+    return {
+        "seasons": int(rows["year"].nunique()),
+        **_errors(rows),
+        **_calls(rows),
+        "fold_spread_kg_ha": _number((squared.groupby(rows["fold"]).mean() ** 0.5).std()),
+        "baselines": {
+            name: _rmse(rows[column] - rows["observed_kg_ha"]) for name, column in baselines.items()
+        },
+        "by_season": {str(year): _errors(season) for year, season in rows.groupby("year")},
+        "reliability": reliability(rows["p_below_trend"], rows["observed_kg_ha"] < rows["trend_kg_ha"]),
+    }
+
+
+def reliability(stated: pd.Series, happened: pd.Series) -> list[Scores]:
+    """How often something happened, for each band of the probability stated for it."""
+    band = np.minimum(stated * PROBABILITY_BINS, PROBABILITY_BINS - 1).astype(int)
+    bands = pd.DataFrame({"stated": stated, "happened": happened}).groupby(band)
+    return [
+        {
+            "stated": float(rows["stated"].mean()),
+            "happened": float(rows["happened"].mean()),
+            "rows": len(rows),
+        }
+        for _, rows in bands
+    ]
+
+
+def _errors(rows: pd.DataFrame) -> Scores:
+    observed = rows["observed_kg_ha"]
+    error = rows["forecast_kg_ha"] - observed
+    unexplained = _ratio((error**2).sum(), ((observed - observed.mean()) ** 2).sum())
+    return {
+        "rows": len(rows),
+        "rmse_kg_ha": _rmse(error),
+        "mae_kg_ha": _number(error.abs().mean()),
+        "r2": None if unexplained is None else 1 - unexplained,
+        "relative_error": _ratio((error**2).mean() ** 0.5, observed.mean()),
+        "bias_kg_ha": _number(error.mean()),
+        "trend_bias_kg_ha": _number((rows["trend_kg_ha"] - observed).mean()),
+        "coverage": _number(observed.between(rows["low_kg_ha"], rows["high_kg_ha"]).mean()),
+    }
+
+
+def _calls(rows: pd.DataFrame) -> Scores:
+    """How well the side of the trend, and shortfalls, were called."""
+    trend, alert = rows["trend_kg_ha"], rows["alert"].astype(bool)
+    called = np.sign(rows["forecast_kg_ha"] - trend)
+    short = rows["observed_kg_ha"] <= (1 - SHORTFALL) * trend
+    hits = (called == np.sign(rows["observed_kg_ha"] - trend)) & (called != 0)
+    return {
+        "direction_hit_rate": _ratio(hits.sum(), (called != 0).sum()),
+        "alert_precision": _ratio((alert & short).sum(), alert.sum()),
+        "alert_recall": _ratio((alert & short).sum(), short.sum()),
+    }
+
+
+def _rmse(error: pd.Series) -> float | None:
+    return _number((error**2).mean() ** 0.5)
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return _number(part / whole) if whole > 0 else None
+
+
+def _number(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None
