@@ -1,0 +1,68 @@
+"""Features in plain words, and the groups they fall into.
+
+Built features are named `SERIES.WINDOW` or `weather.QUANTITY.WINDOW`, with `.anomaly` appended for a
+departure from normal. Imported features keep their own names, so those are judged by the words in them.
+"""
+
+import re
+
+_QUANTITIES = {
+    "canopy": "canopy greenness this season",
+    "degree_days": "degree days",
+    "sowing_delay_days": "lateness of sowing",
+    "ndvi": "greenness (NDVI)",
+    "evi": "greenness (EVI)",
+    "rvi": "greenness (RVI)",
+    "ndre": "leaf chlorophyll (NDRE)",
+    "ndmi": "canopy moisture (NDMI)",
+    "lai": "leaf area",
+    "fpar": "light absorbed by the canopy",
+    "sif": "photosynthesis (fluorescence)",
+    "precip_mm": "rain",
+    "temperature_c": "temperature",
+    "tmax_c": "daytime temperature",
+    "tmin_c": "night temperature",
+    "heat_c": "heat stress",
+    "vpd_kpa": "dryness of the air",
+    "radiation_mj_m2": "sunshine",
+    "et0_mm": "evaporative demand",
+    "soil_moisture_m3_m3": "soil moisture",
+    "balance_mm": "rain minus evaporative demand",
+    "spei": "drought index (SPEI)",
+    "dry_spell_days": "longest dry spell",
+}
+_WINDOWS = {
+    "before": "before sowing",
+    "early": "early in the season",
+    "middle": "in mid-season",
+    "late": "late in the season",
+    "season": "this season",
+    "recent": "in the last month",
+    "quarter": "over the last three months",
+    "peak": "at its peak",
+    "outlook": "expected in the next ten days",
+    "anomaly": "against normal",
+}
+_GROUP_WORDS = {
+    "sif": "sif gosif csif fluorescence",
+    "vegetation": "canopy ndvi evi gndvi savi msavi dvi rdvi rvi gci tgi gli ndwi ndre ndmi nirv "
+    "lai fpar fapar",
+    "climate": "weather degree gdd edd heat tmax tmin tmean tavg temp temperature lst precip prcp rain "
+    "rainfall dry drought spei spi pdsi vpd humidity radiation srad wind et pet moisture",
+}
+_PLAIN = {"gdd": "degree days", "edd": "heat", "prcp": "rain", "precip": "rain", "srad": "sunshine"}
+_ACRONYMS = {*_GROUP_WORDS["vegetation"].split(), "sif", "vpd", "spei", "spi", "pdsi", "et"} - {"canopy"}
+
+
+def feature_label(name: str) -> str:
+    """A feature as people read it: `weather.precip_mm.recent` is "rain in the last month"."""
+    quantity, *windows = name.removeprefix("weather.").removeprefix("imported.").split(".")
+    words = (word.upper() if word in _ACRONYMS else _PLAIN.get(word, word) for word in quantity.split("_"))
+    subject = _QUANTITIES.get(quantity) or " ".join(words)
+    return " ".join([subject, *(_WINDOWS.get(window, window) for window in windows)])
+
+
+def feature_group(name: str) -> str:
+    """`vegetation`, `sif`, `climate` or `other`."""
+    words = set(re.findall("[a-z]+", name.casefold()))
+    return next((group for group, known in _GROUP_WORDS.items() if words & set(known.split())), "other")

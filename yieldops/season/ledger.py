@@ -1,0 +1,61 @@
+"""Dated rows with revisions, read as they stood on a given day.
+
+Days are counted from 1970-01-01, so that arithmetic on them is arithmetic on plain numbers.
+"""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+_EPOCH = date(1970, 1, 1)
+
+
+def day_number(day: date) -> int:
+    return (day - _EPOCH).days
+
+
+def day_numbers(dates: pd.Series) -> np.ndarray:
+    """Dates as day numbers, NaN where there is none."""
+    days = dates.to_numpy("datetime64[D]")
+    return np.where(np.isnat(days), np.nan, days.view(np.int64))
+
+
+def as_dates(days: np.ndarray) -> np.ndarray:
+    """Day numbers as dates, NaT for NaN."""
+    return np.round(days).astype("datetime64[D]").astype("datetime64[s]")
+
+
+def positions(names: pd.Series, index: pd.Index) -> np.ndarray:
+    """Where each name stands in `index`, or -1. Each distinct name is looked up once."""
+    codes, distinct = pd.factorize(names)
+    return np.append(index.get_indexer(distinct), -1).astype(np.int32)[codes]
+
+
+class Ledger:
+    """A table with `date` and `known_on` whose rows belong to numbered owners: units or weather cells."""
+
+    def __init__(self, table: pd.DataFrame, owner: np.ndarray, source: np.ndarray) -> None:
+        """Rows with one owner, date and source revise each other. Rows of owner -1 are never read."""
+        self.table = table
+        self.owner = owner
+        self.source = source
+        self.day = table["date"].to_numpy("datetime64[D]").view(np.int64).astype(np.int32)
+        self.known = table["known_on"].to_numpy("datetime64[D]").view(np.int64).astype(np.int32)
+
+    def rows(self, first: int, last: int, known_by: int) -> np.ndarray:
+        """The revisions that count on `known_by` for days `first` to `last`, by owner, day and source."""
+        wanted = (self.day >= first) & (self.day <= last) & (self.known <= known_by) & (self.owner >= 0)
+        rows = np.flatnonzero(wanted)
+        if not len(rows):
+            return rows
+        source, known = self.source[rows], self.known[rows]
+        thing = self.owner[rows].astype(np.int64) * (last - first + 1) + (self.day[rows] - first)
+        thing = thing * (int(source.max()) + 1) + source
+        known -= known.min()
+        order = np.argsort(thing * (int(known.max()) + 1) + known, kind="stable")
+        return rows[order[np.diff(thing[order], append=-1) != 0]]
+
+    def values(self, column: str, rows: np.ndarray) -> np.ndarray:
+        """One column's numbers in these rows."""
+        return self.table[column].array.take(rows).to_numpy(np.float32, na_value=np.nan)

@@ -1,0 +1,80 @@
+"""From irregular views to an even, smooth curve for each unit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.signal import savgol_filter
+
+from yieldops.season.views import Views
+
+STEP_DAYS = 8
+LONGEST_GAP_DAYS = 64
+"""Two monthly composites: a longer gap stays a gap."""
+_WINDOW, _DEGREE = 5, 2
+_BLOCK = 2048
+"""Units smoothed at a time, so that the working arrays stay in the processor's cache."""
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One row of values per unit, one column per day in `days`."""
+
+    days: np.ndarray
+    values: np.ndarray
+
+    def between(self, first: float, last: float) -> np.ndarray:
+        return self.values[:, np.searchsorted(self.days, first) : np.searchsorted(self.days, last, "right")]
+
+
+def mean_where_covered(values: np.ndarray, coverage: float) -> np.ndarray:
+    """Each row's mean, or NaN where less than this share of the row is known."""
+    known = np.isfinite(values)
+    count = known.sum(axis=1)
+    total = np.where(known, values, 0).sum(axis=1, dtype=np.float64)
+    return total / np.where(count >= max(1, coverage * values.shape[1]), count, np.nan)
+
+
+def smooth(views: Views, units: int, first: int, last: int, *, upper_envelope: bool = False) -> Curves:
+    """Gap-filled Savitzky-Golay curves from views between two days. The last point is `last` itself.
+
+    Haze only ever lowers greenness, so `upper_envelope` fits again with the dips lifted to the first fit.
+    """
+    days = np.arange(last, first - STEP_DAYS, -STEP_DAYS)[::-1]
+    weights = np.eye(len(days), dtype=np.float32)
+    if len(days) >= _WINDOW:
+        weights = savgol_filter(weights, _WINDOW, _DEGREE, axis=1)
+    values = np.empty((units, len(days)), np.float32)
+    for start in range(0, units, _BLOCK):
+        block = values[start : start + _BLOCK]
+        low, high = np.searchsorted(views.unit, np.array([start, start + _BLOCK], views.unit.dtype))
+        part = Views(views.unit[low:high] - start, views.day[low:high], views.value[low:high])
+        filled, gap = _interpolate(part, len(block), days)
+        block[:] = filled @ weights
+        if upper_envelope:
+            block[:] = np.maximum(filled, block) @ weights
+        block[gap] = np.nan
+    return Curves(days, values)
+
+
+def _interpolate(views: Views, units: int, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Straight lines between the mean views of each step, level past the ends, and where that is a guess."""
+    shape, size = (units, len(days)), units * len(days)
+    if not len(views.day):
+        return np.zeros(shape, np.float32), np.ones(shape, bool)
+    offset = views.day - days[0]
+    slot = views.unit * len(days) + (offset + STEP_DAYS - 1) // STEP_DAYS
+    count = np.bincount(slot, minlength=size)
+    used = np.flatnonzero(count)
+    value = (np.bincount(slot, views.value, size)[used] / count[used]).astype(np.float32)
+    when = (np.bincount(slot, offset, size)[used] / count[used]).astype(np.float32)
+
+    passed = np.cumsum(count > 0).reshape(shape)
+    own_end = passed[:, -1:]
+    own_start = np.vstack([[0], own_end[:-1]])
+    before = np.maximum(passed - 1, own_start).clip(max=len(used) - 1)
+    after = np.minimum(passed, own_end - 1)
+    since, span = (days - days[0]).astype(np.float32) - when[before], when[after] - when[before]
+    share = (since / np.maximum(span, 1)).clip(0, 1)
+    filled = value[before] + share * (value[after] - value[before])
+    far = (np.maximum(span, since) > LONGEST_GAP_DAYS) & (since >= STEP_DAYS)
+    return filled, far | (since < -STEP_DAYS) | (own_start == own_end)
