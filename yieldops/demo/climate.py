@@ -10,7 +10,7 @@ from yieldops.demo.chance import stream
 from yieldops.demo.places import Place
 
 WET_DAY_SHARE = 0.32
-DROUGHT_MM_A_MONTH = 24
+DROUGHT_MM_A_MONTH = 18
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Climate:
         place = self.place
         region, local = stream(self.seed, "weather", year), stream(self.seed, "weather", year, cell)
         days = pd.date_range(date(year, 1, 1), date(year, 12, 31), name="date", unit="s")
-        count, day_of_year = len(days), days.dayofyear.to_numpy()
+        count, day_of_year = len(days), days.day_of_year.to_numpy()
         dry = np.zeros(count, bool)
         if self.drought:
             dry = (days >= pd.Timestamp(self.drought[0])) & (days <= pd.Timestamp(self.drought[1]))

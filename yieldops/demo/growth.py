@@ -6,6 +6,7 @@ Days are counted from `Growth.origin`. Nothing here shares code with the feature
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -42,9 +43,10 @@ class Growth:
     """Every field's seasons, from the first year to the last."""
 
     def __init__(self, climate: Climate, land: Land, years: range, failing_share: float) -> None:
-        self._seed, self._land, self._years = climate.seed, land, years
+        self._seed, self._land = climate.seed, land
         self.origin = date(years[0] - 1, 1, 1)
-        self.weather = [climate.daily(*cell, self.origin, date(years[-1] + 1, 12, 31)) for cell in land.cells]
+        end = date(years[-1] + 1, 12, 31)
+        self.weather = [climate.daily(north, east, self.origin, end) for north, east in land.cells]
         tmax, tmin, rain, sun = (
             np.array([table[name] for table in self.weather])
             for name in ("tmax_c", "tmin_c", "precip_mm", "radiation_mj_m2")
@@ -52,9 +54,9 @@ class Growth:
         self._degree_days = ((tmax.clip(10, 30) + tmin.clip(10, 30)) / 2 - 10).cumsum(axis=1)
         thirst, self._snow_mm = _water((tmax + tmin) / 2, rain, sun)
         self._stress = (thirst + 0.06 * (tmax - 32).clip(0)).cumsum(axis=1)
-        self.seasons = [
-            self._sow(year, plantings, failing_share) for year in years for plantings in climate.place.seasons
-        ]
+        self.seasons: list[Season] = []
+        for year, plantings in product(years, climate.place.seasons):
+            self.seasons.append(self._sow(year, plantings, failing_share))
 
     def dates(self, days: np.ndarray) -> np.ndarray:
         return (np.datetime64(self.origin) + days).astype("datetime64[s]")
@@ -84,6 +86,8 @@ class Growth:
         delay = random.normal(0, 3) + random.normal(0, 3, fields)[land.farm] + random.normal(0, 5, fields)
         delay += (random.random(fields) < 0.05) * random.uniform(10, 22, fields)
         sown = usual[planting] + delay.clip(-18, 28).astype(int)
+        if self.seasons:
+            sown = np.maximum(sown, self.seasons[-1].harvested + 3)
         needs = np.array([CROPS[each.calendar.crop].stages["maturity"] for each in plantings])
         maturity = needs[planting] * random.uniform(0.95, 1.05, fields)
         ripe = np.minimum(self._day_of(sown, maturity), sown + 155)

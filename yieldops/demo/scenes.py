@@ -16,7 +16,7 @@ from yieldops.demo.chance import Patches, stream
 from yieldops.demo.sky import SHADOW_OFFSET_M, SPECTRA, Overpass, Product
 from yieldops.demo.world import World
 
-BANDS = {"B02": "blue", "B03": "green", "B04": "red", "B08": "nir", "B05": "rededge", "B11": "swir"}
+BANDS = {"B02": "blue", "B03": "green", "B04": "red", "B08": "nir", "B05": "rededge", "B11": "swir16"}
 PIXEL_M = {"B02": 10, "B03": 10, "B04": 10, "B08": 10, "B05": 20, "B11": 20, "SCL": 20}
 TILE_OVERLAP_PX = 20
 SHADOW, VEGETATION, BARE, THIN_CLOUD, CLOUD, SNOW = 3, 4, 5, 8, 9, 11

@@ -95,7 +95,7 @@ class Catalogue:
         area = shapely.box(*terms.get("bbox") or (-180, -90, 180, 90))
         if terms.get("intersects"):
             area = shapely.geometry.shape(terms["intersects"])
-        tiles = {tile for tile, footprint in self._footprints.items() if footprint.intersects(area)}
+        tiles = {tile for tile, footprint in self._footprints.items() if area.intersects(footprint)}
         first, last = _interval(terms.get("datetime") or "../..")
         time = self._camera.world.place.overpass_utc
         return [

@@ -15,12 +15,14 @@ from yieldops.demo.growth import NEVER, Growth
 from yieldops.demo.land import Land
 from yieldops.demo.places import CORN_BELT, EQUATOR, Place
 from yieldops.demo.sky import SHADOW_OFFSET_M, SPECTRA, Overpass
+from yieldops.imagery.indices import INDICES, NEEDS
 from yieldops.season.calendars import Calendar
 from yieldops.season.crops import CROPS
 from yieldops.season.inputs import WEATHER_COLUMNS, Inputs
 from yieldops.sources.fao56 import with_water_demand
 from yieldops.sources.power import Power
 
+SERIES = ("ndvi", "evi", "ndre", "ndmi", "gndvi")
 WEIGHING_DAYS = 7
 OFF_SEASON_THINNING = 5
 
@@ -70,7 +72,7 @@ class World:
     @cached_property
     def climate(self) -> Climate:
         sowing = self.place.seasons[-1][0].calendar.usual_sowing(self.last_year)
-        drought = (sowing + timedelta(35), sowing + timedelta(115)) if self.drought else None
+        drought = (sowing + timedelta(20), sowing + timedelta(115)) if self.drought else None
         return Climate(self.seed, self.place, drought)
 
     @cached_property
@@ -172,7 +174,7 @@ class World:
 
     @cached_property
     def observations(self) -> pd.DataFrame:
-        """As `Inputs.observations`, from the sky over each field's centre. A hidden field has no row."""
+        """As `Inputs.observations`, by the sky at each field's centre. A field under half clear has no row."""
         return pd.concat(map(self._observe, self.overpasses), ignore_index=True)
 
     def cover_seen(self, day: date) -> np.ndarray:
@@ -184,9 +186,9 @@ class World:
         depth = overpass.clouds_at(land.east_m, land.south_m)
         shade = overpass.clouds_at(land.east_m + SHADOW_OFFSET_M[0], land.south_m + SHADOW_OFFSET_M[1])
         clear = (0.5 - np.maximum(depth, shade) / (self.parcel_m / 400)).clip(0, 1)
-        seen = (clear > 0.05) & (not self.growth.has_snow(overpass.day))
+        seen = (clear >= 0.5) & (not self.growth.has_snow(overpass.day))
         ground = self.cover_seen(overpass.day)[seen], land.brightness[seen], depth[seen]
-        blue, green, red, rededge, nir, swir = (overpass.reflectance(band, *ground) for band in SPECTRA)
+        bands = {band: overpass.reflectance(band, *ground).astype(np.float32) for band in SPECTRA}
         return pd.DataFrame(
             {
                 "unit": land.units.index[seen],
@@ -195,11 +197,7 @@ class World:
                 "sensor": "sentinel-2",
                 "clear_fraction": clear[seen],
                 "pixels": np.ceil(land.units["area_ha"].to_numpy() * 85 * clear)[seen].astype(np.int32),
-                "ndvi": _contrast(nir, red),
-                "evi": (2.5 * (nir - red) / (nir + 6 * red - 7.5 * blue + 1)).astype(np.float32),
-                "ndre": _contrast(nir, rededge),
-                "ndmi": _contrast(nir, swir),
-                "gndvi": _contrast(nir, green),
+                **{name: INDICES[name](*(bands[band] for band in NEEDS[name])) for name in SERIES},
             }
         )
 
@@ -209,7 +207,3 @@ class World:
             for each in self.calendars
             for year in (day.year, day.year + 1)
         )
-
-
-def _contrast(bright: np.ndarray, dark: np.ndarray) -> np.ndarray:
-    return ((bright - dark) / (bright + dark)).astype(np.float32)
