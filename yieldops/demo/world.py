@@ -174,7 +174,7 @@ class World:
 
     @cached_property
     def observations(self) -> pd.DataFrame:
-        """As `Inputs.observations`, by the sky at each field's centre. A field under half clear has no row."""
+        """As `Inputs.observations`, by the sky at field centres. Mostly hidden fields have no row."""
         return pd.concat(map(self._observe, self.overpasses), ignore_index=True)
 
     def cover_seen(self, day: date) -> np.ndarray:
