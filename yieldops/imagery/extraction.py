@@ -6,101 +6,86 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pandas as pd
 from geopandas import GeoSeries
-from shapely.geometry import shape
 
-from yieldops.imagery.footprints import POINT_SIDE_M, Fit, Outlines, footprints_on
+from yieldops.imagery.cropland import CropMask
+from yieldops.imagery.footprints import POINT_SIDE_M, Fit, Outlines, resolutions_m
 from yieldops.imagery.indices import series_from
-from yieldops.imagery.pixels import Runs
 from yieldops.imagery.readers import SceneReader
 from yieldops.imagery.scenes import Scene
 from yieldops.imagery.statistics import Totals
+from yieldops.imagery.survey import Survey
 
 LEAST_CLEAR = 0.5
 
 
-def extract_pass(scenes: Sequence[Scene], units: GeoSeries) -> pd.DataFrame:
+def extract_pass(scenes: Sequence[Scene], units: GeoSeries, mask: CropMask | None = None) -> pd.DataFrame:
     """One row for each unit under one sensor's scenes of one day, which come best first.
 
-    Each pixel is taken from the first scene that saw it. Raises `SceneError` rather than give partial values.
+    Each pixel is taken from the first scene that saw it. With a `mask`, only cropland is read.
+    Raises `SceneError` rather than give partial values.
     """
-    outlines = Outlines(units.to_numpy())
-    count = len(outlines)
-    under = [outlines.touching(shape(scene.footprint)) for scene in scenes]
-    bands = dict.fromkeys(name for scene in scenes for name in scene.assets)
-    totals = Totals(count, series_from(bands))
-    with ExitStack() as stack:
-        readers = [stack.enter_context(closing(SceneReader(scene))) for scene in scenes]
-        survey = Survey(outlines)
-        for reader, covered in zip(readers, under, strict=True):
-            survey.look(reader, covered)
-        worth_reading = survey.clear >= LEAST_CLEAR * survey.pixels
-        for reader, runs in survey.clear_runs:
-            reader.measure(runs[worth_reading[runs.unit]], totals)
-    survey.clear[worth_reading] = totals.pixels[worth_reading]
-    covered = np.logical_or.reduce([np.zeros(count, bool), *under])
-    return _table(survey, totals, units.index, covered)
-
-
-class Survey:
-    """What the cloud masks say about each unit, before any band is fetched."""
-
-    def __init__(self, outlines: Outlines) -> None:
-        self.outlines = outlines
-        self.pixels, self.seen, self.clear = np.zeros((3, len(outlines)), np.int64)
-        self.fit = np.zeros(len(outlines), np.int8)
-        self.clear_runs: list[tuple[SceneReader, Runs]] = []
-        self._unseen: list[tuple[SceneReader, Runs]] = []
-
-    def look(self, reader: SceneReader, covered: np.ndarray) -> None:
-        """Add what one more scene saw of the pixels that no earlier scene did."""
-        if not (covered & ((self.seen == 0) | (self.seen < self.pixels))).any():
-            return
-        count = len(self.outlines)
-        footprints = footprints_on(self.outlines, reader.grid)
-        fresh = covered & (self.seen == 0)
-        own = footprints.runs[fresh[footprints.runs.unit]]
-        self.pixels[fresh], self.fit[fresh] = own.count(count)[fresh], footprints.fit[fresh]
-        # A unit that is partly seen keeps its first grid's pixels, so that no ground counts twice.
-        rest = [
-            runs[(covered & ~fresh)[runs.unit]].onto(earlier.grid, reader.grid)
-            for earlier, runs in self._unseen
-        ]
-        clear, hidden, unseen = reader.classify(Runs.join([own, *rest]))
-        self._unseen = [(earlier, runs[~covered[runs.unit]]) for earlier, runs in self._unseen]
-        self._unseen.append((reader, unseen))
-        clear_count = clear.count(count)
-        self.clear += clear_count
-        self.seen += clear_count + hidden.count(count)
-        self.clear_runs.append((reader, clear))
-
-
-def _table(survey: Survey, totals: Totals, index: pd.Index, covered: np.ndarray) -> pd.DataFrame:
-    columns = totals.columns()
-    pixels = np.maximum(survey.pixels, 1)
-    snow = _looks_like_snow(columns, len(index))
-    clear = np.where(snow, 0, survey.clear / pixels)
-    unusable = clear < LEAST_CLEAR
-    notes = {
-        "snow or cloud that the mask missed": snow,
-        "outside the image": survey.seen < LEAST_CLEAR * pixels,
-        "cloud, shadow or snow": unusable,
-        "smaller than a pixel": survey.fit == Fit.SINGLE,
-        f"read as a {POINT_SIDE_M} m square around the point": survey.outlines.is_point,
-        "too narrow to leave out edge pixels": survey.fit == Fit.MIXED,
-        "partly outside the image": survey.seen < pixels,
-    }
-    note = np.array([*notes, None], object)[np.argmax([*notes.values(), np.ones_like(snow)], axis=0)]
-    values = np.array(list(columns.values()), np.float32).reshape(len(columns), len(index))
-    values[:, unusable] = np.nan
-    table = pd.DataFrame(values[:, covered].T, index=index[covered], columns=list(columns))
-    table.insert(0, "pixels", survey.pixels[covered])
-    table.insert(1, "clear_fraction", clear[covered])
-    table.insert(2, "note", pd.Series(note[covered], table.index, dtype=object))
+    geometries = units.to_numpy()
+    resolutions = resolutions_m(geometries)
+    tables = []
+    for resolution in np.unique(resolutions) if len(units) else [0]:
+        alike = np.flatnonzero(resolutions == resolution)
+        survey = Survey(Outlines(geometries[alike]), mask)
+        tables.append(_table(survey, _read(scenes, survey, resolution), alike))
+    table = pd.concat(tables).sort_index() if len(tables) > 1 else tables[0]
+    table.index = units.index[table.index]
     return table
 
 
+def _read(scenes: Sequence[Scene], survey: Survey, resolution_m: float) -> Totals:
+    bands = dict.fromkeys(name for scene in scenes for name in scene.assets)
+    totals = Totals(len(survey.outlines), series_from(bands))
+    with ExitStack() as stack:
+        for scene in scenes:
+            survey.look(stack.enter_context(closing(SceneReader(scene, resolution_m))))
+        worth_reading = survey.clear >= LEAST_CLEAR * survey.pixels
+        for reader, runs in survey.clear_runs:
+            reader.measure(runs[worth_reading[runs.unit]], totals)
+    # A band can have gaps that the mask does not show.
+    survey.seen[worth_reading] -= (survey.clear - totals.pixels)[worth_reading]
+    survey.clear[worth_reading] = totals.pixels[worth_reading]
+    return totals
+
+
+def _table(survey: Survey, totals: Totals, index: np.ndarray) -> pd.DataFrame:
+    columns = totals.columns()
+    snow = _looks_like_snow(columns, len(index))
+    clear = np.where(snow, 0, survey.clear / np.maximum(survey.pixels, 1))
+    values = np.array(list(columns.values()), np.float32).reshape(len(columns), len(index))
+    values[:, clear < LEAST_CLEAR] = np.nan
+    rows = survey.covered
+    table = pd.DataFrame(values[:, rows].T, index=index[rows], columns=list(columns), copy=False)
+    table.insert(0, "pixels", survey.pixels[rows])
+    table.insert(1, "clear_fraction", clear[rows])
+    table.insert(2, "note", pd.Series(_notes(survey, snow)[rows], table.index, dtype=object))
+    return table
+
+
+def _notes(survey: Survey, snow: np.ndarray) -> np.ndarray:
+    """The first reason that applies to each unit, or None."""
+    empty = survey.pixels == 0
+    reasons = {
+        "no crop map had been published yet": empty & (survey.mask is not None and not survey.mask.years),
+        "no cropland in the crop map": empty & (survey.mask is not None),
+        "snow or cloud that the mask missed": snow,
+        "outside the image": empty | (survey.seen < LEAST_CLEAR * survey.pixels),
+        "cloud, shadow or snow": survey.clear < LEAST_CLEAR * survey.pixels,
+        "outside the crop map, so read whole": survey.unmapped,
+        f"read as a {POINT_SIDE_M} m square around the point": survey.outlines.is_point,
+        "smaller than a pixel": survey.fit == Fit.SINGLE,
+        "too narrow to leave out edge pixels": survey.fit == Fit.MIXED,
+        "partly outside the image": survey.seen < survey.pixels,
+        None: np.ones_like(snow),
+    }
+    return np.array(list(reasons), object)[np.argmax(list(reasons.values()), axis=0)]
+
+
 def _looks_like_snow(columns: dict[str, np.ndarray], count: int) -> np.ndarray:
-    """Bright in green, yet no brighter in the short-wave infrared: true of no crop or soil."""
+    """Bright in green, yet darker in the short-wave infrared: true of no crop or soil."""
     if "green" not in columns or "swir16" not in columns:
         return np.zeros(count, bool)
     return (columns["green"] > 0.1) & (columns["green"] > columns["swir16"])

@@ -9,11 +9,11 @@ import numpy as np
 import shapely
 from cachetools import LRUCache, cached
 
-from yieldops.imagery.pixels import LON_LAT, Edges, Grid, Runs, inner_pixels, to_pixels
+from yieldops.imagery.pixels import LON_LAT, METRES_PER_DEGREE, Edges, Grid, Runs, inner_pixels, to_pixels
 
-METRES_PER_DEGREE = 111_320
 POINT_SIDE_M = 30
 FEWEST_PIXELS = 4
+ENOUGH_PIXELS = 50_000
 CACHE_BYTES = 256 * 2**20
 UNITS_AT_ONCE = 1024
 
@@ -34,6 +34,14 @@ REACH = {Fit.INNER: 1.0, Fit.WHOLE: 0.5, Fit.MIXED: 0.0}
 class Footprints(NamedTuple):
     runs: Runs
     fit: np.ndarray
+
+
+def resolutions_m(geometries: np.ndarray) -> np.ndarray:
+    """The coarsest of 20, 40, 80, … m that leaves each unit enough pixels, or 0 for every pixel there is."""
+    side_m = np.sqrt(shapely.area(geometries) / ENOUGH_PIXELS) * METRES_PER_DEGREE
+    large = side_m >= 20
+    side_m[large] *= np.sqrt(np.cos(np.radians(shapely.bounds(geometries[large])[:, 1::2].mean(axis=1))))
+    return np.where(side_m >= 20, 20 * 2 ** np.floor(np.log2(np.fmax(side_m, 20) / 20)), 0)
 
 
 class Outlines:

@@ -7,9 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import shapely
 from affine import Affine
-from pyproj import Transformer
+from pyproj import CRS, Transformer
 
 LON_LAT = "EPSG:4326"
+METRES_PER_DEGREE = 111_320
 
 
 class Grid(NamedTuple):
@@ -17,6 +18,16 @@ class Grid(NamedTuple):
     transform: Affine
     height: int
     width: int
+
+    @property
+    def pixel_m(self) -> float:
+        return abs(self.transform.a) * _metres_per_unit(self.crs)
+
+
+@lru_cache(maxsize=256)
+def _metres_per_unit(crs: str) -> float:
+    parsed = CRS(crs)
+    return METRES_PER_DEGREE if parsed.is_geographic else parsed.axis_info[0].unit_conversion_factor
 
 
 @lru_cache(maxsize=256)

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 import rasterio
+from affine import Affine
 from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
@@ -77,14 +78,28 @@ class Raster:
                 raise ValueError("it has no coordinate system")
             if self.asset.layer > dataset.count:
                 raise ValueError(f"it has no layer {self.asset.layer}")
+            if dataset.tags(ns="OVERVIEWS"):
+                raise ValueError("it points to another file for its overviews")
             height, width = dataset.block_shapes[self.asset.layer - 1]
-            if max(height, STRIP_ROWS) * max(width, dataset.width // 4) > MOST_PIXELS_IN_A_BLOCK:
+            if height * width > MOST_PIXELS_IN_A_BLOCK:
                 raise ValueError("its blocks are too large; save it as a cloud-optimised GeoTIFF")
             self.grid = Grid(dataset.crs.to_wkt(), dataset.transform, dataset.height, dataset.width)
             # Files stored row by row are read in bands of rows.
             self.block = (height * -(-64 // height), width)
             self.dtype = np.dtype(dataset.dtypes[self.asset.layer - 1])
             self.nodata = dataset.nodata if self.asset.nodata is None else self.asset.nodata
+
+    def coarsen(self, factor: int) -> None:
+        """From now on, read every so many pixels, from an overview where the file has one."""
+        if factor > 1:
+            height, width = -(-self.grid.height // factor), -(-self.grid.width // factor)
+            scale = Affine.scale(self.grid.width / width, self.grid.height / height)
+            self.grid = Grid(self.grid.crs, self.grid.transform * scale, height, width)
+
+    def thumbnail(self) -> np.ndarray:
+        shape = min(self._dataset.height, 256), min(self._dataset.width, 256)
+        with self._reading():
+            return self._dataset.read(self.asset.layer, out_shape=shape)
 
     def close(self) -> None:
         if self._dataset is not None:
@@ -93,11 +108,12 @@ class Raster:
     def read(self, blocks: "Blocks") -> np.ndarray:
         """The window around some blocks, flattened, with only those blocks filled."""
         canvas = np.empty((blocks.height, blocks.width), self.dtype)
+        tall, wide = self._dataset.height / self.grid.height, self._dataset.width / self.grid.width
         with self._reading():
             for top, left, bottom, right in blocks.spans:
                 rows = slice(top - blocks.top, bottom - blocks.top)
                 columns = slice(left - blocks.left, right - blocks.left)
-                window = Window(left, top, right - left, bottom - top)
+                window = Window(left * wide, top * tall, (right - left) * wide, (bottom - top) * tall)
                 self._dataset.read(self.asset.layer, window=window, out=canvas[rows, columns])
         return canvas.ravel()
 
@@ -150,7 +166,7 @@ class Alignment(NamedTuple):
         if (
             raster.grid.crs != grid.crs
             or factor < 1
-            or drift * max(raster.grid.height, raster.grid.width) > 1
+            or drift * max(raster.grid.height, raster.grid.width) > 2
         ):
             raise SceneError(raster.scene_key, f"{raster.name} is not on the grid of the other bands")
         return cls(

@@ -1,5 +1,6 @@
 """Read one scene: its cloud mask first, then its bands."""
 
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -17,8 +18,8 @@ CLEAR, HIDDEN, UNSEEN = range(3)
 class SceneReader:
     """Opens each file of a scene only when it is needed."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+    def __init__(self, scene: Scene, resolution_m: float = 0) -> None:
+        self.scene, self._resolution_m = scene, resolution_m
         self._bands = [Raster(scene.key, name, asset) for name, asset in scene.assets.items()]
         self._main = next((band for band in self._bands if band.name == "red"), self._bands[0])
         self._mask = [Raster(scene.key, "the cloud mask", scene.quality)] if scene.quality else []
@@ -30,7 +31,14 @@ class SceneReader:
     @cached_property
     def grid(self) -> Grid:
         each([self._main, *self._mask], Raster.open)
+        doublings = np.log2(max(1, self._resolution_m / self._main.grid.pixel_m))
+        self._main.coarsen(2 ** int(doublings + 0.01))
+        self._match(self._mask)
         return self._main.grid
+
+    def _match(self, rasters: list[Raster]) -> None:
+        for raster in rasters:
+            raster.coarsen(round(self._main.grid.pixel_m / raster.grid.pixel_m))
 
     def classify(self, runs: Runs) -> tuple[Runs, Runs, Runs]:
         """The clear pixels, those hidden by cloud, shadow or snow, and those that the scene did not see."""
@@ -53,9 +61,24 @@ class SceneReader:
         if not len(runs):
             return
         each(self._bands, Raster.open)
+        self._match(self._bands)
+        offset_applied = self.scene.offset_in_doubt and self._has_dark_pixels()
         inside, _ = within(self._bands, self.grid, runs)
         for chunk, stored in sample(self._bands, self.grid, inside):
-            totals.add(chunk, dict(zip(self._bands, stored, strict=True)), False)
+            totals.add(chunk, dict(zip(self._bands, stored, strict=True)), offset_applied)
+
+    def _has_dark_pixels(self) -> bool:
+        """Whether the red band falls far below 1000, which stands for black while the offset is in it."""
+        numbers = self._main.thumbnail()
+        numbers = numbers[numbers > 0]
+        return bool(np.count_nonzero(numbers < 850) > 0.005 * len(numbers))
+
+    def classes(self, runs: Runs) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The unit and the class of each pixel that a map covers, a few units at a time."""
+        inside, _ = within(self._bands, self.grid, runs)
+        for chunk, (numbers,) in sample(self._bands, self.grid, inside):
+            mapped = numbers != self._main.nodata
+            yield np.repeat(chunk.unit, chunk.length)[mapped], numbers[mapped]
 
 
 @lru_cache(maxsize=32)

@@ -1,7 +1,9 @@
-"""Where imagery comes from: one `[[imagery]]` entry of the config."""
+"""Where imagery and maps come from: `[[imagery]]`, `[crop_map]` and `[elevation]` in the config."""
 
 import re
-from typing import Literal, Self
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -14,12 +16,32 @@ URLS = {
 }
 
 
-class Catalogue(Declaration):
-    """One sensor in one STAC API."""
-
+class StacApi(Declaration):
     catalogue: Literal["planetary-computer", "earth-search"] = "planetary-computer"
     url: str | None = Field(None, repr=False)
     """Any other STAC API, whose collections are named as in `catalogue`."""
+
+    @field_validator("url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url is not None and not (urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname):
+            raise ValueError("must start with http:// or https:// and name a host")
+        return url
+
+    @property
+    def address(self) -> str:
+        return self.url or URLS[self.catalogue]
+
+    @property
+    def key(self) -> str:
+        """A stable name that holds no password or token."""
+        parts = urlsplit(self.address)
+        return parts.netloc.rpartition("@")[2] + parts.path.rstrip("/") if self.url else self.catalogue
+
+
+class Catalogue(StacApi):
+    """One sensor in one STAC API."""
+
     sensor: str = Field("sentinel-2", pattern=r"^[a-z][a-z0-9-]{0,39}$")
     collection: str | None = Field(None, min_length=1)
     kinds: tuple[Literal["field", "region"], ...] = Field(("field",), min_length=1)
@@ -29,13 +51,6 @@ class Catalogue(Declaration):
     bands: dict[str, Band] = Field(default_factory=dict)
     quality: Quality | None = None
     lag_days: int = Field(3, ge=0, le=1000)
-
-    @field_validator("url")
-    @classmethod
-    def _web_address(cls, url: str | None) -> str | None:
-        if url is not None and not (urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname):
-            raise ValueError("must start with http:// or https:// and name a host")
-        return url
 
     @field_validator("bands")
     @classmethod
@@ -61,15 +76,8 @@ class Catalogue(Declaration):
         return self
 
     @property
-    def address(self) -> str:
-        return self.url or URLS[self.catalogue]
-
-    @property
     def key(self) -> str:
-        """A stable name that holds no password or token."""
-        parts = urlsplit(self.address)
-        place = parts.netloc.rpartition("@")[2] + parts.path.rstrip("/") if self.url else self.catalogue
-        return f"{self.collection or self.sensor} at {place}"
+        return f"{self.collection or self.sensor} at {super().key}"
 
     @property
     def collections(self) -> dict[str, Product]:
@@ -90,3 +98,66 @@ class Catalogue(Declaration):
             pixel_m=10,
             revisit_days=5,
         )
+
+
+class PublishedMap(NamedTuple):
+    collection: str
+    asset: str
+    cropland: tuple[int, ...]
+    crops: dict[str, tuple[int, ...]]
+    out_by_month: int
+    """A year's map is out by the first of this month in the next year."""
+
+
+CROP_MAPS = {
+    "cdl": PublishedMap(
+        "usda-cdl",
+        "cropland",
+        # Annual field crops and their double crops, without hay, pasture, fallow or orchards.
+        cropland=(1, 2, 3, 4, 5, 6, 10, *range(21, 36), 41, 42, 43, 225, 226, *range(236, 242), 254),
+        crops={"corn": (1,), "soybean": (5,), "spring_wheat": (23,), "winter_wheat": (24,)},
+        out_by_month=3,
+    ),
+    "worldcover": PublishedMap("esa-worldcover", "map", cropland=(40,), crops={}, out_by_month=11),
+    "files": PublishedMap("", "", cropland=(), crops={}, out_by_month=3),
+}
+
+
+class CropMap(StacApi):
+    """The map that narrows regions to their cropland and names the past crops of fields."""
+
+    catalogue: Literal["planetary-computer"] = "planetary-computer"
+    source: Literal["cdl", "worldcover", "files"] = "cdl"
+    files: dict[Annotated[int, Field(ge=1970, le=2200)], Path] = Field(default_factory=dict)
+    """GeoTIFFs by year, in the classes of `source`."""
+    classes: tuple[int, ...] = ()
+    """What counts as cropland, in place of the source's own list."""
+    crops: dict[str, tuple[int, ...]] = Field(default_factory=dict)
+    """The classes of each crop, added to the source's own."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.source == "files" and not (self.files and self.cropland):
+            raise ValueError('source "files" needs files, and the classes or crops in them')
+        return self
+
+    @property
+    def published(self) -> PublishedMap:
+        return CROP_MAPS[self.source]
+
+    @property
+    def legend(self) -> dict[str, tuple[int, ...]]:
+        return self.published.crops | self.crops
+
+    @property
+    def cropland(self) -> tuple[int, ...]:
+        return self.classes or tuple(sorted(set(self.published.cropland).union(*self.crops.values())))
+
+    def published_on(self, year: int) -> date:
+        return date(year + 1, self.published.out_by_month, 1)
+
+
+class Elevation(StacApi):
+    """Copernicus DEM at 30 m, or the user's GeoTIFF in metres."""
+
+    file: Path | None = None

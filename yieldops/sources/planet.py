@@ -26,7 +26,7 @@ def planet_items(folder: Path) -> Iterator[dict[str, Any]]:
         mask = image.with_name(f"{name['id']}_3B_udm2{name['clip'] or ''}.tif")
         if not mask.is_file():
             raise InputError(f"{image}: its cloud mask, {mask.name}, is missing")
-        bounds = _bounds(image)
+        bounds = lon_lat_bounds(image, layers=4)
         yield {
             # Two orders can clip one scene to different farms.
             "id": image.stem + "@" + ",".join(f"{edge:.4f}" for edge in bounds),
@@ -37,11 +37,14 @@ def planet_items(folder: Path) -> Iterator[dict[str, Any]]:
         }
 
 
-def _bounds(image: Path) -> tuple[float, ...]:
+def lon_lat_bounds(path: Path, layers: int = 1) -> tuple[float, ...]:
+    """The extent of a GeoTIFF that the user brings."""
     try:
-        with rasterio.open(image, driver="GTiff") as dataset:
-            if dataset.count != 4 or dataset.crs is None:
-                raise InputError(f"{image}: it must have four bands and a coordinate system")
+        with rasterio.open(path, driver="GTiff") as dataset:
+            if dataset.crs is None:
+                raise InputError(f"{path}: it has no coordinate system")
+            if dataset.count != layers:
+                raise InputError(f"{path}: it has {dataset.count} bands, not {layers}")
             return transform_bounds(dataset.crs, "EPSG:4326", *dataset.bounds)
     except RasterioError:
-        raise InputError(f"{image}: not a readable GeoTIFF") from None
+        raise InputError(f"{path}: not a readable GeoTIFF") from None

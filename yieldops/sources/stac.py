@@ -15,7 +15,7 @@ from urllib3.util import Retry
 
 from yieldops.errors import SourceError
 from yieldops.imagery.scenes import Found
-from yieldops.sources.catalogues import Catalogue
+from yieldops.sources.catalogues import Catalogue, StacApi
 from yieldops.sources.stac_files import read_scenes
 from yieldops.sources.stac_items import MALFORMED, Item, scenes_from
 
@@ -58,7 +58,7 @@ def search_scenes(catalogue: Catalogue, area: shapely.Geometry, start: date, end
     return scenes_from(items, catalogue.collections)
 
 
-def search_items(catalogue: Catalogue, **query: Any) -> list[Item]:
+def search_items(catalogue: StacApi, **query: Any) -> list[Item]:
     """Every page of one search, asked for in smaller pages where the server fails on large ones."""
     for size in PAGE_SIZES:
         try:
@@ -73,7 +73,7 @@ def search_items(catalogue: Catalogue, **query: Any) -> list[Item]:
     raise SourceError(f"{catalogue.key} {' '.join(failure.split())[:200]}")
 
 
-def _all_pages(catalogue: Catalogue, size: int, query: dict[str, Any]) -> list[Item]:
+def _all_pages(catalogue: StacApi, size: int, query: dict[str, Any]) -> list[Item]:
     io = _CheckedIO(timeout=TIMEOUT_S, max_retries=RETRY, headers={"User-Agent": "yieldops"})
     items: list[Item] = []
     pages = set()
@@ -87,7 +87,7 @@ def _all_pages(catalogue: Catalogue, size: int, query: dict[str, Any]) -> list[I
     return items
 
 
-def _search_url(catalogue: Catalogue) -> str:
+def _search_url(catalogue: StacApi) -> str:
     root, mark, query = catalogue.address.partition("?")
     return f"{root.rstrip('/')}/search{mark}{query}"
 

@@ -137,7 +137,7 @@ def _scene(item: Item, product: Product, base: str) -> Scene:
         raise ValueError(
             f"it lacks the bands {', '.join(name for name in product.bands if name not in assets)}"
         )
-    first, last = _period(properties)
+    first, last = period_of(properties)
     scene = {
         "sensor": product.sensor,
         "acquired_on": first + (last - first) / 2,
@@ -191,7 +191,7 @@ def _day(text: str) -> date:
     return (moment.astimezone(UTC) if moment.tzinfo else moment).date()
 
 
-def _period(properties: Item) -> tuple[date, date]:
+def period_of(properties: Item) -> tuple[date, date]:
     if properties.get("start_datetime") and properties.get("end_datetime"):
         return _day(properties["start_datetime"]), _day(properties["end_datetime"])
     if not properties.get("datetime"):
