@@ -1,0 +1,72 @@
+"""The crops that a file names, as declared crops where they are."""
+
+import re
+
+import pandas as pd
+
+from yieldops.files.columns import Columns
+from yieldops.files.table import listed, quoted
+from yieldops.files.values import MISSING, per_value
+from yieldops.season.crops import find_crop, plain_name
+
+_BARE = {
+    **dict.fromkeys(("wheat", "weizen", "blé", "blé_tendre", "trigo", "soft_wheat", "common_wheat"), "wheat"),
+    **dict.fromkeys(("barley", "gerste", "orge", "cebada"), "barley"),
+}
+_SPELLINGS = {
+    r"(corn|maize)_(for_)?grain|(yellow|field|dent)_corn|corn_(yellow|wet)|maíz|maïs(_grain)?|milho": "corn",
+    r"beans_soy|soy_beans?|soyabeans?|sojabohnen?": "soybean",
+    r"(\w+_)?winter_(soft_|common_)?wheat|wheat_(hrd_rd_wtr|sft_rd_wtr)|[hs]rw(_wheat)?|w_wheat|vinterhvede"
+    r"|winterweichweizen|wintertarwe|blé_tendre_d_hiver": "winter_wheat",
+    r"(\w+_)?spring_wheat|wheat_spring_excl_durum|hrs(_wheat)?|vårhvede|zomertarwe": "spring_wheat",
+    r"vinterbyg|wintergerst|orge_d_hiver": "winter_barley",
+}
+
+
+def crop_names(columns: Columns, text: pd.Series, spring_sown: pd.Series | None = None) -> pd.Series:
+    """Declared names, or the plain name of any other crop. `--crop` fills blanks and says which wheat."""
+    table, options = columns.table, columns.options
+    given = _name(options.crop, columns) if options.crop else None
+    names = per_value(text, lambda cell: _name(cell, columns))
+    if given:
+        names = names.fillna(given)
+    for bare in sorted(set(names.dropna().unique()) & set(_BARE.values()) - set(options.crops)):
+        chosen = given if given and given.endswith(f"_{bare}") else f"winter_{bare}"
+        if spring_sown is not None and chosen != given:
+            spring = (names == bare) & spring_sown
+            table.note(f"{quoted(bare)} sown in the year of its harvest is taken as spring_{bare}", spring)
+            names = names.mask(spring, f"spring_{bare}")
+        if chosen != given and (names == bare).any():
+            table.note(f"{quoted(bare)} is taken as {chosen}; if it is not, give --crop spring_{bare}")
+        names = names.replace(bare, chosen)
+    if given in options.crops:
+        table.note("--crop fills blanks only, so these keep the file's crop", names != given)
+    return names
+
+
+def keep_any_crop(columns: Columns, names: pd.Series) -> None:
+    """Say which crops are stored without being forecast."""
+    if others := sorted(set(names.dropna().unique()) - set(columns.options.crops)):
+        columns.table.note(f"not declared as crops, so stored but not forecast: {listed(others, 8)}")
+
+
+def declared_crops(columns: Columns, text: pd.Series) -> pd.Series:
+    """Every row's crop, missing where it is not a declared one."""
+    table, crops = columns.table, columns.options.crops
+    names = crop_names(columns, text)
+    if names.isna().all():
+        raise columns.missing("crop", ", or give --crop")
+    other = ~columns.required(names, "crop").isin(list(crops))
+    advice = f"{listed(names[other].unique())}. Declare others under [crops.NAME] in the config"
+    if other.all():
+        raise table.error(f"the crops are {listed(crops, 20)}, and not {advice}", names.index[0])
+    table.note(f"left out crops that are not declared: {advice}", other)
+    return names.mask(other)
+
+
+def _name(cell: str, columns: Columns) -> str | None:
+    plain = plain_name(cell)
+    if not plain or cell.lower() in MISSING or plain == "unknown":
+        return None
+    spelled = next((crop for pattern, crop in _SPELLINGS.items() if re.fullmatch(pattern, plain)), None)
+    return find_crop(cell, columns.options.crops) or spelled or _BARE.get(plain, plain)

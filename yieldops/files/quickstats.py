@@ -1,0 +1,123 @@
+"""USDA NASS Quick Stats rows, from a CSV export or the API. A county is its FIPS code, a state its postal code."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from yieldops.files.dates import DAY
+from yieldops.files.table import Read, Table, listed, quoted
+from yieldops.files.tables import arrow_table
+from yieldops.files.values import numbers, per_value
+from yieldops.files.vocabulary import key
+from yieldops.files.yields import checked_yields, to_kg_ha
+from yieldops.quantities import HA_PER_ACRE
+from yieldops.season.crops import CROPS, Crop, find_crop
+from yieldops.sources.states import STATES
+
+_FIELDS = {
+    "item": ("dataitem", "shortdesc"),
+    "value": ("value",),
+    "year": ("year",),
+    "program": ("program", "sourcedesc"),
+    "period": ("period", "referenceperioddesc"),
+    "level": ("geolevel", "aggleveldesc"),
+    "state": ("stateansi", "statefipscode"),
+    "county": ("countyansi", "countycode"),
+    "domain": ("domain", "domaindesc"),
+}
+_DEFAULTS = {"program": "SURVEY", "period": "YEAR", "domain": "TOTAL", "county": None}
+_YIELD = r" - YIELD, MEASURED IN ((?:BU|LB) / ACRE)$"
+_KEYS = ["unit", "crop", "year"]
+_POSTAL = {state.fips: postal for postal, state in STATES.items()}
+_FORECAST_MONTHS = {"MAY": 5, "JUN": 6, "JUL": 7, "AUG": 8, "SEP": 9, "OCT": 10, "NOV": 11, "DEC": 12}
+
+
+def is_quickstats(table: Table) -> bool:
+    keys = set(map(key, table.cells.columns))
+    return "value" in keys and bool(keys & set(_FIELDS["item"]))
+
+
+def quickstats_yields(rows: pd.DataFrame, crops: Mapping[str, Crop] = CROPS) -> pd.DataFrame:
+    """The yields table of the API's rows, with harvested acres joined. It is empty if they hold no yield."""
+    return _yields(_table(rows), crops)
+
+
+def quickstats_forecasts(rows: pd.DataFrame, crops: Mapping[str, Crop] = CROPS) -> pd.DataFrame:
+    """USDA's in-season forecasts: `unit`, `crop`, `year`, `month`, `forecast_kg_ha`."""
+    table = _table(rows)
+    found = _records(table, crops)
+    month = found["period"].str.extract(r"^YEAR - (\w{3}) FORECAST$")[0].map(_FORECAST_MONTHS)
+    found = found.assign(month=month).rename(columns={"yield_kg_ha": "forecast_kg_ha"})
+    found = found[[*_KEYS, "month", "forecast_kg_ha"]].dropna().astype({"month": "int64"})
+    return found.sort_values([*_KEYS, "month"]).reset_index(drop=True)
+
+
+def read_quickstats(table: Table, crops: Mapping[str, Crop]) -> Read:
+    """The yields in an export, which is refused if it has none."""
+    rows = _yields(table, crops)
+    if rows.empty:
+        items = listed(map(str, _field(table, "item").dropna().unique()), 3) or "no rows"
+        raise table.error(
+            f"this Quick Stats export holds {items}, and no final county or state yields of a declared crop; "
+            "export a data item such as CORN, GRAIN - YIELD, MEASURED IN BU / ACRE for the period YEAR"
+        )
+    return Read(rows, table.notes)
+
+
+def _table(rows: pd.DataFrame) -> Table:
+    if rows.empty:
+        rows = pd.DataFrame(columns=[names[0] for names in _FIELDS.values()])
+    return arrow_table("Quick Stats", pa.Table.from_pandas(rows.astype("str"), preserve_index=False))
+
+
+def _field(table: Table, name: str) -> pd.Series:
+    headers = {key(header): header for header in table.cells.columns}
+    for candidate in _FIELDS[name]:
+        if candidate in headers:
+            return table.cells[headers[candidate]].astype("str").str.upper()
+    if name not in _DEFAULTS:
+        raise table.error(f"the Quick Stats column {quoted(_FIELDS[name][0])} is missing; export all columns")
+    return pd.Series(_DEFAULTS[name], table.cells.index, dtype="str")
+
+
+def _records(table: Table, crops: Mapping[str, Crop]) -> pd.DataFrame:
+    """Survey totals of declared crops in counties and states, each a yield or an area."""
+    item, level = _field(table, "item"), _field(table, "level")
+    state = _field(table, "state").str.removesuffix(".0").str.zfill(2)
+    county = _field(table, "county").str.removesuffix(".0").str.zfill(3)
+    unit = (state + county).where((level == "COUNTY") & (county < "888"))
+    unit = unit.mask(level == "STATE", state.map(_POSTAL).astype("str"))
+    crop = per_value(item, lambda text: find_crop(text.split(" - ")[0].replace("(EXCL DURUM)", ""), crops))
+    measure = item.str.extract(_YIELD)[0]
+    is_area = item.str.endswith(" - ACRES HARVESTED")
+    total = (_field(table, "program") == "SURVEY") & (_field(table, "domain") == "TOTAL")
+    wanted = crop.notna() & total & (measure.notna() | is_area)
+    table.note(f"left out other data items or programs: {listed(item[~wanted].unique(), 3)}", ~wanted)
+    table.note("left out combined counties, districts and other areas", wanted & unit.isna())
+    value = numbers(table, "Value", "point", _field(table, "value").where(wanted))
+    year = numbers(table, "Year", "point", _field(table, "year"))
+    table.refuse(year.isna(), lambda _: "Year is blank")
+    rows = pd.DataFrame(
+        {
+            "unit": unit,
+            "crop": crop,
+            "year": year.astype("int64"),
+            "period": _field(table, "period"),
+            "is_area": is_area,
+            "yield_kg_ha": to_kg_ha(table, value.mask(is_area), measure, crop, crops),
+            "harvested_ha": value.where(is_area, np.nan) * HA_PER_ACRE,
+        }
+    )
+    return rows[wanted & unit.notna()]
+
+
+def _yields(table: Table, crops: Mapping[str, Crop]) -> pd.DataFrame:
+    found = _records(table, crops)
+    final = found["period"] == "YEAR"
+    table.note("left out in-season forecasts", ~final)
+    areas = found[final & found["is_area"]].groupby(_KEYS)["harvested_ha"].first()
+    rows = found.loc[final & ~found["is_area"], [*_KEYS, "yield_kg_ha"]].join(areas, on=_KEYS)
+    rows.insert(3, "season", "")
+    return checked_yields(table, rows.assign(known_on=pd.Series(dtype=DAY)), crops)

@@ -1,0 +1,87 @@
+"""Repairs, measures and compares the shapes of units, in longitude and latitude."""
+
+import numpy as np
+import shapely
+from shapely import GeometryType
+
+from yieldops.files.layer import Layer
+
+_EQUATORIAL_RADIUS_M = 6_378_137.0
+_ECCENTRICITY_SQUARED = 0.00669438
+_OVERLAP_SHARE = 0.05
+_EXACT_PAIRS = 20_000
+_POLYGONS = (GeometryType.POLYGON, GeometryType.MULTIPOLYGON)
+
+
+def repaired(layer: Layer) -> np.ndarray:
+    """Each shape as a valid polygon, multipolygon or point; None for no shape or an open line."""
+    shapes = np.where(shapely.is_empty(layer.shapes), None, layer.shapes)
+    kinds = shapely.get_type_id(shapes)
+    odd = (kinds > GeometryType.POINT) & ~np.isin(kinds, _POLYGONS)
+    shapes[odd] = [_area_or_point(shape) for shape in shapes[odd]]
+    is_area = shapely.get_dimensions(shapes) == 2
+    layer.table.note(
+        "closed lines are taken as boundaries",
+        layer.marked(is_area & (shapely.get_dimensions(layer.shapes) == 1)),
+    )
+    invalid = is_area & ~shapely.is_valid(shapes)
+    if invalid.any():
+        reason = shapely.is_valid_reason(shapes[invalid][0]).split("[")[0].lower()
+        shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)
+        layer.table.refuse(
+            layer.marked(invalid & shapely.is_empty(shapes)), lambda _: "the boundary encloses no area"
+        )
+        layer.table.note(f"repaired invalid boundaries, such as by {reason}", layer.marked(invalid))
+    west, _, east, _ = shapely.bounds(shapes).T
+    for position in np.flatnonzero(east - west > 180):
+        bounds = shapely.bounds(shapely.get_parts(shapes[position]))
+        if (bounds[:, 2] - bounds[:, 0] > 180).any():
+            cause = "the boundary spans half the globe; if it crosses the 180th meridian, split it there"
+            raise layer.table.error(cause, layer.table.cells.index[position])
+    return shapes
+
+
+def _area_or_point(shape: shapely.Geometry) -> shapely.Geometry | None:
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    dimensions = shapely.get_dimensions(parts)
+    if (dimensions == 2).any():
+        return shapely.multipolygons(parts[dimensions == 2])
+    if rings := [line for line in parts[dimensions == 1] if line.is_closed and len(line.coords) > 3]:
+        return shapely.MultiPolygon([shapely.Polygon(ring.coords) for ring in rings])
+    return None if (dimensions == 1).any() else shape.centroid
+
+
+def centres(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Longitudes and latitudes; NaN where there is no shape."""
+    points = shapely.centroid(shapes)
+    west, _, east, _ = shapely.bounds(shapes).T
+    split = east - west > 180  # Parts on both sides of the 180th meridian average out far from either.
+    points[split] = shapely.point_on_surface(shapes[split])
+    return shapely.get_x(points), shapely.get_y(points)
+
+
+def hectares(shapes: np.ndarray, latitudes: np.ndarray) -> np.ndarray:
+    """Areas on the ellipsoid, by its scale at each centre; NaN for points."""
+    angle = np.radians(latitudes)
+    curvature = (1 - _ECCENTRICITY_SQUARED) / (1 - _ECCENTRICITY_SQUARED * np.sin(angle) ** 2) ** 2
+    square_degree = np.radians(_EQUATORIAL_RADIUS_M) ** 2 * curvature * np.cos(angle)
+    area = shapely.area(shapes) * square_degree / 10_000
+    return np.where(area > 0, area, np.nan)
+
+
+def overlaps(shapes: np.ndarray, longitudes: np.ndarray, latitudes: np.ndarray) -> np.ndarray:
+    """Pairs of positions whose polygons share over a twentieth of the smaller one."""
+    area, bounds = shapely.area(shapes), shapely.bounds(shapes)
+    pairs = shapely.STRtree(shapes).query(shapes[:_EXACT_PAIRS]).T
+    if len(shapes) > _EXACT_PAIRS or len(pairs) > 20 * _EXACT_PAIRS:
+        # Comparing every neighbour would take longer than the import, so only deep overlaps are found.
+        inner, outer = shapely.STRtree(shapes).query(shapely.points(longitudes, latitudes))
+        inner, outer = inner[inner != outer], outer[inner != outer]
+        deep = shapely.contains_xy(shapes[outer], longitudes[inner], latitudes[inner])
+        pairs = np.unique(np.sort(np.column_stack([inner[deep], outer[deep]]), axis=1), axis=0)[:_EXACT_PAIRS]
+    a, b = pairs[pairs[:, 0] < pairs[:, 1]].T
+    least = _OVERLAP_SHARE * np.minimum(area[a], area[b])
+    box = np.minimum(bounds[a, 2:], bounds[b, 2:]) - np.maximum(bounds[a, :2], bounds[b, :2])
+    near = box.prod(axis=1) > least
+    a, b, least = a[near], b[near], least[near]
+    return np.column_stack([a, b])[shapely.area(shapely.intersection(shapes[a], shapes[b])) > least]

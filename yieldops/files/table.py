@@ -1,0 +1,69 @@
+"""A file's cells before they mean anything, with the row numbers that its owner sees."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from yieldops.errors import InputError
+
+
+@dataclass
+class Table:
+    """Cells under their headers, indexed by row number. Text is trimmed, and blank text is missing."""
+
+    source: str
+    cells: pd.DataFrame
+    row_word: str = "row"
+    separator: str | None = None
+    stated_units: dict[str, str] = field(default_factory=dict)
+    """Header → what a row of units says below it."""
+    notes: list[str] = field(default_factory=list)
+
+    def error(self, cause: str, row: object = None) -> InputError:
+        where = self.source if row is None else f"{self.source}, {self.row_word} {row}"
+        return InputError(f"{where}: {cause}")
+
+    def refuse(self, bad: pd.Series, cause: Callable[[Any], str]) -> None:
+        """Raise at the first bad row. `cause` is given its position."""
+        if count := int(bad.sum()):
+            first = int(bad.to_numpy().argmax())
+            others = f" ({count - 1:,} more like it)" if count > 1 else ""
+            raise self.error(cause(first) + others, bad.index[first])
+
+    def note(self, remark: str, rows: pd.Series | None = None) -> None:
+        """Tell the user something about the file, or about the marked rows if there are any."""
+        if rows is not None:
+            numbers = rows.index[rows.to_numpy()].unique()
+            if numbers.empty:
+                return
+            remark += f" ({self.row_word}{'s' * (len(numbers) > 1)} {listed(numbers)})"
+        if remark not in self.notes:
+            self.notes.append(remark)
+
+
+@dataclass(frozen=True)
+class Read:
+    """What a reader made of a file."""
+
+    table: pd.DataFrame
+    notes: list[str]
+    seasons: pd.DataFrame | None = None
+
+
+def listed(things: Iterable[object], most: int = 5) -> str:
+    """The first few of some things, and how many follow."""
+    every = things if isinstance(things, pd.Index) else list(things)
+    rest = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(shortened(thing) for thing in every[:most]) + rest
+
+
+def shortened(value: object) -> str:
+    """A cell made fit for one line of a message."""
+    text = str(value)
+    return "".join(c if c.isprintable() else " " for c in text[:60]) + "…" * (len(text) > 60)
+
+
+def quoted(value: object) -> str:
+    return f'"{shortened(value)}"'

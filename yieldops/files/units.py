@@ -1,0 +1,163 @@
+"""Fields and regions, from boundaries, points or a plain list."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from yieldops.files import shapes as geometry
+from yieldops.files.cell_shapes import table_layer
+from yieldops.files.columns import Columns, known_headers
+from yieldops.files.crop_names import crop_names, keep_any_crop
+from yieldops.files.duplicates import distinct
+from yieldops.files.layer import Layer
+from yieldops.files.options import ReadOptions
+from yieldops.files.seasons import season_rows
+from yieldops.files.table import Read, Table, listed, quoted
+from yieldops.files.unit_ids import place_keys, unit_ids
+from yieldops.files.values import per_value
+from yieldops.files.vectors import open_features
+from yieldops.files.vocabulary import AREA, NAMES, key
+from yieldops.files.wide import by_year
+from yieldops.sources.states import STATES
+
+REGION_HA = 5_000
+_SMALL_REGION_HA = 300
+_KINDS = {
+    **dict.fromkeys(("field", "fields", "plot", "parcel", "paddock"), "field"),
+    **dict.fromkeys(("region", "regions", "county", "state", "province", "district", "country"), "region"),
+}
+
+
+def read_units(path: Path, options: ReadOptions) -> Read:
+    opened = open_features(path, options, known_headers(options))
+    columns = Columns(opened if isinstance(opened, Table) else opened.table, options)
+    layer = table_layer(columns, path.stem, opened if isinstance(opened, Layer) else None)
+    shapes = _without_sketches(layer, geometry.repaired(layer))
+    table, index = layer.table, layer.table.cells.index
+    longitudes, latitudes = geometry.centres(shapes)
+    rows = pd.DataFrame(
+        {
+            "unit": unit_ids(columns, layer.name, place_keys(longitudes, latitudes, index)),
+            "name": columns.text("name"),
+            "parent": _parents(columns),
+            "geometry": pd.Series(shapes, index, dtype=object),
+            "latitude": latitudes,
+            "longitude": longitudes,
+            "area_ha": geometry.hectares(shapes, latitudes),
+        }
+    )
+    rows.insert(3, "kind", _kinds(columns, rows))
+    _add_stated(columns, rows)
+    crops, seasons = _crops(columns, rows["unit"])
+    rows.insert(4, "crop", crops)
+    columns.finish()
+    table.refuse(rows["unit"] == rows["parent"], lambda i: f"{rows['unit'].iloc[i]} is its own parent")
+    rows = _once_each(table, rows)
+    _note_overlaps(table, rows)
+    return Read(rows, table.notes, seasons)
+
+
+def _without_sketches(layer: Layer, shapes: np.ndarray) -> np.ndarray:
+    """Drop the lines, and the pins among boundaries, that people draw on the same map."""
+    table = layer.table
+    dimensions = shapely.get_dimensions(shapes)
+    sketch = (dimensions < 0) & (shapely.get_dimensions(layer.shapes) == 1)
+    if sketch.all():
+        raise table.error("it holds lines, and no boundaries or points")
+    if (
+        (dimensions == 2).any()
+        and table.row_word == "feature"
+        and "kind" not in map(key, table.cells.columns)
+    ):
+        sketch |= dimensions < 2
+    table.note("left out lines, pins and features without a boundary", layer.marked(sketch))
+    table.cells = table.cells[~sketch]
+    return shapes[~sketch]
+
+
+def _parents(columns: Columns) -> pd.Series:
+    parents = columns.text("parent", columns.options.parent)
+    keys = {key(header): header for header in columns.table.cells.columns}
+    if {"statefp", "countyfp", "geoid"} <= set(keys):  # The Census Bureau's counties.
+        postal = {state.fips: code for code, state in STATES.items()}
+        return parents.fillna(columns.table.cells[keys["statefp"]].map(postal).astype("str"))
+    return parents
+
+
+def _kinds(columns: Columns, rows: pd.DataFrame) -> pd.Series:
+    table, area = columns.table, rows["area_ha"]
+    stated = columns.text("kind", columns.options.kind)
+    kinds = per_value(stated, lambda text: _KINDS.get(text.lower()))
+    table.refuse(
+        stated.notna() & kinds.isna(), lambda i: f"kind is {quoted(stated.iloc[i])}, not field or region"
+    )
+    table.refuse(
+        kinds.isna() & area.isna() & rows["geometry"].notna(),
+        lambda _: "a point may be a field or a region; give --kind field or --kind region",
+    )
+    # Among regions, a small one is a city and not a field.
+    limit = _SMALL_REGION_HA if area.notna().any() and area.median() >= REGION_HA else REGION_HA
+    return kinds.fillna(pd.Series(np.where(area < limit, "field", "region"), rows.index, dtype="str"))
+
+
+def _add_stated(columns: Columns, rows: pd.DataFrame) -> None:
+    """The file's own area counts where there is no polygon to measure."""
+    for header, measure in columns.measured(AREA):
+        if measure and rows["area_ha"].isna().any():
+            stated = columns.amounts(header, AREA, measure)[0] * measure.factor
+            rows["area_ha"] = rows["area_ha"].fillna(stated.where(stated > 0))
+
+
+def _crops(columns: Columns, units: pd.Series) -> tuple[pd.Series, pd.DataFrame | None]:
+    """This season's crops, and the seasons of those that the file gives a year."""
+    table, options = columns.table, columns.options
+    text, years = columns.text("crop"), columns.years()
+    dated = [
+        name for name in ("sown_on", "harvested_on") if name in columns.named or columns.matching(NAMES[name])
+    ]
+    seasons = []
+    if wide := by_year(replace(table, cells=table.cells[columns.free].assign(unit=units)), "crop"):
+        past = Columns(wide, ReadOptions(options.crops, options.today, date_order=options.date_order))
+        seasons.append(season_rows(past, wide.cells["unit"], past.text("crop"), past.years()))
+    if years.isna().all() and dated:
+        table.note("sowing and harvest dates are left out, as there is no harvest year; give --year")
+    if years.notna().any() and (text.notna().any() or options.year):
+        seasons.append(season_rows(columns, units, text, years))
+        crops = columns.constant(None, "str")
+    else:
+        crops = crop_names(columns, text)
+        keep_any_crop(columns, crops)
+    seasons = [part for part in seasons if len(part)]
+    if not seasons:
+        return crops, None
+    return crops, pd.concat(seasons).drop_duplicates(
+        ["unit", "crop", "year", "season"], keep="last", ignore_index=True
+    )
+
+
+def _once_each(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
+    again = rows[rows["unit"].duplicated(keep=False)]
+    for unit, group in again[again["geometry"].notna()].groupby("unit", sort=False):
+        differs = ~shapely.equals(group["geometry"].iloc[0], group["geometry"].to_numpy())
+        if differs.any():
+            raise table.error(
+                f"{table.row_word}s {group.index[0]} and {group.index[differs][0]} have the duplicate id "
+                f"{quoted(unit)} and different shapes; merge or rename them, or take ids from another column "
+                "with --column unit=HEADER"
+            )
+    shapes = rows[rows["geometry"].notna()].drop_duplicates("unit").set_index("unit")["geometry"]
+    once = distinct(table, rows.drop(columns="geometry").round(9), ["unit"])
+    found = shapes.reindex(once["unit"]).to_numpy()
+    once.insert(6, "geometry", pd.Series(np.where(pd.isna(found), None, found), dtype=object))
+    return once
+
+
+def _note_overlaps(table: Table, rows: pd.DataFrame) -> None:
+    fields = rows[(rows["kind"] == "field") & (shapely.get_dimensions(rows["geometry"].to_numpy()) == 2)]
+    pairs = geometry.overlaps(*(fields[name].to_numpy() for name in ("geometry", "longitude", "latitude")))
+    if len(pairs):
+        names = fields["unit"].to_numpy()[pairs]
+        table.note(f"fields overlap: {listed(f'{a} with {b}' for a, b in names)}")

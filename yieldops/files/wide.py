@@ -1,0 +1,54 @@
+"""Tables with a column for each year, such as `Crop2024` or `2023 yield (bu/ac)`."""
+
+import re
+from dataclasses import replace
+
+import pandas as pd
+
+from yieldops.files.table import Table
+from yieldops.files.vocabulary import NAMES, YIELD, key
+
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|(?<=[a-zA-Z_ ])[0-3]\d$")
+_BY_YEAR = {*NAMES["crop"], *NAMES["sown_on"], *NAMES["harvested_on"], "cdl", "harvestedac", "harvestedha"}
+_CDL = {
+    1: "corn", 2: "cotton", 3: "rice", 4: "sorghum", 5: "soybean", 6: "sunflower", 10: "peanuts",
+    12: "sweet_corn", 21: "spring_barley", 22: "durum_wheat", 23: "spring_wheat", 24: "winter_wheat",
+    27: "rye", 28: "oats", 29: "millet", 31: "canola", 36: "alfalfa", 37: "hay", 41: "sugarbeets",
+    42: "dry_beans", 43: "potatoes", 61: "fallow", 152: "shrubland", 176: "grassland", 205: "triticale",
+}  # fmt: skip
+"""The commonest classes of USDA's Cropland Data Layer. Any other is kept as `cdl_CODE`."""
+
+
+def by_year(table: Table, bare: str) -> Table | None:
+    """The table with one row for each row and year, if it is wide. A header that is only a year holds `bare`."""
+    if any(key(header) in NAMES["year"] for header in table.cells.columns):
+        return None
+    years: dict[int, dict[str, pd.Series]] = {}
+    used = []
+    for header, column in table.cells.items():
+        if not (found := _YEAR.search(header)):
+            continue
+        rest = (header[: found.start()] + header[found.end() :]).strip(" _-")
+        rest = rest if key(rest) not in ("", "x", "y") else bare
+        if key(rest) in _BY_YEAR or YIELD.split(rest):
+            if key(rest) == "cdl":
+                rest, column = "crop", _cdl_names(column)
+            years.setdefault(int(found[0]) + 2000 * (len(found[0]) == 2), {})[rest.lower()] = column.astype(
+                "str"
+            )
+            used.append(header)
+    if not years:
+        return None
+    per_year = {key(name) for named in years.values() for name in named}
+    fixed = table.cells.drop(columns=[h for h in table.cells.columns if h in used or key(h) in per_year])
+    parts = [
+        fixed.assign(year=year, **named)[pd.DataFrame(named).notna().any(axis=1)]
+        for year, named in years.items()
+    ]
+    return replace(table, cells=pd.concat(parts).sort_index(kind="stable"))
+
+
+def _cdl_names(column: pd.Series) -> pd.Series:
+    codes = pd.to_numeric(column, errors="coerce")
+    names = {code: _CDL.get(code, f"cdl_{code:.0f}") for code in codes.dropna().unique() if code > 0}
+    return codes.map(names).astype("str").mask(codes.isna(), column.astype("str"))
