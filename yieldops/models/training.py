@@ -2,28 +2,24 @@
 
 import gzip
 import hashlib
-from dataclasses import dataclass
+from typing import Annotated
 
 import pandas as pd
+from pydantic import Field, TypeAdapter
 
 from yieldops.models.backtest import backtest
 from yieldops.models.history import History
 from yieldops.models.model import SeasonModel, fit
-from yieldops.models.validation import Validation
+from yieldops.models.regional import RegionalModel
+from yieldops.models.validation import VALIDATION_SEASONS, Trained, Validation
 from yieldops.season.panel import Panel
 
-VALIDATION_SEASONS = 10
+_STORED: TypeAdapter[SeasonModel | RegionalModel] = TypeAdapter(
+    Annotated[SeasonModel | RegionalModel, Field(discriminator="kind")]
+)
 
 
-@dataclass(frozen=True)
-class Trained:
-    """A model and the evidence for it."""
-
-    model: SeasonModel
-    validation: Validation
-
-
-def train(panel: Panel, learner: str = "auto") -> Trained | None:
+def train(panel: Panel, learner: str = "auto") -> Trained[SeasonModel] | None:
     """The model for season `panel.year`, or None while no harvest is known."""
     history = History.of(panel, panel.year)
     if history is None:
@@ -39,9 +35,9 @@ def training_digest(panel: Panel, learner: str) -> str:
     return digest.hexdigest()
 
 
-def load_model(blob: bytes) -> SeasonModel:
+def load_model(blob: bytes) -> SeasonModel | RegionalModel:
     """The model that `to_bytes` stored."""
-    return SeasonModel.model_validate_json(gzip.decompress(blob))
+    return _STORED.validate_json(gzip.decompress(blob))
 
 
 def replaces(new: Validation, current: Validation) -> bool:

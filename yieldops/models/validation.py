@@ -1,12 +1,13 @@
 """How forecasts of seasons that a model never saw compare with the harvests."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from yieldops.models.forecasts import SHORTFALL
+from yieldops.alerts.yield_drift import yield_verdicts
+from yieldops.models.forecasts import SHORTFALL, Model
 
 BASELINE_COLUMNS = {"trend": "trend_kg_ha", "5-year-mean": "mean5_kg_ha", "last-harvest": "last_kg_ha"}
 PREDICTION_COLUMNS = [
@@ -21,8 +22,12 @@ PREDICTION_COLUMNS = [
     "alert",
 ]
 PROBABILITY_BINS = 5
+VALIDATION_SEASONS = 10
+VALIDATED_FROM = 3
+"""Evidence is counted in seasons: the units of one season share most of their luck."""
 
 Scores = dict[str, Any]
+M_co = TypeVar("M_co", bound=Model, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -35,8 +40,35 @@ class Validation:
     """`PREDICTION_COLUMNS`, then `p_shortfall`, `fold` and the baselines' forecasts."""
 
     @classmethod
-    def of(cls, lens: str, predictions: pd.DataFrame, importance: dict[str, float]) -> "Validation":
-        return cls(lens, score(predictions) | {"importance": importance}, predictions)
+    def of(
+        cls, lens: str, folds: list[pd.DataFrame], importance: dict[str, float] | None = None
+    ) -> "Validation":
+        """Score the tables that `held_out` made."""
+        nothing = pd.DataFrame(columns=[*PREDICTION_COLUMNS, "p_shortfall", "fold"], dtype=float)
+        rows = pd.concat(folds, ignore_index=True) if folds else nothing
+        rows = rows.astype({"unit": "str", "year": int, "alert": int})
+        return cls(lens, score(rows) | {"importance": importance or {}}, rows)
+
+
+@dataclass(frozen=True)
+class Trained(Generic[M_co]):
+    """A model and the evidence for it."""
+
+    model: M_co
+    validation: Validation
+
+
+def held_out(table: pd.DataFrame, observed: pd.Series, year: int, fold: int) -> pd.DataFrame:
+    """One season's forecasts beside those of its harvests that are known."""
+    rows = table.assign(
+        observed_kg_ha=observed.reindex(table.index),
+        alert=yield_verdicts(table)["verdict"] == "drift",
+        year=year,
+        fold=fold,
+    )
+    rows = rows[rows["observed_kg_ha"].notna()].rename_axis("unit").reset_index()
+    baselines = [column for column in ("mean5_kg_ha", "last_kg_ha") if column in rows]
+    return rows[[*PREDICTION_COLUMNS, "p_shortfall", "fold", *baselines]]
 
 
 def score(rows: pd.DataFrame) -> Scores:

@@ -1,0 +1,149 @@
+"""Fields with little or no yield history: their region's forecast plus a shrunken offset."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from yieldops.models.backtest import backtest
+from yieldops.models.confidence import judge, season_state
+from yieldops.models.forecasts import HIGH, Forecasts
+from yieldops.models.history import known_yields
+from yieldops.models.intervals import distribution
+from yieldops.models.offsets import fit_offsets
+from yieldops.models.outliers import flag_outliers
+from yieldops.models.stored import Stored
+from yieldops.models.validation import VALIDATED_FROM, VALIDATION_SEASONS, Trained, Validation, held_out
+from yieldops.season.panel import Panel
+
+OWN_HARVESTS = 3
+"""From this many harvests on, a field has a trend of its own."""
+VALIDATED_HARVESTS = 20
+LARGEST_CANOPY_GAP = 0.5
+LARGEST_YIELD_GAP = (-0.75, 1.5)
+
+
+def field_basis(fields: Panel, regions: pd.Index) -> pd.Series:
+    """How each field is forecast this season: `own`, `regional` (its parent is in `regions`) or `none`."""
+    units = fields.status.index
+    harvests = known_yields(fields, fields.year)["unit"].value_counts().reindex(units, fill_value=0)
+    has_region = fields.units["parent"].reindex(units).isin(regions)
+    return pd.Series(
+        np.select([harvests >= OWN_HARVESTS, has_region], ["own", "regional"], "none"), index=units
+    )
+
+
+class RegionalModel(Stored):
+    """Offsets and variances are shares of the region's yield."""
+
+    kind: Literal["regional"] = "regional"
+    learner: str = "regional"
+    fields: dict[str, tuple[float, float]]
+    regions: dict[str, tuple[float, float]]
+    unknown_variance: float
+    canopy_slope: float
+    validated: bool = False
+
+    def snapshot(self, fields: Panel, region_forecasts: pd.DataFrame) -> pd.DataFrame:
+        """Everything `predict` needs, for this season's fields whose region has a forecast."""
+        rows = self.rows(fields, fields.year, region_forecasts)
+        rows = rows[rows.index.isin(fields.status.index)]
+        return rows.join(season_state(fields, rows.index))
+
+    def rows(self, fields: Panel, year: int, region_forecasts: pd.DataFrame) -> pd.DataFrame:
+        parent = fields.units["parent"]
+        parent = parent[parent.isin(region_forecasts.index)]
+        region = region_forecasts.loc[parent].set_axis(parent.index)
+        own, shared = (
+            pd.DataFrame.from_dict(known, "index", float, ["offset", "variance"])
+            .reindex(keys)
+            .set_axis(parent.index)
+            for known, keys in ((self.fields, parent.index), (self.regions, parent))
+        )
+        offsets = own.fillna(shared).fillna({"offset": 0.0, "variance": self.unknown_variance})
+        return offsets.assign(
+            canopy_gap=_canopy_gaps(fields)
+            .reindex(pd.MultiIndex.from_product([parent.index, [year]]))
+            .to_numpy(),
+            region_forecast_kg_ha=region["forecast_kg_ha"],
+            region_trend_kg_ha=region["trend_kg_ha"],
+            region_half_width_kg_ha=(region["high_kg_ha"] - region["low_kg_ha"]) / 2,
+        ).astype(float)
+
+    def predict(self, snapshot: pd.DataFrame) -> Forecasts:
+        level, region = 1 + snapshot["offset"], snapshot["region_forecast_kg_ha"]
+        trend = level * snapshot["region_trend_kg_ha"]
+        canopy = region * self.canopy_slope * snapshot["canopy_gap"].fillna(0)
+        contributions = pd.DataFrame(
+            {
+                "the region's season": level * region - trend,
+                "canopy against neighbouring fields": canopy.clip(lower=-level * region),
+            }
+        )
+        between_fields = ndtri(HIGH) * snapshot["variance"] ** 0.5 * snapshot["region_trend_kg_ha"]
+        half_width = np.hypot(level * snapshot["region_half_width_kg_ha"], between_fields).to_numpy()
+        table, quantiles = distribution(trend + contributions.sum(axis=1), trend, half_width)
+        doubts = {
+            "rests on the region's forecast": np.full(len(snapshot), True),
+            "no canopy reading to compare with neighbours": snapshot["canopy_gap"].isna().to_numpy(),
+        }
+        table = table.join(judge(snapshot, doubts, {})).assign(
+            basis="regional", validation="validated" if self.validated else "not validated on fields"
+        )
+        return Forecasts(table, quantiles, contributions)
+
+
+def train_regional(fields: Panel, regions: Panel) -> Trained[RegionalModel]:
+    """The offsets of `fields`, scored on their own harvests alone, never on the regions'."""
+    known = known_yields(fields, fields.year)
+    years = sorted(set(known["year"]))[-VALIDATION_SEASONS:]
+    seasons = []
+    for year, forecasts in backtest(regions, years).predictions.groupby("year"):
+        model = _fit(fields, regions, year)
+        rows = model.rows(fields, year, forecasts.set_index("unit")).assign(
+            progress=np.nan, unseen_days=np.nan
+        )
+        observed = known[known["year"] == year].set_index("unit")["yield_kg_ha"]
+        seasons.append(held_out(model.predict(rows).table, observed, year, fold=year))
+    validation = Validation.of("forward", seasons)
+    validated = (
+        validation.scores["seasons"] >= VALIDATED_FROM and validation.scores["rows"] >= VALIDATED_HARVESTS
+    )
+    return Trained(_fit(fields, regions, fields.year).model_copy(update={"validated": validated}), validation)
+
+
+def _fit(fields: Panel, regions: Panel, year: int) -> RegionalModel:
+    """A harvest counts once its region's is known too, so a drought is never held against a field."""
+    own, official = (
+        known[~flag_outliers(known)] for known in (known_yields(fields, year), known_yields(regions, year))
+    )
+    official = official[official["yield_kg_ha"] > 0].rename(columns={"unit": "region"})
+    own = own.assign(region=fields.units["parent"].reindex(own["unit"]).astype("str").to_numpy())
+    harvests = own.merge(official, on=["region", "year"], suffixes=("", "_region")).sort_values(
+        ["unit", "year"]
+    )
+    harvests["gap"] = (harvests["yield_kg_ha"] / harvests["yield_kg_ha_region"] - 1).clip(*LARGEST_YIELD_GAP)
+    harvests["canopy"] = (
+        _canopy_gaps(fields)
+        .reindex(pd.MultiIndex.from_frame(harvests[["unit", "year"]]))
+        .fillna(0)
+        .to_numpy()
+    )
+    offsets = fit_offsets(harvests)
+    return RegionalModel(
+        fields=dict(zip(offsets.fields.index, offsets.fields.to_numpy().tolist(), strict=True)),
+        regions=dict(zip(offsets.regions.index, offsets.regions.to_numpy().tolist(), strict=True)),
+        unknown_variance=offsets.unknown_variance,
+        canopy_slope=offsets.canopy_slope,
+    )
+
+
+def _canopy_gaps(fields: Panel) -> pd.Series:
+    """Each field-season's canopy as a share above the mean of its region's fields; NaN for a field alone."""
+    canopy = fields.features.reindex(columns=["canopy"])["canopy"].astype(float)
+    parent = fields.units["parent"].reindex(canopy.index.get_level_values("unit")).to_numpy()
+    neighbours = canopy.groupby([parent, canopy.index.get_level_values("year")])
+    usual = neighbours.transform("mean")
+    gap = (canopy / usual - 1).where((neighbours.transform("count") > 1) & (usual > 0))
+    return gap.clip(-LARGEST_CANOPY_GAP, LARGEST_CANOPY_GAP)

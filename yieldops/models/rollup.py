@@ -1,0 +1,106 @@
+"""Forecasts added up to farms, states or any other parent."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from yieldops.models.intervals import distribution
+from yieldops.season.inputs import latest_known
+
+AREA_YEARS = 10
+"""An older harvested area says too little about this season."""
+SCALES_FROM = 0.5
+"""The share of a parent's area that must be forecast before the whole is scaled up from it."""
+
+
+def known_areas(units: pd.DataFrame, yields: pd.DataFrame, day: date, year: int) -> pd.DataFrame:
+    """Each unit's `area_ha` under the crop as known on `day`, and its `source`. Unknown areas are left out.
+
+    A field's area is its boundary's. A region's is the latest one harvested, never its outline's.
+    """
+    known = latest_known(yields[yields["year"].between(year - AREA_YEARS, year - 1)], ["unit", "year"], day)
+    harvested = known[known["harvested_ha"] > 0].sort_values("year").groupby("unit")["harvested_ha"].last()
+    boundaries = units.loc[(units["kind"] == "field") & (units["area_ha"] > 0), "area_ha"]
+    areas = pd.concat(
+        [
+            pd.DataFrame({"area_ha": boundaries, "source": "field boundaries"}),
+            pd.DataFrame({"area_ha": harvested, "source": "last harvested area"}),
+        ]
+    )
+    return areas[~areas.index.duplicated()].astype({"area_ha": float})
+
+
+def roll_up(
+    forecasts: pd.DataFrame, growing: pd.Index, parents: pd.Series, areas: pd.DataFrame, shared_error: float
+) -> pd.DataFrame:
+    """One row for each ancestor of the units in `forecasts` (a `Forecasts.table` of one kind of unit).
+
+    `growing` names all such units with this crop, forecast or not. `parents` maps any unit to its
+    parent, `areas` comes from `known_areas`, and `shared_error` is the correlation between two units' errors.
+
+    Beside the numeric columns of `Forecasts.table`: `units`, `area_ha` and `area_source` of what was
+    forecast; `parent_area_ha`, `parent_area_source` and `covered_share`, NaN where the parent's area is not
+    known; and `production_t`, `production_low_t` and `production_high_t`, NaN unless they can be scaled to it.
+    """
+    members = _members(growing.union(forecasts.index), parents).join(areas, on="unit")
+    whole = _parent_areas(members, areas)
+    members = members.join(
+        forecasts[["forecast_kg_ha", "trend_kg_ha", "low_kg_ha", "high_kg_ha"]], on="unit", how="inner"
+    )
+    weighed = members["area_ha"].notna().groupby(members["parent"]).transform("any")
+    members = members[members["area_ha"].notna() | ~weighed]
+    rolled = _averages(members, shared_error).join(whole)
+    rolled["covered_share"] = (rolled["area_ha"] / rolled["parent_area_ha"]).clip(upper=1)
+    scale = rolled["parent_area_ha"].where(rolled["covered_share"] >= SCALES_FROM) / 1000
+    return rolled.assign(
+        production_t=rolled["forecast_kg_ha"] * scale,
+        production_low_t=rolled["low_kg_ha"] * scale,
+        production_high_t=rolled["high_kg_ha"] * scale,
+    ).rename_axis("unit")
+
+
+def _members(units: pd.Index, parents: pd.Series) -> pd.DataFrame:
+    """A row for each `unit` and each `parent` above it."""
+    pairs = level = pd.DataFrame({"unit": units, "parent": parents.reindex(units).to_numpy()}).dropna()
+    while True:
+        level = level.assign(parent=parents.reindex(level["parent"]).to_numpy()).dropna()
+        more = pd.concat([pairs, level], ignore_index=True).drop_duplicates()
+        if len(more) == len(pairs):
+            return more
+        pairs = more
+
+
+def _parent_areas(members: pd.DataFrame, areas: pd.DataFrame) -> pd.DataFrame:
+    """A parent's own harvested area, else the sum of its fields. Listed regions may not be all there are."""
+    all_fields = (members["source"] == "field boundaries").groupby(members["parent"]).all()
+    fields = members.groupby("parent")["area_ha"].sum()[all_fields]
+    whole = pd.concat(
+        [
+            areas[areas["source"] != "field boundaries"],
+            pd.DataFrame({"area_ha": fields, "source": "its listed fields"}),
+        ]
+    )
+    whole = whole[~whole.index.duplicated()]
+    return whole.rename(columns={"area_ha": "parent_area_ha", "source": "parent_area_source"})
+
+
+def _averages(members: pd.DataFrame, shared_error: float) -> pd.DataFrame:
+    parent, area = members["parent"], members["area_ha"].fillna(1.0)
+    weight = area / area.groupby(parent).transform("sum")
+    forecast, trend = (
+        (weight * members[name]).groupby(parent).sum() for name in ("forecast_kg_ha", "trend_kg_ha")
+    )
+    spread = weight * (members["high_kg_ha"] - members["low_kg_ha"]) / 2
+    # The part of the error that a season gives to every unit does not average away.
+    variance = (
+        shared_error * spread.groupby(parent).sum() ** 2
+        + (1 - shared_error) * (spread**2).groupby(parent).sum()
+    )
+    table, _ = distribution(forecast, trend, np.sqrt(variance.to_numpy()))
+    sources = members[["parent", "source"]].fillna("equal weights: no area is known").drop_duplicates()
+    return table.assign(
+        units=parent.value_counts(),
+        area_ha=members.groupby("parent")["area_ha"].sum(min_count=1),
+        area_source=sources.sort_values("source").groupby("parent")["source"].agg(" and ".join),
+    )
