@@ -19,12 +19,17 @@ LATEST_GREEN_UP = 0.55
 _MISSING_SHARE = 0.1
 
 
+def daily_warmth(daily: DailyWeather, crop: Crop) -> np.ndarray:
+    """Each cell's degree days on each day, with both extremes held between the crop's base and cap."""
+    tmax, tmin = (daily.columns[name].clip(crop.base_c, crop.cap_c) for name in ("tmax_c", "tmin_c"))
+    return (tmax + tmin).astype(np.float64) / 2 - crop.base_c
+
+
 class ThermalTime:
     """Degree days summed day by day for each cell."""
 
     def __init__(self, daily: DailyWeather, crop: Crop) -> None:
-        tmax, tmin = (daily.columns[name].clip(crop.base_c, crop.cap_c) for name in ("tmax_c", "tmin_c"))
-        warmth = (tmax + tmin).astype(np.float64) / 2 - crop.base_c
+        warmth = daily_warmth(daily, crop)
         missing = np.isnan(warmth)
         # A missing day counts as its neighbours did; `between` refuses sums that rest on many such days.
         days = pd.DataFrame(warmth.T)

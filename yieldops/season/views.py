@@ -88,6 +88,7 @@ class ViewReader:
         codes, sensors = pd.factorize(table["sensor"].astype("str"), sort=True)
         self.ledger = Ledger(table, positions(table["unit"], inputs.units.index), codes.astype(np.int8))
         self.series = sorted(column for column in table if column not in _NOT_SERIES)
+        self.is_field = (inputs.units["kind"] == "field").to_numpy(bool)
         self._imported = np.asarray(sensors == "imported")
         self._scales: dict[str, SensorScale] = defaultdict(lambda: SensorScale(len(sensors)))
 

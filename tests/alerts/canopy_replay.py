@@ -1,0 +1,41 @@
+"""Seasons replayed week by week through the canopy rule and the life of its alerts."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from yieldops.alerts.canopy_drift import canopy_verdicts
+from yieldops.alerts.lifecycle import advance, no_alerts
+
+
+def replay(inputs, year):
+    """Every Sunday's verdicts, with `on`, the `event` if any, and whether an alert is `open`."""
+    state, weeks = no_alerts(), []
+    for day in pd.date_range(inputs.calendar.start(year), inputs.calendar.end(year), freq="W-SUN"):
+        verdicts = canopy_verdicts(inputs, day.date())
+        step = advance(state, verdicts, day.date())
+        state = step.open
+        weeks.append(
+            verdicts.assign(on=day, event=step.events["event"], open=verdicts.index.isin(state.index))
+        )
+    return pd.concat(weeks).reset_index()
+
+
+def without_dates(inputs):
+    return replace(inputs, seasons=inputs.seasons.assign(sown_on=pd.NaT, harvested_on=pd.NaT))
+
+
+def score(weeks, failures):
+    """Counts for one season. An alert on a sound field, or before a failure began, is false."""
+    opened = weeks[weeks["event"] == "opened"]
+    onset = failures.set_index("unit")["onset"].reindex(opened["unit"]).to_numpy()
+    delay = (opened["on"] - onset).dt.days
+    return pd.Series(
+        {
+            "fields": weeks["unit"].nunique(),
+            "failing": len(failures),
+            "within_21_days": opened["unit"][delay.between(0, 21)].nunique(),
+            "ever": opened["unit"][delay >= 0].nunique(),
+            "false": (~(delay >= 0)).sum(),
+        }
+    )

@@ -1,0 +1,162 @@
+"""Canopy drift: is a unit less green than its own past seasons, or its neighbours, at the same stage?"""
+
+from collections.abc import Iterable
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from yieldops.alerts.canopy_compare import RIPENING_AT, WATCH, closed_at, judge
+from yieldops.alerts.canopy_peers import Neighbourhood, own_past, quantile
+from yieldops.alerts.canopy_seasons import CanopySeason, read_seasons
+from yieldops.season.crops import Crop
+from yieldops.season.inputs import Inputs
+from yieldops.season.ledger import as_dates
+from yieldops.season.smoothing import smooth
+from yieldops.season.views import GREENNESS_SERIES, Views
+
+STALE_DAYS = 21
+FINISHED_AT = RIPENING_AT + 0.1
+"""Views from just before ripening take some days to arrive."""
+
+_JUDGED = {
+    **dict.fromkeys(("day", "value", "expected", "shortfall", "neighbour_shortfall", "score"), np.nan),
+    **dict.fromkeys(("use_past", "drift", "faded"), False),
+}
+_CURVE_COLUMNS = ["unit", "date", "value", "observed", "normal_low", "normal", "normal_high", "neighbours"]
+
+
+def canopy_verdicts(inputs: Inputs, as_of: date) -> pd.DataFrame:
+    """A verdict for each unit of the season under way, from what was known on `as_of`.
+
+    `drift` opens an alert, `watch` only keeps one open, `normal` lets it recover, `finished` closes it
+    and `unknown` leaves it as it is.
+    """
+    seasons = read_seasons(inputs, as_of)
+    now = seasons[-1]
+    series, last_clear = _series_of_units(now)
+    around = Neighbourhood(inputs.units, now)
+    judged = pd.DataFrame(_JUDGED, index=range(len(now.at)))
+    for name in now.views.keys() & set(series):
+        rows = judge(seasons, around, name, inputs.crop)
+        rows = rows[series[rows.index] == name]
+        judged.loc[rows.index] = rows[list(_JUDGED)]
+
+    verdict, reason = _decide(judged, now, inputs.crop, last_clear)
+    compared = np.isin(verdict, ("drift", "watch", "normal"))
+    table = {
+        "verdict": verdict,
+        **{
+            name: np.where(compared, judged[name], np.nan)
+            for name in ("shortfall", "value", "expected", "neighbour_shortfall")
+        },
+        "series": series,
+        "reference": _text(np.where(compared, judged["use_past"], 2), "neighbours", "own past seasons", None),
+        "last_clear_on": as_dates(last_clear),
+        "stage": now.development.stages(inputs.crop, now.span),
+        "sown_on": as_dates(now.development.sown),
+        "sowing_source": now.development.source,
+        "degree_days": now.development.degree_days,
+        "reason": reason,
+    }
+    texts = dict.fromkeys(("verdict", "series", "reference", "stage", "sowing_source", "reason"), "str")
+    return pd.DataFrame(table, index=inputs.units.index[now.at]).astype(texts)
+
+
+def _text(choice: np.ndarray, *words: str | None) -> np.ndarray:
+    return np.array(words, object)[choice]
+
+
+def _series_of_units(season: CanopySeason) -> tuple[np.ndarray, np.ndarray]:
+    """The series that stands for each unit's canopy, and the day of its last clear view."""
+    series, last_clear = np.full(len(season.at), None), np.full(len(season.at), np.nan)
+    for name in (each for each in reversed(GREENNESS_SERIES) if each in season.views):
+        last = season.views[name].last_days(len(season.at))
+        seen = np.isfinite(last)
+        series[seen], last_clear[seen] = name, last[seen]
+    return series, last_clear
+
+
+def _decide(
+    judged: pd.DataFrame, now: CanopySeason, crop: Crop, last_clear: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each unit's verdict and reason: the first case below that applies to it."""
+    span, everyone = now.span, np.ones(len(now.at), bool)
+    progress = now.progress(np.arange(len(now.at)), span.last)
+    score, drift, past = judged["score"], judged["drift"], judged["use_past"]
+    cases = (
+        (now.harvested, "finished", "harvested"),
+        (everyone & (span.cutoff > span.harvest), "finished", "past the usual harvest"),
+        ((progress >= FINISHED_AT) | judged["faded"], "finished", "ripening, when greenness fades anyway"),
+        (now.development.sown > span.last, "unknown", "not yet sown"),
+        (np.isnan(last_clear), "unknown", "no clear view this season"),
+        (last_clear < span.cutoff - STALE_DAYS, "unknown", "no clear view for three weeks"),
+        (now.still_bare & (progress < closed_at(crop)), "unknown", "not green yet: sown late or not at all"),
+        (progress < closed_at(crop), "unknown", "too early to judge: the canopy is still closing"),
+        (judged["day"].isna(), "unknown", "no clear view between canopy closure and ripening"),
+        (judged["day"] < span.cutoff - STALE_DAYS, "finished", "ripening, when greenness fades anyway"),
+        (score.isna(), "unknown", "nothing to compare with: no past season of this crop, too few neighbours"),
+        (drift & past, "drift", "less green than in its past seasons at this stage"),
+        (drift, "drift", "less green than its neighbours at this stage"),
+        (score >= 1, "watch", "low in one view, which may be haze: waiting for the next"),
+        (score >= WATCH, "watch", "a little less green than expected"),
+        (everyone, "normal", "as green as expected at this stage"),
+    )
+    applies, verdicts, reasons = zip(*cases, strict=True)
+    case = np.argmax(applies, axis=0)
+    return _text(case, *verdicts), _text(case, *reasons)
+
+
+def season_curves(inputs: Inputs, as_of: date, units: Iterable[str]) -> pd.DataFrame:
+    """For charts: these units' season so far, and what is usual at the same stage up to harvest.
+
+    `observed` holds the clear views and `value` the smooth curve through them.
+    """
+    seasons = read_seasons(inputs, as_of)
+    now = seasons[-1]
+    names = inputs.units.index[now.at]
+    series, _ = _series_of_units(now)
+    wanted, around = names.isin(list(units)), Neighbourhood(inputs.units, now)
+    tables = [
+        _curves(seasons, around, name, np.flatnonzero(wanted & (series == name)))
+        for name in now.views.keys() & set(series[wanted])
+    ]
+    table = pd.concat(tables) if tables else pd.DataFrame(columns=[*_CURVE_COLUMNS, "day"], dtype=float)
+    table = table.sort_values(["unit", "day"], ignore_index=True)
+    table["unit"], table["date"] = names[table["unit"].astype(int)], as_dates(table["day"].to_numpy(float))
+    return table[_CURVE_COLUMNS]
+
+
+def _curves(
+    seasons: list[CanopySeason], around: Neighbourhood, series: str, units: np.ndarray
+) -> pd.DataFrame:
+    now, span = seasons[-1], seasons[-1].span
+    views = now.views[series]
+    views = views.where(np.isin(views.unit, units))
+    own = Views(np.searchsorted(units, views.unit), views.day, views.value)
+    curves = smooth(own, len(units), span.start, span.last, upper_envelope=True)
+    values = np.where(curves.days <= own.last_days(len(units))[:, None], curves.values, np.nan)
+
+    observed = pd.Series(views.value).groupby([views.unit, views.day]).mean()
+    days = np.append(curves.days, np.arange(span.harvest, span.last, -4)[::-1])
+    index = pd.MultiIndex.from_product([units, days]).union(observed.index)
+    unit, day = (index.get_level_values(level).to_numpy() for level in (0, 1))
+    axis = (np.arange(len(units))[:, None] * 1000 + curves.days).ravel()
+    value = np.interp(np.searchsorted(units, unit) * 1000 + day, axis, values.ravel())
+
+    progress = now.progress(unit, day)
+    growing = np.where(progress > 0, 1, np.nan)
+    past, near = own_past(seasons, series).at_stage(unit, progress), around.by_stage(series)
+    return pd.DataFrame(
+        {
+            "unit": unit,
+            "day": day,
+            "value": np.where(day <= span.last, value, np.nan),
+            "observed": observed.reindex(index).to_numpy(float),
+            "normal_low": quantile(past, 0.1) * growing,
+            "normal": quantile(past, 0.5) * growing,
+            "normal_high": quantile(past, 0.9) * growing,
+            "neighbours": near.median(near.at_stage(unit, progress))
+            * np.where(day <= span.last, growing, np.nan),
+        }
+    )
