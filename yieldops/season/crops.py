@@ -21,6 +21,8 @@ class Crop(BaseModel):
     overwinters: bool = False
     """Degree days of an overwintering crop count from midwinter, since dormancy resets its clock."""
     kg_ha_per_bu_ac: float | None = None
+    standard_moisture_pct: float | None = None
+    """Combine readings are brought to this. Without it they stay as wet as they were cut."""
     plausible_kg_ha: tuple[float, float] = (100.0, 150_000.0)
     """Where the median of a yield file has to lie."""
 
@@ -38,12 +40,14 @@ CROPS: dict[str, Crop] = {
             "maturity": 1390,
         },
         kg_ha_per_bu_ac=62.768,
+        standard_moisture_pct=15.5,
         plausible_kg_ha=(400, 20_000),
     ),
     "soybean": Crop(
         synonyms=("soybeans", "soy", "soya", "soja", "soya beans"),
         stages={"emergence": 70, "flowering": 540, "pod set": 720, "seed fill": 880, "maturity": 1250},
         kg_ha_per_bu_ac=67.251,
+        standard_moisture_pct=13,
         plausible_kg_ha=(300, 7_000),
     ),
     "winter_wheat": Crop(
@@ -53,6 +57,7 @@ CROPS: dict[str, Crop] = {
         overwinters=True,
         stages={"tillering": 0, "stem extension": 450, "heading": 1000, "grain fill": 1200, "maturity": 1900},
         kg_ha_per_bu_ac=67.251,
+        standard_moisture_pct=13.5,
         plausible_kg_ha=(400, 14_000),
     ),
     "spring_wheat": Crop(
@@ -68,6 +73,7 @@ CROPS: dict[str, Crop] = {
             "maturity": 1650,
         },
         kg_ha_per_bu_ac=67.251,
+        standard_moisture_pct=13.5,
         plausible_kg_ha=(400, 11_000),
     ),
     "winter_barley": Crop(
@@ -77,6 +83,7 @@ CROPS: dict[str, Crop] = {
         overwinters=True,
         stages={"tillering": 0, "stem extension": 400, "heading": 800, "grain fill": 1000, "maturity": 1600},
         kg_ha_per_bu_ac=53.8,
+        standard_moisture_pct=14.5,
         plausible_kg_ha=(400, 13_000),
     ),
 }

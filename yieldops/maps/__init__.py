@@ -1,0 +1,1 @@
+"""Inside the field: harvest cleaning, terrain and 10 m yield maps."""
