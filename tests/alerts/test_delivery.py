@@ -1,0 +1,109 @@
+import logging
+import socket
+
+import pytest
+from pydantic import ValidationError
+
+from tests.alerts.situations import digest, fields, situation
+from yieldops.alerts import delivery
+from yieldops.alerts.recipients import Recipient
+from yieldops.demo.exchange import Fault
+from yieldops.demo.mail import MailServer
+from yieldops.demo.server import serve_slack
+from yieldops.errors import DeliveryError
+
+NAME = "<b>x</b> <!channel>"
+SECRET = "hunter2hunter2"
+
+
+@pytest.fixture(scope="module")
+def told():
+    return digest(situation(fields([0.25] + [0.0] * 9, prefix=f"{NAME}\r\nBcc: a@b.example *é*")))
+
+
+@pytest.fixture(scope="module")
+def webhook():
+    with serve_slack() as server:
+        yield server
+
+
+def send(url, told):
+    for channel in delivery.channels(Recipient(name="reader", url=url)):
+        channel.send(told)
+
+
+def test_email_has_html_text_and_a_chart_and_names_stay_text(told):
+    with MailServer() as mail:
+        send(mail.url, told)
+    (email,) = mail.emails
+    html, text = (email.get_body((kind,)).get_content() for kind in ("html", "plain"))
+    (chart,) = (part for part in email.walk() if part.get_content_type() == "image/png")
+    assert NAME in email["subject"] and NAME in text and "25% below its trend" in text
+    assert NAME not in html and "&lt;b&gt;x&lt;/b&gt; &lt;!channel&gt;" in html
+    assert email["bcc"] is None
+    assert chart.get_content().startswith(b"\x89PNG")
+    assert f'src="cid:{chart["content-id"][1:-1]}"' in html
+
+
+def test_each_mailbox_is_its_own_channel(told):
+    with MailServer() as mail:
+        first, second = delivery.channels(Recipient(name="two", url=mail.url_to("a@x.example,b@x.example")))
+        second.send(told)
+    assert (first.mailbox, second.mailbox) == ("a@x.example", "b@x.example")
+    assert [email["to"] for email in mail.emails] == ["b@x.example"]
+
+
+def test_slack_gets_its_own_formatting_and_no_mention(told, webhook, caplog):
+    caplog.set_level(logging.DEBUG)
+    send(webhook.slack_url, told)
+    (message,) = webhook.slack_messages[-1]["attachments"]
+    assert "*&lt;b&gt;x&lt;/b&gt; &lt;!channel&gt; " in message["text"]
+    assert "_Why:_ Rain" in message["text"]
+    assert "<" not in message["text"] + message["title"] and "*é*" not in message["text"]
+    assert "B000" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("500", "HTTP 500"), ("429", "HTTP 429"), ("hang", "did not answer in time"), ("cut", "closed")],
+)
+def test_a_failing_webhook_is_named_without_its_address(told, webhook, fault, cause, caplog, monkeypatch):
+    caplog.set_level(logging.DEBUG)
+    if fault == "hang":
+        monkeypatch.setattr(delivery, "TIMEOUT_S", 0.3)
+    webhook.faults = [Fault(fault, times=1)]
+    with pytest.raises(DeliveryError, match=cause) as failure:
+        send(f"{webhook.slack_url}?token={SECRET}", told)
+    assert SECRET not in f"{failure.value}{failure.value.__context__}{caplog.text}"
+
+
+@pytest.mark.parametrize(("listening", "cause"), [(False, "was refused"), (True, "did not answer in time")])
+def test_a_dead_or_silent_mail_server_is_named_without_the_password(told, listening, cause, caplog):
+    caplog.set_level(logging.DEBUG)
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if listening:
+            server.listen()
+        url = f"mailto://me:{SECRET}@127.0.0.1:{server.getsockname()[1]}?from=a@x.example&cto=0.3"
+        with pytest.raises(DeliveryError, match=cause) as failure:
+            send(url, told)
+    assert SECRET not in f"{failure.value}{caplog.text}"
+
+
+def test_a_mail_server_that_is_down_says_so(told):
+    with MailServer() as mail, pytest.raises(DeliveryError, match="answered 421"):
+        mail.down = True
+        send(mail.url, told)
+
+
+def test_a_bad_address_is_refused_without_being_shown(monkeypatch, caplog):
+    caplog.set_level(logging.DEBUG)
+    monkeypatch.setenv("FARM_URL", f"pigeon://{SECRET}")
+    with pytest.raises(DeliveryError, match="not one that Apprise can send to"):
+        delivery.channels(Recipient(name="a", url_env="FARM_URL"))
+    monkeypatch.delenv("FARM_URL")
+    with pytest.raises(DeliveryError, match="FARM_URL is not set"):
+        delivery.channels(Recipient(name="a", url_env="FARM_URL"))
+    with pytest.raises(ValidationError, match="name of an environment variable") as failure:
+        Recipient(name="a", url_env=f"slack://{SECRET}")
+    assert SECRET not in f"{failure.value}{caplog.text}{Recipient(name='a', url=f'slack://{SECRET}')!r}"

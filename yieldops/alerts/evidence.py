@@ -1,0 +1,117 @@
+"""What an alert keeps from its rule's latest check, so that it can be told later without recomputing."""
+
+import numpy as np
+import pandas as pd
+
+from yieldops.season.crops import Crop
+
+EVIDENCE = {
+    "shortfall": "float64",
+    "neighbour_shortfall": "float64",
+    "value": "float64",
+    "expected": "float64",
+    "reference": "str",
+    "area_ha": "float64",
+    "at_risk_kg": "float64",
+    "weight": "float64",
+    "last_clear_on": "datetime64[s]",
+    "series": "str",
+    "stage": "str",
+    "forecast_id": "Int64",
+    "low": "float64",
+    "high": "float64",
+    "probability": "float64",
+    "confidence": "str",
+    "validation": "str",
+    "caveats": "str",
+    "backtest_precision": "float64",
+}
+NEIGHBOURS = 5
+DRIVERS = 3
+SMALLEST_DRIVER = 0.1
+"""As a share of the largest."""
+CURVES_IN_ALL, CURVES_PER_PARENT = 100, 3
+
+
+def yield_evidence(forecasts: pd.DataFrame, verdicts: pd.DataFrame, units: pd.DataFrame) -> pd.DataFrame:
+    """`verdict` and `EVIDENCE` for each forecast. `units` gives `parent` and `area_ha`."""
+    units = units.reindex(forecasts.index)
+    table = forecasts.rename(
+        columns={
+            "forecast_kg_ha": "value",
+            "trend_kg_ha": "expected",
+            "low_kg_ha": "low",
+            "high_kg_ha": "high",
+        }
+    ).assign(**verdicts, reference="trend", area_ha=units["area_ha"])
+    level = (1 - table["shortfall"]).groupby(units["parent"].fillna(""))
+    usual = level.transform("median").where(level.transform("count") >= NEIGHBOURS)
+    table["neighbour_shortfall"] = 1 - (1 - table["shortfall"]) / usual.where(usual > 0)
+    table["at_risk_kg"] = table["area_ha"] * (table["expected"] - table["value"]).clip(lower=0)
+    return _tidy(table.assign(weight=_weight(table, table["expected"])))
+
+
+def canopy_evidence(
+    verdicts: pd.DataFrame, trend_kg_ha: pd.Series, units: pd.DataFrame, crop: Crop
+) -> pd.DataFrame:
+    """`verdict` and `EVIDENCE` for each canopy verdict.
+
+    Lost greenness is not lost yield, so these have no `at_risk_kg`. Their `weight` only ranks them.
+    """
+    table = verdicts.assign(area_ha=units["area_ha"].reindex(verdicts.index))
+    usual = trend_kg_ha.median() if len(trend_kg_ha) else crop.plausible_kg_ha[1] / 2
+    return _tidy(table.assign(weight=_weight(table, trend_kg_ha.reindex(table.index).fillna(usual))))
+
+
+def _weight(table: pd.DataFrame, normal_kg_ha: pd.Series) -> pd.Series:
+    """Production at risk, where a unit of unknown area counts as a middling one."""
+    area = table["area_ha"]
+    return (
+        area.fillna(area.median() if area.notna().any() else 1.0)
+        * normal_kg_ha
+        * table["shortfall"].clip(lower=0)
+    )
+
+
+def _tidy(table: pd.DataFrame) -> pd.DataFrame:
+    return table.reindex(columns=["verdict", *EVIDENCE]).astype(EVIDENCE)
+
+
+def main_drivers(contributions: pd.DataFrame) -> pd.Series:
+    """For each unit, the few drivers that pull its forecast down most, as [words, kg/ha]."""
+    values, words = contributions.to_numpy(float, na_value=0), contributions.columns.to_numpy()
+    order = np.argsort(values, axis=1, kind="stable")[:, :DRIVERS]
+    pulls = np.take_along_axis(values, order, axis=1).round(1)
+    drivers = [
+        [
+            [name, pull]
+            for name, pull in zip(names, row, strict=True)
+            if pull < SMALLEST_DRIVER * min(row[0], 0)
+        ]
+        for names, row in zip(words[order].tolist(), pulls.tolist(), strict=True)
+    ]
+    return pd.Series(drivers, index=contributions.index, dtype=object)
+
+
+def worth_charting(alerts: pd.DataFrame, parents: pd.Series, announced: pd.Index) -> pd.Index:
+    """The units that some digest may show a chart of: the worst news overall, and under each parent."""
+    ranked = alerts.assign(news=alerts.index.isin(announced), parent=parents.fillna(""))
+    ranked = ranked.sort_values(["news", "weight"], ascending=False)
+    first = (np.arange(len(ranked)) < CURVES_IN_ALL) | (
+        ranked.groupby("parent").cumcount() < CURVES_PER_PARENT
+    )
+    return ranked.index[first]
+
+
+def curves_by_unit(points: pd.DataFrame) -> pd.Series:
+    """Rows of `unit`, `date` and numbers, as each unit's `Chart.curve`."""
+    numbers = points.drop(columns=["unit", "date"]).astype(float).round(3)
+    table = numbers.astype(object).where(numbers.notna(), None).assign(date=points["date"].dt.strftime("%F"))
+    columns = {str(name): column.to_numpy() for name, column in table.items()}
+    return pd.Series(
+        {
+            unit: {name: values[rows].tolist() for name, values in columns.items()}
+            for unit, rows in points.groupby("unit").indices.items()
+        },
+        dtype=object,
+    )

@@ -1,0 +1,62 @@
+"""What a digest says, in words and whatever its format. Every string is plain text."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from yieldops.alerts.recipients import Severity
+
+Tone = Severity | Literal["good"]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One unit's season so far."""
+
+    title: str
+    rule: str
+    curve: dict[str, list[Any]]
+    """`date`, `value`, and where known `observed`, `low`, `high`, `normal`, `normal_low`, `normal_high`,
+    `neighbours`."""
+    scale: float = 1.0
+    """Values are divided by this, to give the reader's units."""
+
+
+@dataclass(frozen=True)
+class Card:
+    """One unit's alerts, or one widespread event, told in full."""
+
+    title: str
+    place: str
+    severity: Severity
+    badge: str
+    lead: str
+    facts: list[tuple[str, str]]
+    charts: list[Chart] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Things told in one line each: a name and its text."""
+
+    heading: str
+    lines: list[tuple[str, str]]
+    tone: Tone
+    left_out: int = 0
+
+
+@dataclass(frozen=True)
+class Digest:
+    """Everything that one recipient is told at once."""
+
+    subject: str
+    headline: str
+    dateline: str
+    tone: Tone
+    simulated: bool
+    problems: list[Listing] = field(default_factory=list)
+    """For operators. They come first, since they say how far the rest can be trusted."""
+    cards: list[Card] = field(default_factory=list)
+    listings: list[Listing] = field(default_factory=list)
+    still_open: str = ""
+    table_csv: bytes = b""
+    """Every alert, when the message cannot tell each in full."""
