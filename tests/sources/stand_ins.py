@@ -134,3 +134,47 @@ class OpenMeteoStandIn(StandIn):
         if path == "/v1/archive" and query.get("models") == "era5":
             return None if (date.today() - day).days < 5 else value
         return value + (name.startswith("temperature") and day.year >= 2017)
+
+
+def quickstats_row(unit, state, year, item, value, **other):
+    """`unit` is a county's FIPS code, or a state's."""
+    return {
+        "source_desc": "SURVEY",
+        "domain_desc": "TOTAL",
+        "reference_period_desc": "YEAR",
+        "agg_level_desc": "COUNTY" if unit[2:] else "STATE",
+        "state_alpha": state,
+        "state_fips_code": unit[:2],
+        "county_code": unit[2:],
+        "year": year,
+        "short_desc": item,
+        "Value": value,
+    } | other
+
+
+class QuickStatsStandIn(StandIn):
+    """Ignores unknown filters and a second bound on the year, and refuses a query that finds nothing."""
+
+    KEY = "s3cret-key"
+
+    def __init__(self, rows, counties_zip=b""):
+        super().__init__()
+        self.rows = rows
+        self.counties_zip = counties_zip
+
+    def answer(self, path, query):
+        if path == "/counties.zip":
+            return 200, self.counties_zip
+        if query.get("key") != self.KEY:
+            return 401, {"error": ["unauthorized"]}
+        found = [
+            row
+            for row in self.rows
+            if row["year"] >= int(query.get("year__GE", 0))
+            and all(str(row[name]) == value for name, value in query.items() if name in row)
+        ]
+        if path == "/api/get_counts/":
+            return 200, {"count": len(found)}
+        if len(found) > 50_000:
+            return 413, {"error": ["exceeds limit=50000"]}
+        return (200, {"data": found}) if found else (400, {"error": ["bad request - invalid query"]})

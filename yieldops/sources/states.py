@@ -23,7 +23,6 @@ VT 50 Vermont, VA 51 Virginia, WA 53 Washington, WV 54 West Virginia, WI 55 Wisc
 STATES = {
     code: State(fips, name) for code, fips, name in (entry.split(maxsplit=2) for entry in _TABLE.split(","))
 }
-CODES_BY_FIPS = {state.fips: code for code, state in STATES.items()}
 
 
 def find_state(text: str) -> str:
