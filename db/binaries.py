@@ -1,0 +1,60 @@
+"""PostgreSQL and PostGIS from conda-forge, installed once per machine."""
+
+import asyncio
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from yieldops.errors import DatabaseError
+from yieldops.progress import say
+
+MAJOR_VERSION = 18
+PACKAGES = (f"postgresql {MAJOR_VERSION}.*", "postgis 3.6.*")
+
+# PostgreSQL refuses to run as root, and no other account can enter root's home.
+ROOT_FOLDER = Path("/var/lib/yieldops")
+
+
+def program(name: str) -> Path:
+    """One of PostgreSQL's programs, installed first if need be."""
+    folder = ROOT_FOLDER if os.geteuid() == 0 else user_cache_path("yieldops")
+    prefix = folder / f"postgresql-{MAJOR_VERSION}"
+    if not (prefix / "installed").exists():
+        umask = os.umask(0o022)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(folder / "install.lock"):
+                _install(prefix)
+        finally:
+            os.umask(umask)
+    return prefix / "bin" / name
+
+
+def _install(prefix: Path) -> None:
+    import rattler
+    from rattler import exceptions
+
+    if (prefix / "installed").exists():
+        return
+    say("Installing PostGIS from conda-forge (about 100 MB, once per machine)")
+    shutil.rmtree(prefix, ignore_errors=True)
+
+    async def download(cache: Path) -> None:
+        gateway = rattler.Gateway(cache_dir=cache / "index")
+        machine = rattler.VirtualPackage.detect()
+        records = await rattler.solve(["conda-forge"], PACKAGES, gateway=gateway, virtual_packages=machine)
+        await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=False)
+
+    try:
+        with tempfile.TemporaryDirectory(dir=prefix.parent) as cache:
+            asyncio.run(download(Path(cache)))
+    except (exceptions.GatewayError, exceptions.SolverError, exceptions.InstallerError) as error:
+        raise DatabaseError(
+            f"could not install PostGIS from conda-forge ({error}). "
+            "Check the network, or set YIELDOPS_DATABASE_URL to a PostGIS of your own."
+        ) from None
+    (prefix / "installed").touch()

@@ -1,0 +1,8 @@
+"""Alembic's entry point. `db.schema` hands it an open transaction."""
+
+from alembic import context
+
+from db.connection import SCHEMA
+
+context.configure(connection=context.config.attributes["connection"], version_table_schema=SCHEMA)
+context.run_migrations()

@@ -1,0 +1,130 @@
+"""Runs, models and forecasts. The evidence behind a number is never updated."""
+
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    Boolean,
+    Date,
+    DateTime,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    SmallInteger,
+    Table,
+    Text,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+
+from db.tables.base import identity, link, metadata, now, optional, required, season_key
+
+run = Table(
+    "run",
+    metadata,
+    identity(),
+    required("as_of", Date),
+    required("live", Boolean),
+    required("code_version", Text),
+    required("config", JSONB),
+    required("libraries", JSONB),
+    now("started_at"),
+    optional("finished_at", DateTime(timezone=True)),
+    required("problems", ARRAY(Text), server_default="{}"),
+)
+
+validation_run = Table(
+    "validation_run",
+    metadata,
+    identity(),
+    required("calendar", Text),
+    required("kind", Text),
+    required("crop", Text),
+    required("as_of", Date),
+    required("learner", Text),
+    required("lens", Text),
+    required("scores", JSONB),
+    required("predictions_parquet", LargeBinary),
+    now(),
+)
+
+model = Table(
+    "model",
+    metadata,
+    identity(),
+    required("calendar", Text),
+    required("kind", Text),
+    required("as_of", Date),
+    # `own` learns from the units' own harvests; `regional` offsets fields from their region.
+    required("role", Text),
+    required("learner", Text),
+    required("training_digest", Text),
+    required("artifact", LargeBinary),
+    required("promoted", Boolean),
+    link("validation_run"),
+    link("run"),
+    link("batch", "last_batch_id", nullable=True),
+    now(),
+    Index("model_slot", "calendar", "kind", "as_of"),
+)
+
+# One forecasting of one group of units for one week. Its stamp says what it was computed from.
+issue = Table(
+    "issue",
+    metadata,
+    identity(),
+    required("calendar", Text),
+    required("kind", Text),
+    *season_key(),
+    required("as_of", Date),
+    required("stamp", Text),
+    required("live", Boolean),
+    link("run"),
+    link("batch", "last_batch_id", nullable=True),
+    now("issued_at"),
+    Index("issue_slot", "calendar", "kind", "as_of"),
+)
+
+snapshot = Table(
+    "snapshot",
+    metadata,
+    required("id", BigInteger, primary_key=True, autoincrement=False),
+    required("year", SmallInteger, primary_key=True),
+    required("layout_id", Integer),
+    required("numbers", ARRAY(Double)),
+    postgresql_partition_by="RANGE (year)",
+)
+
+# A forecast and its snapshot share an id.
+forecast = Table(
+    "forecast",
+    metadata,
+    identity(big=True),
+    required("year", SmallInteger, primary_key=True),
+    required("issue_id", Integer, index=True),
+    required("unit_id", Integer),
+    required("crop", Text),
+    required("season", Text),
+    required("as_of", Date),
+    optional("boundary_id", Integer),
+    required("model_id", Integer),
+    required("forecast_kg_ha", Double),
+    required("low_kg_ha", Double),
+    required("high_kg_ha", Double),
+    required("trend_kg_ha", Double),
+    required("p_below_trend", Double),
+    required("p_shortfall", Double),
+    optional("area_ha", Double),
+    optional("kg_ha_per_bu_ac", Double),
+    required("confidence", Text),
+    required("basis", Text),
+    required("validation", Text),
+    optional("caveats", Text),
+    required("crop_source", Text),
+    optional("stage", Text),
+    optional("newest_input_on", Date),
+    required("quantiles_kg_ha", ARRAY(Double)),
+    required("drivers_layout_id", Integer),
+    required("drivers_kg_ha", ARRAY(Double)),
+    Index("forecast_unit", "unit_id", "as_of"),
+    postgresql_partition_by="RANGE (year)",
+)

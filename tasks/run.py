@@ -1,0 +1,47 @@
+"""What the steps of one run share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from typing import ParamSpec, TypeVar
+
+from tasks.workspace import Workspace
+from yieldops.errors import DatabaseError, YieldOpsError
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Run:
+    """The clock and the running account of one pass through the weekly flow."""
+
+    def __init__(self, workspace: Workspace, run_id: int, as_of: date, *, live: bool, send: bool) -> None:
+        self.workspace = workspace
+        self.config = workspace.config
+        self.transaction = workspace.transaction
+        self.id = run_id
+        self.as_of = as_of
+        self.live = live
+        self.send = send
+        self.done: list[str] = []
+        """A line for each thing that happened."""
+        self.problems: list[str] = []
+        """What failed. The run goes on, and ends with exit code 1."""
+
+    @contextmanager
+    def carrying_on(self, subject: str = "") -> Iterator[None]:
+        """Note a failure in the block and go on. Without the database nothing can."""
+        try:
+            yield
+        except DatabaseError:
+            raise
+        except YieldOpsError as error:
+            self.problems.append(f"{subject}: {error}" if subject else str(error))
+
+
+def step(function: Callable[P, R]) -> Callable[P, R]:
+    """Make a function a Prefect task. Nothing is cached, as the database says what is left to do."""
+    from prefect import task
+    from prefect.cache_policies import NO_CACHE
+
+    return task(function, cache_policy=NO_CACHE, persist_result=False)

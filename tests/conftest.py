@@ -1,0 +1,100 @@
+"""One real PostGIS and one real Prefect server for all tests; each test gets a database of its own."""
+
+import os
+import secrets
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from sqlalchemy import text
+
+from db.connection import URL_VARIABLE, Database
+from db.copy import read_frame
+from db.embedded import EmbeddedServer
+from db.schema import migrate
+from tasks.workspace import Workspace
+from yieldops.config import CONFIG_NAME, write_config
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_the_users_home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("YIELDOPS_HOME", str(tmp_path_factory.mktemp("unused-home")))
+        for name in (URL_VARIABLE, "PREFECT_API_URL", "PREFECT_API_KEY"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+class Cluster:
+    def __init__(self, url):
+        self.admin = Database(url)
+        template = self.create("template0", "migrated")
+        migrate(template)
+        template.close()
+
+    def create(self, template="migrated", name=None):
+        name = name or f"test_{secrets.token_hex(4)}"
+        with self.admin.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.execute(text(f"CREATE DATABASE {name} TEMPLATE {template}"))
+        return Database(self.admin.url.set(database=name))
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    server = EmbeddedServer(tmp_path_factory.mktemp("cluster"))
+    try:
+        yield Cluster(server.start())
+    finally:
+        server.remove()
+
+
+class Home:
+    """An offline home, driven as a user would: through the `yieldops` command."""
+
+    def __init__(self, path, database):
+        self.path, self.database = path, database
+        write_config(path, offline=True)
+        self.env = {
+            "YIELDOPS_HOME": str(path),
+            URL_VARIABLE: database.url.render_as_string(hide_password=False),
+        }
+
+    def configure(self, toml):
+        (self.path / CONFIG_NAME).write_text(toml)
+
+    def __call__(self, *arguments, code=0):
+        """Run a command, check its exit code, and return all it printed."""
+        done = subprocess.run(
+            [Path(sys.executable).with_name("yieldops"), *map(str, arguments)],
+            env=os.environ | self.env,
+            cwd=self.path,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=600,
+        )
+        assert done.returncode == code, done.stdout
+        assert "Traceback" not in done.stdout, done.stdout
+        return done.stdout
+
+    @property
+    def workspace(self):
+        return Workspace(self.path, self.database)
+
+    def sql(self, query, **values) -> pd.DataFrame:
+        with self.database.transaction() as connection:
+            return read_frame(connection, query, **values)
+
+
+@pytest.fixture(scope="session")
+def new_home(cluster, tmp_path_factory):
+    return lambda: Home(tmp_path_factory.mktemp("home"), cluster.create())
+
+
+@pytest.fixture
+def home(new_home):
+    made = new_home()
+    yield made
+    made.database.close()

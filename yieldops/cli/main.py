@@ -1,0 +1,30 @@
+"""The `yieldops` command. Each command imports what it needs when it runs, so that the rest start fast."""
+
+import sys
+
+import typer
+
+from yieldops.cli import database
+from yieldops.cli.output import warn
+from yieldops.errors import YieldOpsError
+
+app = typer.Typer(
+    help="In-season crop yield forecasts and drift alerts, with their evidence.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(database.init)
+app.add_typer(database.app, name="db")
+
+
+def main() -> None:
+    try:
+        app(prog_name="yieldops")
+    except YieldOpsError as error:
+        warn(f"Error: {error}")
+        sys.exit(error.exit_code)
+    except OSError as error:
+        warn(f"Error: {error}")
+        sys.exit(1)
