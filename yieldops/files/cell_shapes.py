@@ -13,7 +13,9 @@ from yieldops.files.layer import Layer
 from yieldops.files.table import quoted
 from yieldops.files.values import MISSING, is_text, numbers, per_value
 
-_SHAPE = r"(?i)(SRID=\d+;)?\s*(MULTI|GEOMETRY)?(POLYGON|POINT|LINESTRING|COLLECTION)|\{|0[01][0-9a-f]{40}"
+_SHAPE = (
+    r'(?i)(SRID=\d+;)?(MULTI)?(POLYGON|POINT)[ ZM]*\([ (]*-?\d[\d.]* |\{.*"coordinates"|0[01][0-9a-f]{40}'
+)
 _ANGLE = re.compile(
     r"([NSEW-]?) ?(\d+(?:[.,]\d+)?) ?[°º]? ?(?:(\d+(?:[.,]\d+)?) ?['\u2032\u2019] ?)?"
     r"(?:(\d+(?:[.,]\d+)?) ?(?:[\"\u2033\u201d]|'') ?)?([NSEW]?)"
@@ -46,19 +48,13 @@ def table_layer(columns: Columns, name: str, opened: Layer | None) -> Layer:
 
 
 def _shape_header(columns: Columns) -> str | None:
+    """The column of shapes, known by its first value or else by its name."""
     if "geometry" in columns.named:
         return columns.find("geometry")
     for header in columns.free:
-        first = columns.table.cells[header].dropna().head(1).tolist()
-        if first and (
-            isinstance(first[0], bytes)
-            or (
-                re.match(_SHAPE, str(first[0]))
-                and len(str(first[0])) > 9
-                and re.search(r"[(\[]|^\w{42}", first[0])
-            )
-        ):
-            return columns.take(header)
+        for first in columns.table.cells[header].dropna().head(1):
+            if isinstance(first, bytes) or re.match(_SHAPE, str(first)):
+                return columns.take(header)
     return next(map(columns.take, columns.matching(["geometry", "wkt", "geom"])), None)
 
 

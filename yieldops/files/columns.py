@@ -16,7 +16,7 @@ from yieldops.files.vocabulary import NAMES, Measure, Quantity, is_known_header,
 from yieldops.season.crops import plain_name
 
 _FIPS = {"fips", "countyfips", "fipscode", "geoid"}
-_ONLY_SEASON = {"annual", "year", "all", "all_year", "total"}
+_ONLY_SEASON = {"annual", "year", "all", "all_year", "total", "na", "n_a", "nan", "none", "null"}
 
 
 def known_headers(options: ReadOptions) -> Known:
@@ -91,11 +91,12 @@ class Columns:
     def ids(self, header: str) -> pd.Series:
         """A column as unit ids, undoing what spreadsheets do to numbers."""
         ids = values.texts(self.table, header)
-        distinct = ids.drop_duplicates().dropna()
-        self.table.refuse(
-            distinct.str.fullmatch(r"\d[.,]\d+E\+\d\d"),
-            lambda i: f"a spreadsheet has rounded the id to {distinct.iloc[i]}; save the column as text",
-        )
+        distinct = pd.Series(ids.unique()).dropna()
+        if len(rounded := distinct[distinct.str.fullmatch(r"\d[.,]\d+E\+\d\d")]):
+            self.table.refuse(
+                ids.isin(rounded),
+                lambda i: f"a spreadsheet has rounded the id to {ids.iloc[i]}; save it as text",
+            )
         if len(distinct) and distinct.str.fullmatch(r"\d+\.0").all():
             ids = ids.str.removesuffix(".0")
         if key(header) in _FIPS:
@@ -157,7 +158,7 @@ class Columns:
 
     def seasons(self) -> pd.Series:
         names = values.per_value(self.text("season"), plain_name)
-        return names.mask(names.isin(_ONLY_SEASON)).fillna("")
+        return names.mask(names.isin(_ONLY_SEASON) | names.str.fullmatch(r"[\d_]{4,}")).fillna("")
 
     def measured(self, quantity: Quantity) -> list[tuple[str, Measure | None]]:
         """The columns that hold a quantity under its best name, each with the unit that the file states."""

@@ -1,6 +1,7 @@
 """The crops that a file names, as declared crops where they are."""
 
 import re
+import unicodedata
 
 import pandas as pd
 
@@ -59,14 +60,14 @@ def declared_crops(columns: Columns, text: pd.Series) -> pd.Series:
     other = ~columns.required(names, "crop").isin(list(crops))
     advice = f"{listed(names[other].unique())}. Declare others under [crops.NAME] in the config"
     if other.all():
-        raise table.error(f"the crops are {listed(crops, 20)}, and not {advice}", names.index[0])
+        raise table.error(f"no crop here is a declared one ({listed(crops, 20)}): {advice}", names.index[0])
     table.note(f"left out crops that are not declared: {advice}", other)
     return names.mask(other)
 
 
 def _name(cell: str, columns: Columns) -> str | None:
-    plain = plain_name(cell)
+    plain = plain_name(unicodedata.normalize("NFKC", cell))
     if not plain or cell.lower() in MISSING or plain == "unknown":
         return None
     spelled = next((crop for pattern, crop in _SPELLINGS.items() if re.fullmatch(pattern, plain)), None)
-    return find_crop(cell, columns.options.crops) or spelled or _BARE.get(plain, plain)
+    return find_crop(plain, columns.options.crops) or spelled or _BARE.get(plain, plain)

@@ -13,7 +13,10 @@ DAY = "datetime64[s]"
 
 _TIME = r"(?i)[T ,_]+\d{1,2}:\d\d.*$"
 _YEAR_LAST = r"(\d{1,2})([-/. ]) ?(\d{1,2})[-/. ] ?(\d{4}|\d\d)"
-_MONTHS = "jan ene|feb fev|mar mrz maer|apr avr abr|may mai|jun juin|jul juil|aug aou ago|sep set|oct okt out|nov|dec dez dic"
+_MONTHS = (
+    "jan ene|feb fev|mar mrz maer|apr avr abr|may mai|jun juin|jul juil|"
+    "aug aou ago|sep set|oct okt out|nov|dec dez dic"
+)
 _MONTH_STARTS = {start: n for n, starts in enumerate(_MONTHS.split("|"), 1) for start in starts.split()}
 
 
@@ -86,7 +89,7 @@ def _parse(text: str, order: str | None) -> date:
         counted = date(int(found[1]), 1, 1) + timedelta(int(found[2]) - 1)
         if counted.year == int(found[1]):
             return counted
-    if found := re.fullmatch(r"([2-6]\d{4})(?:[.,]\d+)?", text):  # A spreadsheet's count of days.
+    if found := re.fullmatch(r"([2-6]\d{4})(?:[.,]\w+)?", text):  # A spreadsheet's count of days.
         return date(1899, 12, 30) + timedelta(int(found[1]))
     if found := re.fullmatch(r"(1\d{9})(?:\d{3})?(?:\.0)?", text):  # Unix seconds or milliseconds.
         return date(1970, 1, 1) + timedelta(seconds=int(found[1]))

@@ -5,6 +5,7 @@ import io
 import re
 from itertools import islice, zip_longest
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 from bs4.dammit import UnicodeDammit
@@ -37,13 +38,19 @@ def read_delimited(raw: bytes, source: str, known: Known, encoding: str | None =
     limits.enforce(source, raw.count(b"\n"), limits.ROWS, "rows")
     data = text.encode()
     del text
+    short: list[int] = []
     columns = _regular(data, separator, position + 1, len(headers)) or _irregular(
-        data, source, separator, position + 1, len(headers)
+        data, source, separator, position + 1, len(headers), short
     )
     table = Table(source, frame(source, headers, columns, position + 2), separator=separator)
     if not encoding and not encoding_used.startswith("utf"):
         table.note(f"read as {encoding_used}; if names look wrong, give --encoding")
-    return tidy(table)
+    rows = tidy(table).cells.index
+    if short and headers[-1].strip():
+        table.note(
+            "some rows have too few cells; the last are taken as blank", pd.Series(rows.isin(short), rows)
+        )
+    return table
 
 
 def _dialect(head: str, known: Known) -> tuple[str, int, list[str]]:
@@ -60,24 +67,32 @@ def _dialect(head: str, known: Known) -> tuple[str, int, list[str]]:
 
 def _regular(data: bytes, separator: str, skip: int, width: int) -> list[pa.ChunkedArray] | None:
     """The columns of a large file whose rows are all alike, at Arrow's speed."""
-    if len(data) < _HEAD_BYTES or data.count(b'"') % 2 or f'{separator} "'.encode() in data[:_HEAD_BYTES]:
+    quotes = b'"' in data and data.count(b'"')
+    if len(data) < _HEAD_BYTES or quotes % 2 or f'{separator} "'.encode() in data[:_HEAD_BYTES]:
         return None
     names = [str(position) for position in range(width)]
     try:
         return pyarrow.csv.read_csv(
             pa.py_buffer(data),
             pyarrow.csv.ReadOptions(column_names=names, skip_rows_after_names=skip, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=quotes > 0, ignore_empty_lines=False
+            ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+                column_types=dict.fromkeys(names, pa.large_string()),
+                check_utf8=False,
+                null_values=[""],
+                strings_can_be_null=True,
             ),
         ).columns
     except pa.ArrowInvalid:
         return None
 
 
-def _irregular(data: bytes, source: str, separator: str, skip: int, width: int) -> list[pa.ChunkedArray]:
-    """The columns of any file. Short rows end in blanks; a long row is refused."""
+def _irregular(
+    data: bytes, source: str, separator: str, skip: int, width: int, short: list[int]
+) -> list[pa.ChunkedArray]:
+    """The columns of any file. Short rows end in blanks and are added to `short`; a long row is refused."""
     lines = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
     for _ in islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), skip):
         pass
@@ -98,6 +113,8 @@ def _irregular(data: bytes, source: str, separator: str, skip: int, width: int) 
                     f"{source}, row {number}: {quoted(extra)} lies beyond the header's {width} columns; "
                     f"a value that holds {separator!r} needs quotes around it"
                 )
+            if len(row) < width:
+                short.append(number)
             batch.append(row)
             if len(batch) == 500:
                 flush()

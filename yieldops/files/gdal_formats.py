@@ -1,9 +1,12 @@
-"""Shapefiles, GeoPackages and file geodatabases: the only files that GDAL is given, once they prove to be so."""
+"""Shapefiles, GeoPackages and file geodatabases: all that GDAL is given, once they prove to be so."""
 
+import shutil
 import sqlite3
 import warnings
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import pyogrio
@@ -18,26 +21,53 @@ from yieldops.files.delimited import decode
 from yieldops.files.layer import Layer
 from yieldops.files.tables import arrow_table
 
+_GDAL_ERRORS = (DataSourceError, DataLayerError)
+SIDECARS = {".dbf", ".shx", ".prj", ".cpg"}
 SHAPEFILE_START = b"\0\0\x27\x0a"
 SQLITE_START = b"SQLite format 3\0"
 
 
 def read_shapefile(path: Path, source: str, encoding: str | None) -> list[Layer]:
-    if not check_file(path, source=source).startswith(SHAPEFILE_START):
+    start = check_file(path, source=source)
+    if not start.startswith(SHAPEFILE_START):
         raise InputError(f"{source}: this is not a shapefile")
-    beside = {file.suffix.lower(): file for file in path.parent.iterdir() if file.stem == path.stem}
-    if ".shx" not in beside:
-        raise InputError(
-            f"{source}: its .shx file is missing; a shapefile is .shp, .shx, .dbf and .prj together"
-        )
-    if encoding is None and ".dbf" in beside and ".cpg" not in beside:
-        # Without a .cpg file GDAL passes bytes through. The header and its binary numbers are skipped.
-        records = beside[".dbf"].read_bytes()
-        encoding = decode(records[int.from_bytes(records[8:10], "little") :])[1]
-    layers = _read(path, source, [None], encoding)
-    if ".dbf" not in beside:
-        layers[0].table.note("the .dbf file is missing, and with it the names")
-    return layers
+    if path.stat().st_size < 2 * int.from_bytes(start[24:28], "big"):
+        raise InputError(f"{source}: the file is damaged or incomplete (it is shorter than it says)")
+    parts = {
+        f"layer{f.suffix.lower()}": f for f in path.parent.iterdir() if f.stem.lower() == path.stem.lower()
+    }
+    parts = {name: file for name, file in parts.items() if name[5:] in SIDECARS} | {"layer.shp": path}
+    if "layer.shx" not in parts:
+        raise InputError(f"{source}: its .shx file is missing; bring the .shp, .shx, .dbf and .prj together")
+    with _copies(parts, source) as folder:
+        if encoding is None and "layer.dbf" in parts and "layer.cpg" not in parts:
+            encoding = _dbf_encoding(parts["layer.dbf"].read_bytes())
+        layer = _layer(folder / "layer.shp", source, None, encoding)
+    layer.name = path.stem
+    if "layer.dbf" not in parts:
+        layer.table.note("the .dbf file is missing, and with it the names")
+    return [layer]
+
+
+def _dbf_encoding(raw: bytes) -> str | None:
+    """The encoding of the records, unless the header names a code page for GDAL to use."""
+    return decode(raw[int.from_bytes(raw[8:10], "little") :])[1] if raw[29:30] in (b"\0", b"\x57") else None
+
+
+@contextmanager
+def _copies(files: dict[str, Path], source: str) -> Iterator[Path]:
+    """Files under plain names. pyogrio reads `!` and `;` in a path as the way to some other file."""
+    with TemporaryDirectory(prefix="yieldops-") as folder:
+        try:
+            limits.enforce(
+                source, sum(f.stat().st_size for f in files.values()), limits.UNPACKED_BYTES, "bytes"
+            )
+            for name, file in files.items():
+                Path(folder, name).parent.mkdir(exist_ok=True)
+                shutil.copyfile(file, Path(folder, name))
+        except OSError as error:
+            raise InputError(f"{source}: {error.strerror}") from error
+        yield Path(folder)
 
 
 def read_geopackage(path: Path, source: str, wanted: str | None) -> list[Layer]:
@@ -53,40 +83,44 @@ def read_geopackage(path: Path, source: str, wanted: str | None) -> list[Layer]:
         "virtualogr" in sql.lower() or "rtree" not in sql.lower() for sql in virtual
     ):
         raise InputError(f"{source}: this is not a GeoPackage of plain tables; save the layer again as one")
-    return _read(path, source, [name for name in _names(path, source, wanted) if name in plain])
+    with _copies({"layer.gpkg": path}, source) as folder:
+        copy = folder / "layer.gpkg"
+        return _layers(copy, source, [name for name in _names(copy, source, wanted) if name in plain])
 
 
 def read_geodatabase(path: Path, source: str, wanted: str | None) -> list[Layer]:
-    return _read(path, source, list(_names(path, source, wanted)))
+    files = {f"layer.gdb/{file.name.lower()}": file for file in path.glob("[aA]0*") if file.is_file()}
+    with _copies(files, source) as folder:
+        return _layers(folder / "layer.gdb", source, _names(folder / "layer.gdb", source, wanted))
 
 
-def _names(path: Path, source: str, wanted: str | None) -> list[str | None]:
+def _names(path: Path, source: str, wanted: str | None) -> list[str]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            layers = pyogrio.list_layers(path.resolve())
-    except (DataSourceError, DataLayerError) as error:
+            layers = pyogrio.list_layers(path)
+    except _GDAL_ERRORS as error:
         raise _unreadable(path, source, error) from error
     named = [name for name, _ in layers if wanted and name.casefold() == wanted.casefold()]
     return named or [name for name, shape in layers if shape] or [name for name, _ in layers]
 
 
-def _read(path: Path, source: str, names: list[str | None], encoding: str | None = None) -> list[Layer]:
-    layers = []
-    for name in names:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                meta, data = pyogrio.raw.read_arrow(
-                    path.resolve(), layer=name, encoding=encoding, max_features=limits.FEATURES + 1
-                )
-            data.validate(full=True)
-        except (DataSourceError, DataLayerError, pa.ArrowException, OSError, UnicodeError) as error:
-            raise _unreadable(path, source, error) from error
-        limits.enforce(source, data.num_rows, limits.FEATURES, "features")
-        label = f"{source}, layer {name}" if len(names) > 1 else source
-        layers.append(
-            wkb_layer(name or path.stem, label, data, meta["geometry_name"] or "wkb_geometry", meta["crs"])
-        )
-    return layers
+def _layers(path: Path, source: str, names: list[str]) -> list[Layer]:
+    if not names:
+        raise InputError(f"{source}: it has no layer that is a plain table")
+    return [_layer(path, f"{source}, layer {name}" if len(names) > 1 else source, name) for name in names]
+
+
+def _layer(path: Path, source: str, name: str | None, encoding: str | None = None) -> Layer:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            meta, data = pyogrio.raw.read_arrow(
+                path, layer=name, encoding=encoding, max_features=limits.FEATURES + 1
+            )
+        data.validate(full=True)
+    except (*_GDAL_ERRORS, pa.ArrowException, OSError, UnicodeError) as error:
+        raise _unreadable(path, source, error) from error
+    limits.enforce(source, data.num_rows, limits.FEATURES, "features")
+    return wkb_layer(name or "", source, data, meta["geometry_name"] or "wkb_geometry", meta["crs"])
 
 
 def wkb_layer(name: str, source: str, data: pa.Table, column: str, crs: object) -> Layer:
@@ -107,5 +141,5 @@ def wkb_layer(name: str, source: str, data: pa.Table, column: str, crs: object) 
 
 
 def _unreadable(path: Path, source: str, error: Exception) -> InputError:
-    cause = str(error).replace(str(path.resolve()), path.name).split(";")[0]
+    cause = str(error).replace(str(path), "the file").split(";")[0]
     return InputError(f"{source}: the file is damaged or incomplete ({cause})")

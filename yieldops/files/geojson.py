@@ -1,5 +1,8 @@
 """GeoJSON. It is parsed here because GDAL would fetch a CRS that a file links to."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,17 @@ from yieldops.files.layer import Layer, LayerBuilder
 from yieldops.files.table import quoted
 
 
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Millions of small lists hold no cycles, and searching them for some takes longer than parsing."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_without_collector()
 def read_geojson(path: Path, source: str, encoding: str | None) -> list[Layer]:
     """The features of a collection, a list, a lone feature or geometry, or a file with one on each line."""
     check_file(path, limits.MARKUP_BYTES, source)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,9 @@ class LayerBuilder:
 
     def _coordinates(self, positions: Sequence[Any]) -> np.ndarray:
         try:
-            return np.array([(position[0], position[1]) for position in positions], float).reshape(-1, 2)
+            if set(map(len, positions)) != {2}:
+                positions = [(position[0], position[1]) for position in positions]
+            return np.fromiter(chain.from_iterable(positions), float, 2 * len(positions)).reshape(-1, 2)
         except (ValueError, TypeError, LookupError) as error:
             raise self.error("its coordinates are not pairs of numbers") from error
 
@@ -87,9 +90,11 @@ class LayerBuilder:
             shapes[position] = shape
         if self._rings:
             corners = np.concatenate(self._rings)
-            if not np.isfinite(corners).all():
-                raise InputError(f"{self.source}: some coordinates are not numbers")
             ring_of_corner = np.repeat(np.arange(len(self._rings)), [len(ring) for ring in self._rings])
+            if not np.isfinite(corners).all():
+                ring = ring_of_corner[np.isfinite(corners).all(axis=1).argmin()]
+                number = self._feature_of_polygon[self._polygon_of_ring[ring]] + 1
+                raise InputError(f"{self.source}, feature {number}: its coordinates are not pairs of numbers")
             polygons = shapely.polygons(
                 shapely.linearrings(corners, indices=ring_of_corner), indices=self._polygon_of_ring
             )

@@ -16,6 +16,8 @@ Known = Callable[[str], bool]
 """Says whether a cell is a header that the caller understands."""
 
 HEAD_ROWS = 100
+REPEATED = " (again)"
+"""Ends the header of a second column with the same name."""
 _TOTAL = re.compile(r"(?i)((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|average|mean|合计|总计)\W*")
 _FOOTNOTE = re.compile(r"(?i)[#*©]|```|(sources?|notes?|generated|exported|printed|page|end of)\b")
 
@@ -33,7 +35,8 @@ def header_position(rows: Sequence[Sequence[str]], known: Known) -> int:
 def trimmed(column: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
     """Text without its padding, and null where nothing is left."""
     text = pc.utf8_trim(column, " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff")
-    return pc.if_else(pc.equal(text, ""), None, text)
+    blank = pc.equal(text, "")
+    return pc.if_else(blank, None, text) if pc.any(blank).as_py() else text
 
 
 def frame(source: str, headers: Sequence[str], columns: Sequence[pa.Array], first_row: int) -> pd.DataFrame:
@@ -54,9 +57,6 @@ def frame(source: str, headers: Sequence[str], columns: Sequence[pa.Array], firs
     table = pd.DataFrame(cells, index=pd.RangeIndex(len(columns[0]) if columns else 0), copy=False)
     table.index += first_row
     return table
-
-
-REPEATED = " (again)"
 
 
 def tidy(table: Table) -> Table:
@@ -91,7 +91,7 @@ def _take_units(table: Table, row: pd.Series) -> bool:
 
 
 def _is_footer(filled: pd.Series, width: int) -> bool:
-    words = [cell for cell in map(str, filled) if not re.fullmatch(r"[-+\d.,\s]+", cell)]
+    words = [cell for cell in map(str, filled) if not re.fullmatch(r"[-+\d.,\se]+", cell)]
     if (len(words) == 1 and _TOTAL.fullmatch(words[0])) or _TOTAL.fullmatch(str(filled.iloc[0])):
         return True
     lone = len(filled) == 1 and (width > 1 or words == ["```"])

@@ -29,3 +29,4 @@ class ReadOptions:
     sheet: str | None = None
     layer: str | None = None
     crs: str | None = None
+    merge_parts: bool = False

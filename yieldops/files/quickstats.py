@@ -1,5 +1,7 @@
-"""USDA NASS Quick Stats rows, from a CSV export or the API. A county is its FIPS code, a state its postal code."""
+"""USDA Quick Stats rows, from an export or the API. A county is its FIPS code, a state its postal code."""
 
+import re
+import unicodedata
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,7 +11,7 @@ import pyarrow as pa
 from yieldops.files.dates import DAY
 from yieldops.files.table import Read, Table, listed, quoted
 from yieldops.files.tables import arrow_table
-from yieldops.files.values import numbers, per_value
+from yieldops.files.values import clean_text, numbers, per_value
 from yieldops.files.vocabulary import key
 from yieldops.files.yields import checked_yields, to_kg_ha
 from yieldops.quantities import HA_PER_ACRE
@@ -46,8 +48,7 @@ def quickstats_yields(rows: pd.DataFrame, crops: Mapping[str, Crop] = CROPS) -> 
 
 def quickstats_forecasts(rows: pd.DataFrame, crops: Mapping[str, Crop] = CROPS) -> pd.DataFrame:
     """USDA's in-season forecasts: `unit`, `crop`, `year`, `month`, `forecast_kg_ha`."""
-    table = _table(rows)
-    found = _records(table, crops)
+    found = _records(_table(rows), crops)
     month = found["period"].str.extract(r"^YEAR - (\w{3}) FORECAST$")[0].map(_FORECAST_MONTHS)
     found = found.assign(month=month).rename(columns={"yield_kg_ha": "forecast_kg_ha"})
     found = found[[*_KEYS, "month", "forecast_kg_ha"]].dropna().astype({"month": "int64"})
@@ -56,6 +57,9 @@ def quickstats_forecasts(rows: pd.DataFrame, crops: Mapping[str, Crop] = CROPS) 
 
 def read_quickstats(table: Table, crops: Mapping[str, Crop]) -> Read:
     """The yields in an export, which is refused if it has none."""
+    if table.cells.empty:
+        raise table.error("there are no rows of data")
+    table.decimal_mark = "." if table.separator != ";" else None
     rows = _yields(table, crops)
     if rows.empty:
         items = listed(map(str, _field(table, "item").dropna().unique()), 3) or "no rows"
@@ -67,16 +71,20 @@ def read_quickstats(table: Table, crops: Mapping[str, Crop]) -> Read:
 
 
 def _table(rows: pd.DataFrame) -> Table:
-    if rows.empty:
-        rows = pd.DataFrame(columns=[names[0] for names in _FIELDS.values()])
-    return arrow_table("Quick Stats", pa.Table.from_pandas(rows.astype("str"), preserve_index=False))
+    if rows.empty:  # One row of no crop gives an empty result with the right columns.
+        rows = pd.DataFrame([{names[0]: "0" for names in _FIELDS.values()}])
+    table = arrow_table("Quick Stats", pa.Table.from_pandas(rows.astype("str"), preserve_index=False))
+    table.decimal_mark = "."
+    return table
+
+
+def _header(table: Table, name: str) -> str | None:
+    return next((h for wanted in _FIELDS[name] for h in table.cells.columns if key(h) == wanted), None)
 
 
 def _field(table: Table, name: str) -> pd.Series:
-    headers = {key(header): header for header in table.cells.columns}
-    for candidate in _FIELDS[name]:
-        if candidate in headers:
-            return table.cells[headers[candidate]].astype("str").str.upper()
+    if header := _header(table, name):
+        return per_value(table.cells[header], _plain)
     if name not in _DEFAULTS:
         raise table.error(f"the Quick Stats column {quoted(_FIELDS[name][0])} is missing; export all columns")
     return pd.Series(_DEFAULTS[name], table.cells.index, dtype="str")
@@ -96,7 +104,7 @@ def _records(table: Table, crops: Mapping[str, Crop]) -> pd.DataFrame:
     wanted = crop.notna() & total & (measure.notna() | is_area)
     table.note(f"left out other data items or programs: {listed(item[~wanted].unique(), 3)}", ~wanted)
     table.note("left out combined counties, districts and other areas", wanted & unit.isna())
-    value = numbers(table, "Value", "point", _field(table, "value").where(wanted))
+    value = numbers(table, "Value", cells=table.cells[_header(table, "value")].where(wanted))
     year = numbers(table, "Year", "point", _field(table, "year"))
     table.refuse(year.isna(), lambda _: "Year is blank")
     rows = pd.DataFrame(
@@ -121,3 +129,8 @@ def _yields(table: Table, crops: Mapping[str, Crop]) -> pd.DataFrame:
     rows = found.loc[final & ~found["is_area"], [*_KEYS, "yield_kg_ha"]].join(areas, on=_KEYS)
     rows.insert(3, "season", "")
     return checked_yields(table, rows.assign(known_on=pd.Series(dtype=DAY)), crops)
+
+
+def _plain(cell: object) -> str:
+    text = unicodedata.normalize("NFKC", clean_text(cell) or "").upper()
+    return re.sub("[–—]", "-", text).rstrip(".")

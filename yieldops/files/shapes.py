@@ -1,6 +1,7 @@
 """Repairs, measures and compares the shapes of units, in longitude and latitude."""
 
 import numpy as np
+import pandas as pd
 import shapely
 from shapely import GeometryType
 
@@ -9,7 +10,9 @@ from yieldops.files.layer import Layer
 _EQUATORIAL_RADIUS_M = 6_378_137.0
 _ECCENTRICITY_SQUARED = 0.00669438
 _OVERLAP_SHARE = 0.05
-_EXACT_PAIRS = 20_000
+_EXACT_FIELDS = 5_000
+_MOST_PAIRS = 50_000
+_BATCH = 200
 _POLYGONS = (GeometryType.POLYGON, GeometryType.MULTIPOLYGON)
 
 
@@ -69,19 +72,31 @@ def hectares(shapes: np.ndarray, latitudes: np.ndarray) -> np.ndarray:
     return np.where(area > 0, area, np.nan)
 
 
+def merged(shapes: np.ndarray, ids: pd.Series) -> np.ndarray:
+    """Each polygon replaced by the union of all that share its id."""
+    shapes = shapes.copy()
+    parts = np.flatnonzero(ids.duplicated(keep=False) & (shapely.get_dimensions(shapes) == 2))
+    for group in ids.iloc[parts].groupby(ids.iloc[parts]).indices.values():
+        shapes[parts[group]] = shapely.union_all(shapes[parts[group]])
+    return shapes
+
+
 def overlaps(shapes: np.ndarray, longitudes: np.ndarray, latitudes: np.ndarray) -> np.ndarray:
     """Pairs of positions whose polygons share over a twentieth of the smaller one."""
-    area, bounds = shapely.area(shapes), shapely.bounds(shapes)
-    pairs = shapely.STRtree(shapes).query(shapes[:_EXACT_PAIRS]).T
-    if len(shapes) > _EXACT_PAIRS or len(pairs) > 20 * _EXACT_PAIRS:
-        # Comparing every neighbour would take longer than the import, so only deep overlaps are found.
-        inner, outer = shapely.STRtree(shapes).query(shapely.points(longitudes, latitudes))
-        inner, outer = inner[inner != outer], outer[inner != outer]
-        deep = shapely.contains_xy(shapes[outer], longitudes[inner], latitudes[inner])
-        pairs = np.unique(np.sort(np.column_stack([inner[deep], outer[deep]]), axis=1), axis=0)[:_EXACT_PAIRS]
-    a, b = pairs[pairs[:, 0] < pairs[:, 1]].T
-    least = _OVERLAP_SHARE * np.minimum(area[a], area[b])
-    box = np.minimum(bounds[a, 2:], bounds[b, 2:]) - np.maximum(bounds[a, :2], bounds[b, :2])
-    near = box.prod(axis=1) > least
-    a, b, least = a[near], b[near], least[near]
-    return np.column_stack([a, b])[shapely.area(shapely.intersection(shapes[a], shapes[b])) > least]
+    tree, area, bounds = shapely.STRtree(shapes), shapely.area(shapes), shapely.bounds(shapes)
+    # Comparing all neighbours would outlast a large import, so there one has to hold the other's centre.
+    exact = len(shapes) <= _EXACT_FIELDS
+    probes = shapes if exact else shapely.points(longitudes, latitudes)
+    found: list[np.ndarray] = [np.empty((0, 2), int)]
+    for start in range(0, len(shapes), _BATCH):
+        a, b = tree.query(probes[start : start + _BATCH]) + np.array([[start], [0]])
+        box = np.minimum(bounds[a, 2:], bounds[b, 2:]) - np.maximum(bounds[a, :2], bounds[b, :2])
+        near = (a != b) & (box.prod(axis=1) > _OVERLAP_SHARE * np.minimum(area[a], area[b]))
+        if not exact:
+            near[near] = shapely.contains_xy(shapes[b[near]], longitudes[a[near]], latitudes[a[near]])
+        found.append(np.sort(np.column_stack([a[near], b[near]]), axis=1)[:_MOST_PAIRS])
+        if sum(map(len, found)) > _MOST_PAIRS:
+            break
+    pairs = np.unique(np.concatenate(found), axis=0)
+    shared = shapely.area(shapely.intersection(*shapes[pairs.T]))
+    return pairs[shared > _OVERLAP_SHARE * area[pairs].min(axis=1)]

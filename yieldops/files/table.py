@@ -20,6 +20,8 @@ class Table:
     stated_units: dict[str, str] = field(default_factory=dict)
     """Header → what a row of units says below it."""
     notes: list[str] = field(default_factory=list)
+    decimal_mark: str | None = None
+    """What the numbers of the whole table show, once looked for: `.`, `,` or nothing."""
 
     def error(self, cause: str, row: object = None) -> InputError:
         where = self.source if row is None else f"{self.source}, {self.row_word} {row}"

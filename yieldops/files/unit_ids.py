@@ -12,7 +12,10 @@ from yieldops.files.vectors import FILE_NAME
 from yieldops.files.vocabulary import NAMES, UNIT_IDS, key
 
 _OTHER_IDS = ("id", "uuid", "guid", "fid", "fid1", "code")
-_GENERIC = r"(?i)(my|new)?[ _-]?(boundary|boundaries|fields?|doc|export|data|layer|map|shape|polygon|units?|untitled.*)"
+_GENERIC = (
+    r"(?i)(my|new)?[ _-]?(boundary|boundaries|fields?|doc|export|"
+    r"data|layer|map|shape|polygon|units?|untitled.*)"
+)
 
 
 def unit_ids(columns: Columns, file_name: str, places: pd.Series) -> pd.Series:
@@ -63,9 +66,10 @@ def _identifies(name: str, ids: pd.Series, places: pd.Series) -> bool:
 def _from_names(columns: Columns, names: pd.Series, places: pd.Series) -> pd.Series:
     if places.isna().all():
         return columns.required(names, "the name")
-    shared = places.groupby(names).transform("nunique") > 1
+    shared = (places.groupby(names).transform("nunique") > 1) & (not columns.options.merge_parts)
     columns.table.note(
-        f"duplicate ids get a suffix from their position: {listed(names[shared].unique())}", shared
+        f"duplicate ids get a suffix (--merge-parts joins them): {listed(names[shared].unique())}",
+        shared,
     )
     columns.table.note("those without an id get one from their position", names.isna())
     unclear = shared | names.isna()
@@ -77,7 +81,7 @@ def _from_names(columns: Columns, names: pd.Series, places: pd.Series) -> pd.Ser
 def _made(columns: Columns, places: pd.Series) -> pd.Series:
     columns.table.note(
         "ids are made from positions, so a redrawn boundary becomes a new unit; "
-        f"--column unit=HEADER takes them from a column ({listed(columns.table.cells.columns, 12) or 'it has none'})"
+        "--column unit=HEADER takes them from a column"
     )
     return "unit-" + _digests(columns.required(places, "the geometry"))
 

@@ -38,9 +38,13 @@ def read_units(path: Path, options: ReadOptions) -> Read:
     shapes = _without_sketches(layer, geometry.repaired(layer))
     table, index = layer.table, layer.table.cells.index
     longitudes, latitudes = geometry.centres(shapes)
+    ids = unit_ids(columns, layer.name, place_keys(longitudes, latitudes, index))
+    if options.merge_parts:
+        shapes = geometry.merged(shapes, ids)
+        longitudes, latitudes = geometry.centres(shapes)
     rows = pd.DataFrame(
         {
-            "unit": unit_ids(columns, layer.name, place_keys(longitudes, latitudes, index)),
+            "unit": ids,
             "name": columns.text("name"),
             "parent": _parents(columns),
             "geometry": pd.Series(shapes, index, dtype=object),
@@ -90,7 +94,7 @@ def _parents(columns: Columns) -> pd.Series:
 def _kinds(columns: Columns, rows: pd.DataFrame) -> pd.Series:
     table, area = columns.table, rows["area_ha"]
     stated = columns.text("kind", columns.options.kind)
-    kinds = per_value(stated, lambda text: _KINDS.get(text.lower()))
+    kinds = per_value(stated, lambda text: _KINDS.get(key(text)))
     table.refuse(
         stated.notna() & kinds.isna(), lambda i: f"kind is {quoted(stated.iloc[i])}, not field or region"
     )
@@ -145,8 +149,8 @@ def _once_each(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
         if differs.any():
             raise table.error(
                 f"{table.row_word}s {group.index[0]} and {group.index[differs][0]} have the duplicate id "
-                f"{quoted(unit)} and different shapes; merge or rename them, or take ids from another column "
-                "with --column unit=HEADER"
+                f"{quoted(unit)} and different shapes; give --merge-parts if they are parts of one field, "
+                "or take ids from another column with --column unit=HEADER"
             )
     shapes = rows[rows["geometry"].notna()].drop_duplicates("unit").set_index("unit")["geometry"]
     once = distinct(table, rows.drop(columns="geometry").round(9), ["unit"])

@@ -21,11 +21,15 @@ MISSING = {
 FORMULA_START = r"'*[=+\-@\t\r]"
 """Text that starts so is exported behind an apostrophe, which reading takes off."""
 
+TYPED = "e0"
+"""Ends a fraction that a workbook holds as a number, so that its point is never taken to group thousands."""
+
 _FILL_VALUES = (-999, -9999, -99999, -999.9, -9999.9, -99.9, -99.99, -999.99, -32768, -32767)
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _EITHER = r"[-+]?[1-9]\d{0,2}M\d{3}"
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:G\d{2,3})*G\d{3}(?:M\d*)?"
 _DECIMAL = r"[-+]?\d*M\d+(?:[eE][-+]?\d+)?"
+_PLAIN = "[A-Za-z0-9_-]+(?: [A-Za-z0-9_-]+)*"
 _OTHER = {".": ",", ",": "."}
 
 
@@ -42,7 +46,9 @@ def per_value(column: pd.Series, convert: Callable[[Any], object], dtype: str = 
 
 def texts(table: Table, header: str) -> pd.Series:
     """A column as names: one Unicode form, single spaces, and whole numbers without a point."""
-    names = per_value(table.cells[header], clean_text)
+    names = table.cells[header]
+    if not is_text(names) or not pd.Series(names.unique()).dropna().str.fullmatch(_PLAIN).all():
+        names = per_value(names, clean_text)
     table.refuse(
         names.str.len() > limits.NAME_CHARACTERS,
         lambda _: f"{header} is longer than the limit of {limits.NAME_CHARACTERS} characters",
@@ -54,17 +60,14 @@ def clean_text(value: object) -> str | None:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     text = str(value)
-    if text.isascii() and text.isalnum():
+    if re.fullmatch(_PLAIN, text):
         return text
     text = re.sub(r"\x1b\[[\d;]*m|[\u200b\u200e\u200f\ufeff\xad]", "", unicodedata.normalize("NFC", text))
     text = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
     # The ways in which spreadsheets are told to keep text as text.
-    return (
-        re.sub(rf"^'(?={FORMULA_START}|0\d+$)|^=\"(?=\w*\"$)", "", text).removesuffix(
-            '"' if re.fullmatch(r'="\w*"', text) else ""
-        )
-        or None
-    )
+    if found := re.fullmatch(rf"""'((?:{FORMULA_START}).*|0\d+)|="(\d+)"|(\d+\.\d+){TYPED}""", text):
+        return next(filter(None, found.groups()))
+    return text or None
 
 
 def numbers(
@@ -97,8 +100,8 @@ def holds_numbers(column: pd.Series) -> bool:
 
 
 def _parse(table: Table, header: str, column: pd.Series, decimal: str | None) -> pd.Series:
-    plain = _cast(column)
-    if plain is not None and table.separator in (",", None) and decimal != "comma":
+    given = {"point": ".", "comma": ","}.get(decimal or "")
+    if (given or _table_mark(table)) != "," and (plain := _cast(column)) is not None:
         return plain
     codes, distinct = column.factorize()
     text = _respell(pd.Series(distinct, dtype="str"))
@@ -107,10 +110,8 @@ def _parse(table: Table, header: str, column: pd.Series, decimal: str | None) ->
     def by_row(marked: pd.Series) -> pd.Series:
         return pd.Series(np.append(marked.to_numpy(bool), False)[codes], column.index)
 
-    mark = {"point": ".", "comma": ","}.get(decimal or "") or _decimal_mark(text)
-    if mark is None and text.str.contains(r"\d[.,]\d").any():
-        mark = _table_mark(table)
-    if mark is None and table.separator != ",":
+    mark = given or _decimal_mark(text) or _table_mark(table)
+    if not mark and table.separator != ",":
         table.refuse(
             by_row(text.str.fullmatch(_pattern(_EITHER, ","))),
             lambda i: (
@@ -119,16 +120,16 @@ def _parse(table: Table, header: str, column: pd.Series, decimal: str | None) ->
             ),
         )
     mark = mark or "."
-    grouped = text.str.fullmatch(_pattern(_GROUPED, mark))
-    text = text.mask(grouped, text.str.replace(_OTHER[mark], ""))
-    stray = text.str.contains(_OTHER[mark], regex=False)
+    text = text.mask(text.str.fullmatch(_pattern(_GROUPED, mark)), text.str.replace(_OTHER[mark], ""))
+    stray = text.str.contains(_OTHER[mark], regex=False) & ~text.str.endswith(TYPED)
     text = text.str.replace(",", ".")
     table.refuse(
-        by_row(text.notna() & (stray | ~text.str.fullmatch(_NUMBER))),
-        lambda i: (
-            f"{header} is {quoted(column.iloc[i])}, which is not a number"
-            + f" with {mark!r} as its decimal mark, as the others have" * bool(stray.iloc[codes[i]])
-        ),
+        by_row(text.notna() & ~text.str.fullmatch(_NUMBER)),
+        lambda i: f"{header} is {quoted(column.iloc[i])}, which is not a number",
+    )
+    table.refuse(
+        by_row(stray),
+        lambda i: f"{header} is {quoted(column.iloc[i])}, but the decimal mark here is {mark!r}",
     )
     return pd.Series(np.append(text.astype(float), np.nan)[codes], column.index)
 
@@ -156,13 +157,16 @@ def _pattern(template: str, mark: str) -> str:
     return template.replace("M", f"[{mark}]").replace("G", f"[{_OTHER[mark]}]")
 
 
-def _decimal_mark(text: pd.Series) -> str | None:
-    """The mark that most values show to be the decimal one; 1,234 and 1.234 show nothing."""
-    telling = text[~text.str.fullmatch(_EITHER.replace("M", "[.,]"))]
+def _decimal_mark(text: pd.Series) -> str:
+    """The mark that most values show to be the decimal one, if any; 1,234 and 1.234 show nothing."""
+    telling = text[~text.str.fullmatch(_EITHER.replace("M", "[.,]")) & ~text.str.endswith(TYPED)]
     votes = {m: telling.str.fullmatch(_pattern(f"(?:{_DECIMAL}|{_GROUPED})", m)).sum() for m in ".,"}
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else ""
 
 
-def _table_mark(table: Table) -> str | None:
-    sample = table.cells.iloc[:: max(1, len(table.cells) // 2000)]
-    return _decimal_mark(pd.concat([column for _, column in sample.items() if is_text(column)]))
+def _table_mark(table: Table) -> str:
+    if table.decimal_mark is None:
+        sample = table.cells.iloc[:: max(1, len(table.cells) // 2000)]
+        cells = [column for _, column in sample.items() if is_text(column)]
+        table.decimal_mark = _decimal_mark(pd.concat(cells)) if cells else ""
+    return table.decimal_mark

@@ -22,7 +22,7 @@ from yieldops.files.tables import TABLE_SUFFIXES, open_table, read_parquet, read
 FILE_NAME = "file name"
 """The column that tells apart the files of a zip whose features were joined."""
 
-_SIDECARS = {".dbf", ".shx", ".prj", ".cpg"}
+
 _SUFFIXES = {".shp", ".gpkg", ".geojson", ".geojsonl", ".json", ".kml", ".parquet", ".geoparquet"}
 _FORMATS = "GeoJSON, a shapefile, KML, GeoPackage, a file geodatabase, GeoParquet, ISOXML or a table"
 
@@ -53,7 +53,7 @@ def _only_table(path: Path, options: ReadOptions, known: Known) -> Table:
 
 
 def _open(path: Path, options: ReadOptions) -> list[Layer] | None:
-    if path.suffix.lower() in _SIDECARS:
+    if path.suffix.lower() in gdal_formats.SIDECARS:
         check_file(path)
         path = path.with_suffix(".SHP" if path.suffix.isupper() else ".shp")
     with unpacked(path) as files:

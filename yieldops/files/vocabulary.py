@@ -122,6 +122,7 @@ YIELD = Quantity(
         (Measure("hg/ha", 0.1), _per("hg 100g", _HECTARE)),
         (Measure("lb/ac", _KG_PER_POUND / HA_PER_ACRE), _per("lb lbs pounds", _ACRE)),
         (Measure("kg/ac", 1 / HA_PER_ACRE), _per("kg", _ACRE)),
+        (Measure("sc/ha", 60), _per("sc sacas", _HECTARE)),
         (Measure("kg/mu", 15), "kgmu"),
         (Measure("g/m2", 10), "gm2"),
     ),
@@ -161,7 +162,7 @@ WEATHER: dict[str, Quantity] = {
     "precip_mm": Quantity(
         _keys(
             "precip precipitation precipitation_sum total_precipitation prcp prec ppt pr prectotcorr prectot "
-            "rain rainfall rain_sum daily_rain niederschlag"
+            "total_precip rain rainfall rainfall_amount rain_sum daily_rain niederschlag"
         ),
         _DEPTHS,
         {"prectotcorr": "mm", "prectot": "mm"},

@@ -43,10 +43,10 @@ def read_weather(table: Table, options: ReadOptions) -> Read:
             f"{rows['date'].iloc[i]:%Y-%m-%d} is in the future; a weather forecast needs a known_on column"
         ),
     )
-    metric = columns.is_cybench
+    rows["tmax_c"], degrees = _column(columns, "tmax_c", rows["date"], None)
     for name in WEATHER_COLUMNS:
-        rows[name], measure = _column(columns, name, rows["date"], metric)
-        metric = metric or (name == "tmax_c" and measure == WEATHER[name].measures["c"])
+        if name not in rows:
+            rows[name], _ = _column(columns, name, rows["date"], degrees)
     columns.finish()
     _check_days(table, rows)
     return Read(
@@ -54,7 +54,9 @@ def read_weather(table: Table, options: ReadOptions) -> Read:
     )
 
 
-def _column(columns: Columns, name: str, dates: pd.Series, metric: bool) -> tuple[pd.Series, Measure | None]:
+def _column(
+    columns: Columns, name: str, dates: pd.Series, degrees: Measure | None
+) -> tuple[pd.Series, Measure | None]:
     table, quantity = columns.table, WEATHER[name]
     found = columns.measured(quantity)
     if not found:
@@ -65,7 +67,7 @@ def _column(columns: Columns, name: str, dates: pd.Series, metric: bool) -> tupl
     if name == "precip_mm" and is_text(table.cells[header]):
         table.cells[header] = table.cells[header].replace(["T", "Trace", "trace"], "0")
     amounts, measure = columns.amounts(header, quantity, stated)
-    measure = measure or _evident_measure(columns, name, amounts, dates, metric)
+    measure = measure or _evident_measure(columns, name, amounts, dates, degrees)
     if measure is None:
         stem = name.split("_")[0] if name != "soil_moisture_m3_m3" else "soil_moisture"
         labels = list(dict.fromkeys(measure.label for measure in quantity.measures.values()))[:2]
@@ -80,21 +82,23 @@ def _column(columns: Columns, name: str, dates: pd.Series, metric: bool) -> tupl
 
 
 def _evident_measure(
-    columns: Columns, name: str, amounts: pd.Series, dates: pd.Series, metric: bool
+    columns: Columns, name: str, amounts: pd.Series, dates: pd.Series, degrees: Measure | None
 ) -> Measure | None:
-    """The unit of a column that states none, where there is only one that it can be."""
+    """The unit of a column that states none, if it is plain. `degrees` is the unit of the maxima."""
     measures = WEATHER[name].measures
     if columns.is_cybench:
         return measures.get(_CYBENCH.get(name, ""))
-    # No farm that counts in Fahrenheit stays below 50 in summer.
-    summer = amounts[dates.dt.month.between(5, 9)]
-    if (name == "tmax_c" and summer.max() < 50) or (name == "tmin_c" and metric):
-        columns.table.note("temperatures state no unit, and are plainly °C")
-        return measures["c"]
-    if name in ("precip_mm", "et0_mm") and metric:
-        columns.table.note(
-            f"{name.removesuffix('_mm')} states no unit, and is taken as mm since temperatures are °C"
-        )
+    if name == "tmin_c":
+        return degrees
+    # No farm that counts in Fahrenheit stays below 50 from May to September.
+    if name == "tmax_c" and (
+        60 < (high := amounts.quantile(0.9)) < 135 or amounts[dates.dt.month.between(5, 9)].max() < 50
+    ):
+        scale = "f" if high > 60 else "c"
+        columns.table.note(f"temperatures state no unit, and are plainly °{scale.upper()}")
+        return measures[scale]
+    if "mm" in measures and degrees and degrees.label == "c":
+        columns.table.note(f"{name.removesuffix('_mm')} states no unit, and is taken as mm beside °C")
         return measures["mm"]
     return None
 
@@ -123,5 +127,5 @@ def _check_days(table: Table, rows: pd.DataFrame) -> None:
     steps = pd.Series(np.sort(rows["date"].unique())).diff().dt.days
     if len(steps) > 5 and steps.min() >= 7:
         raise table.error(
-            f"the dates are {steps.median():.0f} days apart, and weather is daily; import these as observations"
+            f"the dates are {steps.median():.0f} days apart, not daily; import these as observations"
         )

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from yieldops.files.table import Table
+from yieldops.files.values import holds_numbers
 from yieldops.files.vocabulary import NAMES, YIELD, key
 
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|(?<=[a-zA-Z_ ])[0-3]\d$")
@@ -20,7 +21,7 @@ _CDL = {
 
 
 def by_year(table: Table, bare: str) -> Table | None:
-    """The table with one row for each row and year, if it is wide. A header that is only a year holds `bare`."""
+    """A row for each row and year, if the table is wide. A header that is only a year holds `bare`."""
     if any(key(header) in NAMES["year"] for header in table.cells.columns):
         return None
     years: dict[int, dict[str, pd.Series]] = {}
@@ -29,7 +30,9 @@ def by_year(table: Table, bare: str) -> Table | None:
         if not (found := _YEAR.search(header)):
             continue
         rest = (header[: found.start()] + header[found.end() :]).strip(" _-")
-        rest = rest if key(rest) not in ("", "x", "y") else bare
+        if key(rest) in ("", "x", "y"):
+            # Two digits alone are no year, and numbers are no crop.
+            rest = bare if len(found[0]) == 4 and (bare != "crop" or not holds_numbers(column)) else ""
         if key(rest) in _BY_YEAR or YIELD.split(rest):
             if key(rest) == "cdl":
                 rest, column = "crop", _cdl_names(column)
@@ -37,7 +40,9 @@ def by_year(table: Table, bare: str) -> Table | None:
                 "str"
             )
             used.append(header)
-    if not years:
+    if not years or (
+        len(years) == 1 and YIELD.split(re.sub(r"(?<=\D)\d\d$", "", used[0]))
+    ):  # yield_15 is at 15% moisture.
         return None
     per_year = {key(name) for named in years.values() for name in named}
     fixed = table.cells.drop(columns=[h for h in table.cells.columns if h in used or key(h) in per_year])

@@ -1,6 +1,5 @@
 """Excel and OpenDocument workbooks, as text."""
 
-import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +9,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from yieldops.errors import InputError
@@ -17,6 +17,7 @@ from yieldops.files import limits
 from yieldops.files.archives import ZIP_ERRORS
 from yieldops.files.layout import HEAD_ROWS, Known, frame, header_position, tidy
 from yieldops.files.table import Table, listed, quoted
+from yieldops.files.values import TYPED
 
 Sheets = dict[str, Callable[[], Iterable[list[str]]]]
 _SHEET_ROWS = 1_048_576
@@ -88,8 +89,7 @@ def _text(value: object, number_format: str | None = None) -> str:
         return str(int(value)).zfill(
             len(number_format) if number_format and not number_format.strip("0") else 0
         )
-    # A fourth decimal shows that the point in 3.083 does not group thousands.
-    return re.sub(r"(\.\d{3})$", r"\g<1>0", repr(value))
+    return np.format_float_positional(value) + TYPED
 
 
 def _choose(sheets: Sheets, source: str, known: Known, wanted: str | None) -> str:

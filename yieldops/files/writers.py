@@ -1,6 +1,6 @@
 """Exports. A file appears whole or not at all, and no cell of it runs as a formula."""
 
-import os
+import io
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -41,7 +41,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
                 table.to_parquet(draft, index=False)
             else:
                 _write_layer(table, draft, path.stem)
-            os.replace(draft, path)  # noqa: PTH105
+            draft.replace(path)
     except (OSError, DataSourceError, DataLayerError) as error:
         raise InputError(
             f"{path}: cannot be written ({getattr(error, 'strerror', None) or error})"
@@ -57,7 +57,9 @@ def _write_csv(table: pd.DataFrame, path: Path) -> None:
     # Excel needs the byte-order mark to read other scripts; plain ASCII stays plain.
     texts = [pa.array(names), *(column for column in columns if pa.types.is_large_string(column.type))]
     plain_ascii = all(pa.compute.all(pa.compute.string_is_ascii(text), min_count=0).as_py() for text in texts)
-    quote = any(pa.compute.any(pa.compute.match_substring_regex(text, '[",\r\n]')).as_py() for text in texts)
+    quote = any(
+        pa.compute.any(pa.compute.match_substring_regex(text, '[",;\t\r\n]')).as_py() for text in texts
+    )
     style = "needed" if quote else "none"
     with path.open("wb") as stream:
         stream.write(b"" if plain_ascii else b"\xef\xbb\xbf")
@@ -91,7 +93,10 @@ def _write_layer(table: pd.DataFrame, path: Path, name: str) -> None:
             points = gpd.GeoSeries.from_xy(table["longitude"], table["latitude"]).where(located)
         table = gpd.GeoDataFrame(table, geometry=points, crs=4326)
     days = {h: c.astype(pd.ArrowDtype(pa.date32())) for h, c in table.items() if _holds_days(c)}
+    # Through memory, since pyogrio reads `!` in a path as the way into an archive.
+    content, driver = io.BytesIO(), "GPKG" if path.suffix == ".gpkg" else "GeoJSON"
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         pyogrio.write_dataframe(
-            table.assign(**days), path, layer=name, promote_to_multi=False, use_arrow=True
+            table.assign(**days), content, name, driver, promote_to_multi=False, use_arrow=True
         )
+    path.write_bytes(content.getbuffer())

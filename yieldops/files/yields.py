@@ -59,7 +59,7 @@ def checked_yields(table: Table, rows: pd.DataFrame, crops: Mapping[str, Crop]) 
         if not low <= median <= high:
             raise table.error(
                 f"the median {name} yield comes to {median:,.0f} kg/ha, outside the plausible {low:,.0f} to "
-                f"{high:,.0f}; check the unit of measure, and that these are yields and not production or area"
+                f"{high:,.0f}; check the unit of measure, and that these are not production or area"
             )
     return distinct(table, rows, ["unit", "crop", "year", "season", "known_on"])
 
@@ -106,6 +106,7 @@ def _kg_ha(columns: Columns, crops: pd.Series, by_row: pd.Series | None) -> pd.S
         amounts, stated = columns.amounts(header, YIELD, stated)
         measures = _measures(columns, header, stated, by_row)
         kg_ha = to_kg_ha(table, amounts, measures, crops, columns.options.crops)
+        _check_bushels(columns, amounts.where((measures == BUSHELS.label) & (amounts > 0)), crops)
         if result is not None:
             table.refuse(
                 (kg_ha - result).abs() > 0.02 * result + 50,
@@ -156,3 +157,12 @@ def _check_times(table: Table, rows: pd.DataFrame, options: ReadOptions) -> None
         known.dt.year < years,
         lambda i: f"the yield of {years.iloc[i]} cannot have been known on {known.iloc[i]:%Y-%m-%d}",
     )
+
+
+def _check_bushels(columns: Columns, bushels: pd.Series, crops: pd.Series) -> None:
+    """Tonnes read as bushels give a smallholder's yield, which passes the crop's own range."""
+    for name, values in bushels.groupby(crops.to_numpy()):
+        if values.count() >= 3 and values.max() < 0.8 * columns.options.crops[name].plausible_kg_ha[1] / 1000:
+            raise columns.table.error(
+                f"no {name} yield is above {values.max():g} bu/ac, which is implausible; they look like t/ha"
+            )
