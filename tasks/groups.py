@@ -1,0 +1,87 @@
+"""Units that are forecast together: those of one kind that grow one crop on one calendar."""
+
+from dataclasses import replace
+from datetime import date
+
+import pandas as pd
+
+from db.inputs import read_features, read_observations, read_weather, read_yields
+from db.units import read_claims, read_units
+from tasks.workspace import Workspace
+from yieldops.season.calendars import Calendar
+from yieldops.season.crops import Crop
+from yieldops.season.inputs import Inputs
+from yieldops.season.rotation import calendar_of, resolve_seasons
+
+_UNIT_COLUMNS = ["name", "kind", "parent", "latitude", "longitude", "area_ha", "cell"]
+
+
+# Not a dataclass, whose fields Prefect would search and copy for every task.
+class Group:
+    def __init__(
+        self, crop: Crop, calendar: Calendar, kind: str, units: pd.DataFrame, seasons: pd.DataFrame, day: date
+    ) -> None:
+        self.crop = crop
+        self.calendar = calendar
+        self.kind = kind
+        self.units = units
+        """As `Inputs.units`, with `id` and `boundary_id`."""
+        self.seasons = seasons
+        """As `Inputs.seasons`, with `crop_source` and `known_on`."""
+        self.day = day
+        """Nothing known later is in the group."""
+        self.loaded: Inputs | None = None
+
+    def growing(self, year: int) -> pd.DataFrame:
+        """The seasons of one year, indexed by unit."""
+        return self.seasons[self.seasons["year"] == year].set_index("unit")
+
+
+def read_seasons(workspace: Workspace, day: date) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Every unit, and every season known on a day with its `kind` and its `calendar`'s key, if it has one."""
+    with workspace.transaction() as connection:
+        units, claims = read_units(connection), read_claims(connection)
+    seasons = resolve_seasons(claims, units["kind"], day)
+    places = seasons[["unit", "crop", "season"]].drop_duplicates()
+    calendars = calendar_of(places, units, workspace.config.all_calendars)
+    places["calendar"] = calendars.map(lambda calendar: calendar.key, na_action="ignore").astype("str")
+    return units, seasons.merge(places, how="left").assign(kind=seasons["unit"].map(units["kind"]))
+
+
+def form_groups(workspace: Workspace, units: pd.DataFrame, seasons: pd.DataFrame, day: date) -> list[Group]:
+    calendars = {calendar.key: calendar for calendar in workspace.config.all_calendars}
+    groups = []
+    for (key, kind), rows in seasons.groupby(["calendar", "kind"]):
+        calendar, members = calendars[key], units[units.index.isin(rows["unit"].unique())]
+        groups.append(Group(workspace.config.crops[calendar.crop], calendar, kind, members, rows, day))
+    return groups
+
+
+def read_groups(workspace: Workspace, day: date) -> list[Group]:
+    """The groups as they were known on a day."""
+    return form_groups(workspace, *read_seasons(workspace, day), day)
+
+
+def load_inputs(workspace: Workspace, group: Group, as_of: date) -> Inputs:
+    """A group's inputs for a day up to the group's own. Later revisions are left to `known_on` to hide."""
+    if group.loaded is None:
+        units, calendar, day = group.units, group.calendar, group.day
+        with workspace.transaction() as connection:
+            group.loaded = Inputs(
+                group.crop,
+                calendar,
+                units[_UNIT_COLUMNS],
+                group.seasons,
+                read_yields(connection, units, calendar, day),
+                read_observations(connection, units, day),
+                read_weather(connection, units, day),
+                read_features(connection, units, calendar, day),
+            )
+    seasons = group.seasons[~(group.seasons["known_on"] > pd.Timestamp(as_of))]
+    seasons = seasons[seasons["year"] <= group.calendar.year_of(as_of)]
+    units = group.loaded.units
+    return replace(
+        group.loaded,
+        units=units[units.index.isin(seasons["unit"].unique())],
+        seasons=seasons[["unit", "year", "sown_on", "harvested_on"]].reset_index(drop=True),
+    )

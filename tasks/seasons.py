@@ -1,0 +1,48 @@
+"""Open the current season for every unit."""
+
+import pandas as pd
+
+from db.standing import replace_standing
+from tasks.groups import Group, form_groups, read_seasons
+from tasks.run import Run, step
+from yieldops.season.crops import crop_label
+
+UNKNOWN_CROP = "its crop is not known; give it with `yieldops import seasons FILE`"
+
+
+@step
+def open_seasons(run: Run) -> list[Group]:
+    """Record what each unit grows now, and return the groups to forecast."""
+    units, seasons = read_seasons(run.workspace, run.as_of)
+    years = {calendar.key: calendar.current_year(run.as_of) for calendar in run.config.all_calendars}
+    current = seasons[seasons["year"] == seasons["calendar"].map(years).fillna(run.as_of.year)]
+    # A farm or state that only gathers other units has no crop to be missed.
+    gathers = units.index.isin(units["parent"].dropna().unique()) & units["kind"].eq("region")
+    unknown = units.index[~gathers].difference(current["unit"].unique()).to_frame(index=False, name="unit")
+    rows = pd.concat(
+        [
+            current.assign(why_no_forecast=_why_not_followed(run, current)),
+            unknown.assign(why_no_forecast=UNKNOWN_CROP),
+        ]
+    )
+    standing = rows[["crop", "year", "season", "crop_source", "why_no_forecast"]].astype({"year": "Int64"})
+    with run.transaction() as connection:
+        replace_standing(
+            connection,
+            standing.assign(unit_id=rows["unit"].map(units["id"]), as_of=run.as_of, canopy="unknown"),
+        )
+    return form_groups(run.workspace, units, seasons, run.as_of)
+
+
+def _why_not_followed(run: Run, current: pd.DataFrame) -> pd.Series:
+    reasons = pd.Series(None, current.index, dtype="str")
+    for (crop, season), rows in current[current["calendar"].isna()].groupby(["crop", "season"]):
+        label = crop_label(crop, season)
+        if crop not in run.config.crops:
+            reasons[rows.index] = f"{label} is not a declared crop; add it under [crops] in yieldops.toml"
+            continue
+        advice = "add one under [[calendars]] in yieldops.toml"
+        reasons[rows.index] = f"no calendar for {label} covers it; {advice}"
+        others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+        run.problems.append(f"no calendar for {label} covers {rows['unit'].iloc[0]}{others}; {advice}")
+    return reasons

@@ -1,0 +1,112 @@
+"""Which crop each unit grows in which year, and on which calendar."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from yieldops.season.calendars import Calendar
+
+REGION_MEMORY_YEARS = 5
+"""A region is taken to grow a crop for so long after it was last reported."""
+LONGEST_ROTATION = 3
+YEARS_ASSUMED = 3
+"""How far past the last known crop a rotation is carried."""
+
+_KEY = ["unit", "crop", "year", "season"]
+_SLOT = ["unit", "year", "season"]
+_TRUST = {"crop map": 0, "implied": 1, "given": 2}
+
+
+def resolve_seasons(claims: pd.DataFrame, kinds: pd.Series, day: date) -> pd.DataFrame:
+    """One row per season: `_KEY`, `sown_on`, `harvested_on`, `crop_source`, and `known_on` or NaT for always.
+
+    `claims` has those columns and `batch_id`; its sources are given, implied (by a yield or feature) and
+    crop map. A field's crop is known once it is sown, but a region's only once it is reported.
+    """
+    of_field = claims["unit"].map(kinds).eq("field")
+    claims = claims.assign(
+        known_on=claims["known_on"].mask(of_field & claims["crop_source"].eq("implied")),
+        trust=claims["crop_source"].map(_TRUST),
+    ).sort_values(["trust", "batch_id"], kind="stable")
+    known = ~(claims["known_on"] > pd.Timestamp(day))
+    fields, regions = claims[known & of_field], claims[known & ~of_field]
+    fields = _most_trusted(fields)
+    parts = fields, _from_rotation(fields, day.year + 1), _region_seasons(regions, day.year + 1)
+    columns = [*_KEY, "sown_on", "harvested_on", "crop_source", "known_on"]
+    seasons = pd.concat([claims[:0], *(part for part in parts if len(part))])[columns]
+    return seasons.sort_values(_KEY, ignore_index=True)
+
+
+def _most_trusted(claims: pd.DataFrame) -> pd.DataFrame:
+    """A field's latest given crops replace earlier ones. A harvest on record stands regardless."""
+    best = claims.groupby(_SLOT)[["trust", "batch_id"]].transform("last")
+    counts = (claims["trust"] == best["trust"]) & (claims["batch_id"] == best["batch_id"])
+    return claims[counts | claims["crop_source"].eq("implied")].drop_duplicates(_KEY, keep="last")
+
+
+def _from_rotation(seasons: pd.DataFrame, last_year: int) -> pd.DataFrame:
+    """Carry on a sequence of crops that has shown itself to repeat, using earlier years only."""
+    if seasons.empty:
+        return seasons
+    sequences = seasons.groupby(["unit", "season"])
+    first_year = int(seasons["year"].min()) - 2 * LONGEST_ROTATION
+    place, column = sequences.ngroup().to_numpy(), seasons["year"].to_numpy() - first_year
+    codes, crops = pd.factorize(seasons["crop"])
+    width = max(int(column.max()), last_year - first_year) + 1
+    grown = np.full((sequences.ngroups, width), -1)
+    # Two crops in one year are a pattern of their own, which is not carried on.
+    grown[place, column] = np.where(seasons.duplicated(_SLOT, keep=False), -2, codes)
+    known = grown != -1
+    for now in range(2 * LONGEST_ROTATION, width):
+        recent = known[:, now - YEARS_ASSUMED : now].any(axis=1)
+        for period in range(1, LONGEST_ROTATION + 1):
+            past = grown[:, now - max(3, 2 * period - 1) : now]
+            repeats = (past >= 0).all(axis=1) & (past[:, period:] == past[:, :-period]).all(axis=1)
+            follows = repeats & recent & (grown[:, now] == -1)
+            grown[follows, now] = grown[follows, now - period]
+    place, column = np.nonzero((grown >= 0) & ~known)
+    return (
+        sequences.size()
+        .index[place]
+        .to_frame(index=False)
+        .assign(crop=crops[grown[place, column]], year=column + first_year, crop_source="assumed")
+    )
+
+
+def _region_seasons(claims: pd.DataFrame, last_year: int) -> pd.DataFrame:
+    later = [
+        claims[[*_KEY, "known_on"]].assign(year=claims["year"] + step, crop_source="assumed")
+        for step in range(1, REGION_MEMORY_YEARS + 1)
+    ]
+    seasons = pd.concat([*later, claims], ignore_index=True)
+    first_known = seasons["known_on"].fillna(pd.Timestamp(date.min)).groupby([seasons[key] for key in _KEY])
+    seasons["known_on"] = first_known.transform("min")
+    return seasons[seasons["year"] <= last_year].drop_duplicates(_KEY, keep="last")
+
+
+def calendar_of(rows: pd.DataFrame, units: pd.DataFrame, calendars: Sequence[Calendar]) -> pd.Series:
+    """For rows with `unit`, `crop` and `season`, the first calendar that covers each, or None.
+
+    `units` is indexed by unit, with `parent`, `latitude` and `longitude`. A unit that neither its parent
+    nor its children can place takes its crop's first calendar.
+    """
+    own = units[["latitude", "longitude"]]
+    place = own.fillna(own.reindex(units["parent"]).set_axis(units.index))
+    place = place.fillna(own.groupby(units["parent"]).mean())
+    latitude, longitude = place.reindex(rows["unit"]).to_numpy().T
+    chosen = np.full(len(rows), len(calendars))
+    for number, calendar in reversed(list(enumerate(calendars))):
+        west, south, east, north = calendar.bbox
+        outside = (longitude < west) | (longitude > east) | (latitude < south) | (latitude > north)
+        chosen[rows["crop"].eq(calendar.crop) & rows["season"].eq(calendar.season) & ~outside] = number
+    return pd.Series(pd.Series([*calendars, None], dtype=object).to_numpy()[chosen], rows.index, dtype=object)
+
+
+def nearest_ancestors(parents: pd.Series, among: pd.Index) -> pd.Series:
+    """For each unit of `parents`, the closest unit above it that is in `among`."""
+    ancestors = parents
+    while (climbing := ancestors.notna() & ~ancestors.isin(among)).any():
+        ancestors = ancestors.mask(climbing, ancestors.map(parents))
+    return ancestors
