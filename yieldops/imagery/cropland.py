@@ -66,7 +66,7 @@ def _points(outlines: Outlines, grid: Grid, tiles: tuple[Scene, ...], classes: t
     """Of a few points in each pixel, how many one year's map covers, and how many it calls cropland."""
     runs = footprints_on(outlines, grid).runs
     first_pixel = np.cumsum(runs.length) - runs.length
-    finer = grid._replace(transform=grid.transform * Affine.scale(1 / POINTS_PER_SIDE))
+    finer = grid._replace(transform=grid.transform @ Affine.scale(1 / POINTS_PER_SIDE))
     counts = np.zeros((2, runs.length.sum()), np.uint8)
     for tile in tiles:
         under = outlines.touching(shape(tile.footprint))[runs.unit]

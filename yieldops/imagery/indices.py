@@ -24,7 +24,7 @@ INDICES: dict[str, Callable[..., np.ndarray]] = {
     "gli": lambda green, red, blue: _contrast(2 * green, red + blue),
     "ndwi": lambda green, nir: _contrast(green, nir),
     # Over haze the denominator can pass through zero.
-    "evi": lambda nir, red, blue: 2.5 * (nir - red) / np.maximum(nir + 6 * red - 7.5 * blue + 1, 0.25),
+    "evi": lambda nir, red, blue: 2.5 * (nir - red) / (nir + 6 * red - 7.5 * blue + 1).clip(0.25, np.inf),
     "ndre": lambda nir, rededge: _contrast(nir, rededge),
     "ndmi": lambda nir, swir16: _contrast(nir, swir16),
 }

@@ -107,11 +107,11 @@ class Runs:
 
     def onto(self, source: Grid, target: Grid) -> Self:
         """The pixel of another grid under the centre of each of these."""
-        shift = ~target.transform * source.transform
+        shift = ~target.transform @ source.transform
         if source.crs == target.crs and (shift.a, shift.b, shift.d, shift.e) == (1, 0, 0, 1):
             down, across = int(np.floor(shift.f + 0.5)), int(np.floor(shift.c + 0.5))
             return type(self)(self.unit, self.row + down, self.column + across, self.length)
-        centres = source.transform * (
+        centres = source.transform @ (
             ramps(self.column, self.length) + 0.5,
             np.repeat(self.row, self.length) + 0.5,
         )
@@ -124,7 +124,7 @@ def to_pixels(x: np.ndarray, y: np.ndarray, crs: str, grid: Grid) -> np.ndarray:
     if crs != grid.crs:
         x, y = transformer(crs, grid.crs).transform(x, y)
     far = 1e12
-    return np.clip(~grid.transform * (np.nan_to_num(x, posinf=far), np.nan_to_num(y, posinf=far)), -1e9, 1e9)
+    return np.clip(~grid.transform @ (np.nan_to_num(x, posinf=far), np.nan_to_num(y, posinf=far)), -1e9, 1e9)
 
 
 class Edges(NamedTuple):

@@ -7,7 +7,8 @@ import numpy as np
 
 from yieldops.errors import SceneError
 from yieldops.imagery.pixels import Grid, Runs
-from yieldops.imagery.rasters import Raster, each, sample, within
+from yieldops.imagery.rasters import Raster, open_all
+from yieldops.imagery.sampling import sample, within
 from yieldops.imagery.scenes import Scene
 from yieldops.imagery.sensors import Flags
 from yieldops.imagery.statistics import Totals
@@ -30,7 +31,7 @@ class SceneReader:
 
     @cached_property
     def grid(self) -> Grid:
-        each([self._main, *self._mask], Raster.open)
+        open_all([self._main, *self._mask])
         doublings = np.log2(max(1, self._resolution_m / self._main.grid.pixel_m))
         self._main.coarsen(2 ** int(doublings + 0.01))
         self._match(self._mask)
@@ -60,7 +61,7 @@ class SceneReader:
     def measure(self, runs: Runs, totals: Totals) -> None:
         if not len(runs):
             return
-        each(self._bands, Raster.open)
+        open_all(self._bands)
         self._match(self._bands)
         offset_applied = self.scene.offset_in_doubt and self._has_dark_pixels()
         inside, _ = within(self._bands, self.grid, runs)

@@ -1,6 +1,6 @@
 """Running means and spreads of each unit's bands and indices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Totals:
 
     def add(self, runs: Runs, stored: Mapping[Raster, np.ndarray], offset_applied: bool) -> None:
         """Add the pixels under some runs, leaving out any that a band has no measurement for."""
-        gaps = [gap for raster, numbers in stored.items() if (gap := _gaps(raster, numbers)).any()]
+        gaps = [gap for raster, numbers in stored.items() for gap in _gaps(raster, numbers) if gap.any()]
         if gaps:
             missing = np.logical_or.reduce(gaps)
             runs, is_gap = runs.split(missing)
@@ -39,19 +39,24 @@ class Totals:
         first_runs = np.flatnonzero(np.diff(runs.unit, prepend=-1))
         counts = np.add.reduceat(runs.length, first_runs, dtype=np.int64)
         starts = np.cumsum(counts) - counts
+        sizes = counts.astype(np.float32)
         names = series_from(bands)
         sums, squares = np.zeros((2, len(names), len(starts)), np.float32)
         for row, name in enumerate(names):
             values = bands[name] if name in bands else INDICES[name](*(bands[band] for band in NEEDS[name]))
             np.add.reduceat(values, starts, out=sums[row])
             if name not in REFLECTANCES:
-                np.add.reduceat(values * values, starts, out=squares[row])
+                # Squares of raw values would lose a small spread to rounding.
+                departures = (sums[row] / sizes).repeat(counts)
+                departures -= values
+                departures *= departures
+                np.add.reduceat(departures, starts, out=squares[row])
         units = runs.unit[first_runs]
         cells = np.ix_([self._rows[name] for name in names], units)
         self.pixels[units] += counts
         self._counts[cells] += counts
         self._sums[cells] += sums
-        self._squares[cells] += squares
+        self._squares[cells] += squares + sums.astype(float) ** 2 / counts
 
     def columns(self) -> dict[str, np.ndarray]:
         """Each series' mean and, except for reflectances, its standard deviation."""
@@ -66,15 +71,14 @@ class Totals:
         return columns
 
 
-def _gaps(raster: Raster, numbers: np.ndarray) -> np.ndarray:
-    gaps = np.zeros(1, bool) if numbers.dtype.kind != "f" else ~np.isfinite(numbers)
+def _gaps(raster: Raster, numbers: np.ndarray) -> Iterator[np.ndarray]:
+    if numbers.dtype.kind == "f":
+        yield ~np.isfinite(numbers)
     if raster.nodata is not None:
-        gaps = gaps | (
-            numbers == (int(raster.nodata) if float(raster.nodata).is_integer() else raster.nodata)
-        )
+        # Comparing with a float would convert every number first.
+        yield numbers == (int(raster.nodata) if float(raster.nodata).is_integer() else raster.nodata)
     if raster.asset.valid:
-        gaps = gaps | (numbers < raster.asset.valid[0]) | (numbers > raster.asset.valid[1])
-    return gaps
+        yield (numbers < raster.asset.valid[0]) | (numbers > raster.asset.valid[1])
 
 
 def _values(raster: Raster, numbers: np.ndarray, offset_applied: bool) -> np.ndarray:
@@ -82,6 +86,6 @@ def _values(raster: Raster, numbers: np.ndarray, offset_applied: bool) -> np.nda
     values *= raster.asset.scale
     if raster.asset.offset and not offset_applied:
         values += raster.asset.offset
-    if raster.name in REFLECTANCES and values.min() < LOWEST_REFLECTANCE:
-        np.maximum(values, LOWEST_REFLECTANCE, out=values)
+    if raster.name in REFLECTANCES:
+        values.clip(LOWEST_REFLECTANCE, np.inf, out=values)
     return values

@@ -1,0 +1,239 @@
+import json
+import socket
+import threading
+from contextlib import contextmanager
+from copy import deepcopy
+from datetime import date
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+import shapely
+
+from tests.imagery.made import recorded, scene_of
+from yieldops.demo.server import serve_folder
+from yieldops.errors import InputError, SourceError
+from yieldops.sources import stac
+from yieldops.sources.catalogues import Catalogue, CropMap, Elevation
+from yieldops.sources.stac_maps import crop_map_tiles, elevation_tiles
+
+WORLD = shapely.box(-180, -90, 180, 90)
+
+
+class Api:
+    """Earth Search's habits: a cursor in a whole body, a link after the last page, 502 for large pages."""
+
+    def __init__(self, items):
+        self.items, self.largest_page, self.faults, self.bodies = items, 1000, [], []
+
+    def answer(self, body):
+        self.bodies.append(body)
+        if self.faults:
+            return self.faults.pop(0)
+        if body["limit"] > self.largest_page:
+            return 502, {"message": "Internal server error"}
+        matching = [item for item in self.items if item["collection"] in body["collections"]]
+        start, stop = body.get("next", 0), body.get("next", 0) + body["limit"]
+        link = {"rel": "next", "method": "POST", "merge": False, "href": f"{self.url}/search"}
+        return 200, {"features": matching[start:stop], "links": [link | {"body": body | {"next": stop}}]}
+
+
+@contextmanager
+def serving(items):
+    api = Api(items)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            status, reply = api.answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        api.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield api
+        finally:
+            server.shutdown()
+
+
+def copies(count):
+    model = recorded("pc_item_sentinel_2_l2a")
+    del model["properties"]["s2:product_uri"], model["properties"]["eo:cloud_cover"]
+    return [model | {"id": f"scene-{number}"} for number in range(count)]
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(stac, "RETRY", stac.RETRY.new(backoff_factor=0))
+
+
+def search(url, **entry):
+    return stac.search_scenes(Catalogue(url=url, **entry), WORLD, date(2019, 1, 1), date(2025, 12, 31))
+
+
+def test_every_page_is_read_and_both_days_are_included():
+    with serving(copies(130)) as api:
+        assert len(search(api.url).scenes) == 130
+
+    assert api.bodies[0]["datetime"] == "2019-01-01T00:00:00Z/2025-12-31T23:59:59Z"
+    assert "query" not in api.bodies[0]
+
+
+def test_pages_shrink_until_the_server_can_send_them():
+    with serving(copies(30)) as api:
+        api.largest_page = 10
+
+        assert len(search(api.url).scenes) == 30
+
+
+@pytest.mark.parametrize(
+    "fault", [(429, {}), (503, {}), (200, b'{"features": [{"id'), (200, {"message": "busy"})]
+)
+def test_a_passing_fault_loses_nothing(fault):
+    with serving(copies(3)) as api:
+        api.faults = [fault] * 2
+
+        assert len(search(api.url).scenes) == 3
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ((500, {}), "answered 500"),
+        ((429, {}), "answered 429"),
+        ((200, b"<html>"), "not a list of STAC items"),
+    ],
+)
+def test_a_lasting_fault_is_never_taken_for_no_scenes(fault, cause):
+    with serving([]) as api, pytest.raises(SourceError, match=cause):
+        api.faults = [fault] * 50
+        search(api.url)
+
+
+def test_an_unknown_collection_is_not_asked_for_again():
+    with serving([]) as api, pytest.raises(SourceError, match="404"):
+        api.faults = [(404, recorded("es_error_404"))] * 2
+        search(api.url, collection="typo")
+
+    assert len(api.bodies) == 1
+
+
+def test_a_page_that_links_to_itself_ends_the_search():
+    with serving([]) as api, pytest.raises(SourceError, match="without end"):
+        link = {"rel": "next", "method": "POST", "href": f"{api.url}/search", "body": {}}
+        api.faults = [(200, {"features": copies(1), "links": [link]})] * 50
+        search(api.url)
+
+
+@pytest.mark.parametrize(("listens", "cause"), [(True, "timed out"), (False, "connection refused")])
+def test_a_silent_or_absent_server_is_named_without_its_key(monkeypatch, listens, cause):
+    monkeypatch.setattr(stac, "TIMEOUT_S", 0.05)
+    with socket.socket() as port, pytest.raises(SourceError, match=cause) as failure:
+        port.bind(("127.0.0.1", 0))
+        if listens:
+            port.listen(20)
+        search(f"http://127.0.0.1:{port.getsockname()[1]}?key=SECRET")
+
+    assert "SECRET" not in str(failure.value)
+
+
+def test_earth_search_is_asked_for_both_collections():
+    items = [recorded(f"es_item_s2_{name}") for name in ("l2a_pre2022", "c1_l2a", "l2a_2025")]
+    with serving(items) as api:
+        assert search(api.url, catalogue="earth-search").scenes == [scene_of(item) for item in items[:2]]
+
+
+def test_check_makes_one_small_request():
+    with serving(copies(5)) as api:
+        assert "2025-03-12" in stac.check(Catalogue(url=api.url))
+        assert [body["limit"] for body in api.bodies] == [1]
+        with pytest.raises(SourceError, match="no items in the collection landsat-c2-l2"):
+            stac.check(Catalogue(url=api.url, sensor="landsat"))
+
+
+def test_map_tiles_carry_their_year_of_publication():
+    cover, dem = recorded("pc_item_esa_worldcover"), recorded("es_item_cop_dem_glo_30")
+    cdl = cover | {"collection": "usda-cdl", "assets": {"cropland": cover["assets"]["map"]}}
+    summary = cdl | {"id": "frequency", "assets": {"corn": cover["assets"]["map"]}}
+    with serving([cover, dem, cdl, summary]) as api:
+        (worldcover,) = crop_map_tiles(CropMap(url=api.url, source="worldcover"), [WORLD, WORLD])
+        (cropland,) = crop_map_tiles(CropMap(url=api.url), [WORLD])
+        (elevation,) = elevation_tiles(Elevation(url=api.url), [WORLD])
+
+    assert (worldcover.known_on, cropland.known_on) == (date(2022, 11, 1), date(2022, 3, 1))
+    assert elevation.assets["elevation"].href.startswith(
+        "https://copernicus-dem-30m.s3.amazonaws.com/Copernicus"
+    )
+    assert "datetime" not in api.bodies[-1]
+
+
+def test_search_areas_are_few_and_hold_every_unit():
+    rng = np.random.default_rng(0)
+    farms = [centre + rng.uniform(0, 0.5, (500, 2)) for centre in ((-93, 42.2), (11, 48.2))]
+    points = shapely.points(np.concatenate([*farms, [[36, 0]]]))
+
+    areas = stac.search_areas(points)
+
+    assert len(areas) == 3
+    assert shapely.union_all(areas).contains(shapely.multipoints(points))
+    assert stac.search_areas([]) == []
+
+
+@pytest.fixture
+def static_catalogue(tmp_path):
+    item = deepcopy(copies(1)[0])
+    item["assets"] = {name: {"href": f"./{name}.tif"} for name in ("B04", "B08", "SCL")}
+    (tmp_path / "2025").mkdir()
+    (tmp_path / "2025/item.json").write_text(json.dumps(item), "utf-8-sig")
+    for path, links in (
+        ("catalog.json", {"child": "2025/catalog.json"}),
+        ("2025/catalog.json", {"item": "item.json", "child": "../catalog.json"}),
+    ):
+        links = [{"rel": relation, "href": href} for relation, href in links.items()]
+        (tmp_path / path).write_text(json.dumps({"type": "Catalog", "stac_version": "1.0.0", "links": links}))
+    return tmp_path
+
+
+@pytest.mark.parametrize("start", ["catalog.json", "2025/item.json", "."])
+def test_items_on_disk_lead_to_their_files(static_catalogue, start):
+    (scene,), _ = stac.read_scenes(str(static_catalogue / start))
+
+    assert scene.assets["red"].href == str(static_catalogue / "2025/B04.tif")
+    assert scene.key == scene_of(copies(1)[0]).key
+
+
+def test_a_catalogue_at_a_url_leads_only_to_the_web(static_catalogue):
+    local = {"rel": "item", "href": (static_catalogue / "2025/item.json").as_uri()}
+    (static_catalogue / "local.json").write_text(json.dumps({"stac_version": "1.0.0", "links": [local]}))
+    with serve_folder(static_catalogue) as server:
+        (scene,), _ = stac.read_scenes(f"{server.url}/catalog.json?key=SECRET")
+        assert server.requests[0].path.endswith("SECRET")
+        with pytest.raises(InputError, match="not on the web"):
+            stac.read_scenes(f"{server.url}/local.json")
+        with pytest.raises(InputError, match=r"absent\.json: the server answered 404"):
+            stac.read_scenes(f"{server.url}/absent.json?key=SECRET")
+
+    assert scene.assets["red"].href == f"{server.url}/2025/B04.tif"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (None, "no such file"),
+        ("", "not JSON"),
+        ("[1]", "not an item"),
+        ('{"features": []}', "holds no scenes"),
+        ('{"features": [{"type": "Feature", "properties": {}}]}', "no item can be used"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
+    if text is not None:
+        (tmp_path / "items.json").write_text(text)
+
+    with pytest.raises(InputError, match=f"items.json: .*{cause}"):
+        stac.read_scenes(str(tmp_path / "items.json"))

@@ -1,0 +1,128 @@
+"""Gather the stored numbers under runs of pixels, reading only the blocks that hold them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from yieldops.errors import SceneError
+from yieldops.imagery.pixels import Grid, Runs, ramps
+from yieldops.imagery.rasters import Raster, Span, read_all
+
+STRIP_ROWS = 1024
+CHUNK_PIXELS = 2**17
+
+
+class Blocks(NamedTuple):
+    """Where some runs lie in one raster."""
+
+    spans: list[Span]
+    starts: np.ndarray
+    """Where each run starts in the flattened window around the spans, times `factor`."""
+    factor: int
+    """Pixels of the runs' grid in one of the raster's, along each axis."""
+
+    def positions(self, runs: Runs, chunk: slice) -> np.ndarray:
+        positions = ramps(self.starts[chunk], runs.length[chunk])
+        if self.factor > 1:
+            positions //= self.factor
+        return positions
+
+
+class Alignment(NamedTuple):
+    """How a raster lies on a grid whose pixels fit a whole number of times into its own."""
+
+    factor: int
+    down: int
+    across: int
+    height: int
+    width: int
+    block: tuple[int, int]
+
+    @classmethod
+    def of(cls, raster: Raster, grid: Grid) -> "Alignment":
+        shift = ~grid.transform @ raster.grid.transform
+        factor = round(shift.a)
+        drift = max(abs(shift.a - factor), abs(shift.e - factor), abs(shift.b), abs(shift.d))
+        if (
+            raster.grid.crs != grid.crs
+            or factor < 1
+            or drift * max(raster.grid.height, raster.grid.width) > 2
+        ):
+            raise SceneError(raster.scene_key, f"{raster.name} is not on the grid of the other bands")
+        return cls(
+            factor, round(shift.f), round(shift.c), raster.grid.height, raster.grid.width, raster.block
+        )
+
+    @property
+    def extent(self) -> tuple[int, int, int, int]:
+        bottom, right = self.down + self.height * self.factor, self.across + self.width * self.factor
+        return self.down, self.across, bottom, right
+
+    def blocks(self, runs: Runs) -> Blocks:
+        tall, wide = self.block
+        row = (runs.row - self.down) // self.factor
+        column = runs.column - self.across
+        block_row = row // tall
+        first, last = column // (self.factor * wide), (column + runs.length - 1) // (self.factor * wide)
+        # Count the runs that start and end in each block; a spare column parts the rows.
+        across = int(last.max()) + 2
+        size = (int(block_row.max()) + 1) * across
+        line = block_row * across
+        held = np.cumsum(
+            np.bincount(line + first, minlength=size) - np.bincount(line + last + 1, minlength=size)
+        )
+        spans = [
+            Span(
+                start // across * tall,
+                start % across * wide,
+                min((start // across + 1) * tall, self.height),
+                min(stop % across * wide, self.width),
+            )
+            for start, stop in np.flatnonzero(np.diff(held > 0, prepend=False)).reshape(-1, 2).tolist()
+        ]
+        top, left, _, right = Span.around(spans)
+        starts = ((row - top).astype(np.int64) * (right - left) - left) * self.factor + column
+        return Blocks(spans, starts, self.factor)
+
+
+def within(rasters: Sequence[Raster], grid: Grid, runs: Runs) -> tuple[Runs, Runs]:
+    """The runs that every raster covers, and the rest."""
+    extents = np.array([Alignment.of(raster, grid).extent for raster in rasters])
+    return runs.clip(*extents[:, :2].max(axis=0).tolist(), *extents[:, 2:].min(axis=0).tolist())
+
+
+def sample(rasters: Sequence[Raster], grid: Grid, runs: Runs) -> Iterator[tuple[Runs, list[np.ndarray]]]:
+    """The stored numbers under runs that lie `within` the rasters, a few units at a time.
+
+    A unit is cut only between strips of rows, which are fixed, so its sums do not depend on other units.
+    """
+    alignments = {raster: Alignment.of(raster, grid) for raster in rasters}
+    tallest = max(alignment.block[0] * alignment.factor for alignment in alignments.values())
+    for strip in _strips(runs, tallest * -(-STRIP_ROWS // tallest)):
+        blocks = {alignment: alignment.blocks(strip) for alignment in set(alignments.values())}
+        canvases = read_all({raster: blocks[alignment].spans for raster, alignment in alignments.items()})
+        for chunk in _chunks(strip):
+            positions = {alignment: held.positions(strip, chunk) for alignment, held in blocks.items()}
+            yield (
+                strip[chunk],
+                [
+                    canvas.take(positions[alignment], mode="wrap")
+                    for canvas, alignment in zip(canvases, alignments.values(), strict=True)
+                ],
+            )
+
+
+def _strips(runs: Runs, rows: int) -> Iterator[Runs]:
+    strip = runs.row // rows
+    for number in np.flatnonzero(np.bincount(strip)):
+        yield runs[strip == number]
+
+
+def _chunks(runs: Runs) -> list[slice]:
+    """Slices of whole units that are small enough to stay in the processor's cache."""
+    ends = np.cumsum(runs.length)
+    marks = np.searchsorted(ends, np.arange(CHUNK_PIXELS, ends[-1], CHUNK_PIXELS))
+    cuts = np.unique([0, *np.searchsorted(runs.unit, runs.unit[marks]), len(runs)]).tolist()
+    return [slice(start, stop) for start, stop in pairwise(cuts)]
