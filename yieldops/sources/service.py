@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Callable, Mapping
-from time import sleep
+from time import monotonic, sleep
 from typing import Any, TypeVar
 from urllib.parse import quote_plus
 
@@ -14,9 +14,10 @@ from yieldops.errors import SourceError
 
 T = TypeVar("T")
 
-TIMEOUT = httpx.Timeout(120, connect=10)
+TIMEOUT = httpx.Timeout(60, connect=10)
 RETRY_WAITS_S = (0.5, 2.0, 8.0)
 LONGEST_WAIT_S = 65.0
+PATIENCE_S = 100.0
 MAX_REPLY_BYTES = 200_000_000
 
 
@@ -68,13 +69,13 @@ class Service:
 
     def get(self, url: str, params: Mapping[str, Any], decode: Callable[[bytes], T]) -> T:
         """The decoded reply. `decode` raises ValueError on a broken body, which is then asked for again."""
-        waits_s = iter(self._waits_s)
+        waits_s, deadline = iter(self._waits_s), monotonic() + PATIENCE_S
         while True:
             try:
                 return self._attempt(url, params, decode)
             except _PassingError as error:
                 wait_s = next(waits_s, None)
-                if wait_s is None or error.wait_s > LONGEST_WAIT_S:
+                if wait_s is None or error.wait_s > LONGEST_WAIT_S or monotonic() > deadline:
                     raise UnavailableError(self._message(str(error))) from None
                 sleep(max(wait_s, error.wait_s))
 

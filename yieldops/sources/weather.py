@@ -67,10 +67,6 @@ class Provider(ABC):
     def history(self, cells: Sequence[Cell], start: date, end: date) -> list[pd.DataFrame]:
         """For each cell, `date`, `known_on` and `WEATHER_COLUMNS`: a row a day, with gaps as NaN."""
 
-    def outlook(self, cell: Cell, today: date) -> pd.DataFrame | None:
-        """The same table for the days after `today`, if the provider forecasts them."""
-        return None
-
     @abstractmethod
     def close(self) -> None:
         """Let go of connections."""

@@ -22,10 +22,13 @@ class Coverage:
     checked_on: date
     asked_at: datetime
     """By the wall clock, where `checked_on` is by the run's."""
-    oldest_gap: date | None = None
-    """Among the days asked for, the first without temperature or rain."""
-    oldest_recent_gap: date | None = None
-    """The same, within `REVISIONS` of the run."""
+
+    def review_is_due(self, as_of: date) -> bool:
+        """The first run of each month looks for revisions and for old gaps."""
+        return as_of.replace(day=1) > self.checked_on
+
+    def gaps_count_from(self, as_of: date) -> date:
+        return self.first if self.review_is_due(as_of) else max(self.first, as_of - REVISIONS)
 
 
 def wanted_days(provider: Provider, years: int, as_of: date) -> tuple[date, date]:
@@ -35,9 +38,9 @@ def wanted_days(provider: Provider, years: int, as_of: date) -> tuple[date, date
 
 
 def days_to_ask(
-    provider: Provider, years: int, as_of: date, coverage: Coverage | None
+    provider: Provider, years: int, as_of: date, coverage: Coverage | None, gap: date | None
 ) -> tuple[date, date] | None:
-    """The one span that brings a cell up to date, or None. A cell's coverage never has a hole."""
+    """The one span that brings a cell up to date, given its oldest gap that counts. It leaves no hole."""
     first, last = wanted_days(provider, years, as_of)
     if first > last:
         return None
@@ -48,22 +51,22 @@ def days_to_ask(
         spans.append((first, coverage.first - timedelta(1)))
     if last > coverage.last:
         spans.append((max(coverage.last - LATE_VALUES, coverage.first), last))
-    if as_of >= coverage.checked_on and (doubts := _days_in_doubt(provider, coverage, as_of)):
-        spans.append((max(min(doubts), coverage.first), last))
-    spans = [(start, end) for start, end in spans if start <= end]
+    for day in _days_in_doubt(provider, coverage, as_of, gap):
+        if day <= coverage.last:
+            spans.append((max(day, coverage.first), coverage.last))
     return (min(start for start, _ in spans), max(end for _, end in spans)) if spans else None
 
 
-def _days_in_doubt(provider: Provider, coverage: Coverage, as_of: date) -> list[date]:
+def _days_in_doubt(provider: Provider, coverage: Coverage, as_of: date, gap: date | None) -> list[date]:
     """Days from which stored weather may have been filled in or revised."""
     if provider.changes is not None:
         # A file's first hours finish the local day before it.
         asked_at = coverage.asked_at.timestamp()
         return [day - timedelta(1) for changed_at, day in provider.changes if changed_at > asked_at]
-    first_run_of_month = as_of.replace(day=1) > coverage.checked_on
-    if first_run_of_month:
-        return [coverage.checked_on - REVISIONS, coverage.oldest_gap or as_of]
-    return [coverage.oldest_recent_gap or as_of]
+    if as_of < coverage.checked_on:  # A replay of a day that is already covered.
+        return []
+    revised = coverage.checked_on - REVISIONS if coverage.review_is_due(as_of) else None
+    return [day for day in (gap, revised) if day]
 
 
 def news(answer: pd.DataFrame, stored: pd.DataFrame, coverage: Coverage | None, as_of: date) -> pd.DataFrame:
@@ -72,7 +75,7 @@ def news(answer: pd.DataFrame, stored: pd.DataFrame, coverage: Coverage | None, 
     A changed value, or a recent gap that closed, is known from `as_of`. All else is history that a live
     system could have had, and keeps its usual publication day.
     """
-    columns, today = list(WEATHER_COLUMNS), pd.Timestamp(as_of)
+    columns = list(WEATHER_COLUMNS)
     answer = answer.set_index("date")
     before = stored.set_index("date").reindex(answer.index)
     old, new = before[columns].astype("f4"), answer[columns].astype("f4")
@@ -81,11 +84,10 @@ def news(answer: pd.DataFrame, stored: pd.DataFrame, coverage: Coverage | None, 
     if coverage is None:
         return answer[filled].reset_index()
 
+    today = pd.Timestamp(max(as_of, coverage.checked_on))
     asked = answer.index.to_series().between(pd.Timestamp(coverage.first), pd.Timestamp(coverage.last))
     late = changed | (asked & (answer.index >= today - REVISIONS))
     known_on = answer["known_on"].mask(late, today)
+    known_on = known_on.mask(before["known_on"] > known_on, before["known_on"])
     # A value that the provider drops for a while stays as it was.
-    rows = answer.fillna(before[columns]).assign(
-        known_on=known_on.mask(before["known_on"] > known_on, before["known_on"])
-    )
-    return rows[filled | changed].reset_index()
+    return answer.fillna(before[columns]).assign(known_on=known_on)[filled | changed].reset_index()

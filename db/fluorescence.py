@@ -1,0 +1,48 @@
+"""Which outlines each fluorescence composite has been read for, and its values."""
+
+from datetime import date
+
+import pandas as pd
+
+from db.batches import add_batch
+from db.connection import Connection, rows
+from db.copy import copy_frame, ensure_partitions, read_frame
+from db.layouts import layout_id
+
+KIND = "fluorescence"
+
+
+def outlines(connection: Connection) -> pd.DataFrame:
+    """`unit_id`, `boundary_id` and `geometry` of every located unit."""
+    return read_frame(
+        connection,
+        "SELECT unit_id, boundary_id, geometry FROM unit JOIN boundary ON boundary.id = boundary_id",
+    )
+
+
+def read_through(connection: Connection) -> dict[str, int]:
+    """For each composite that was read, the newest outline of that time."""
+    found = rows(
+        connection,
+        """
+        WITH additions AS (SELECT recorded_at, max(id) AS id FROM boundary GROUP BY recorded_at)
+        SELECT source, max(additions.id) AS boundary_id
+        FROM batch JOIN additions ON additions.recorded_at <= batch.recorded_at
+        WHERE kind = :kind GROUP BY source
+        """,
+        kind=KIND,
+    )
+    return {row.source: row.boundary_id for row in found}
+
+
+def add_composite(
+    connection: Connection, source: str, values: pd.DataFrame, sensor: str, day: date, known_on: date
+) -> None:
+    """Store `unit_id`, `boundary_id` and `sif`. With no rows, only note that the composite was read."""
+    layout = layout_id(connection, ["sif"])
+    batch_id = add_batch(connection, KIND, source, known_on if len(values) else date.max, layout_id=layout)
+    ensure_partitions(connection, "observation", [day.year], dated=True)
+    keys = values[["unit_id", "boundary_id"]].assign(
+        date=str(day), known_on=str(known_on), batch_id=batch_id, layout_id=layout, sensor=sensor
+    )
+    copy_frame(connection, "observation", keys, numbers=values[["sif"]])

@@ -1,0 +1,29 @@
+from datetime import date
+
+import numpy as np
+import pytest
+
+from tasks.fluorescence import read_fluorescence
+from tests.sources.runs import add_point, run_step
+from tests.sources.test_grid_files import write_tif
+
+
+def test_each_composite_is_read_once_for_each_unit_from_the_day_it_was_published(home, tmp_path):
+    home.configure(f'[fluorescence]\nfolder = "{tmp_path}"')
+    add_point(home, "first", 42.1, -94.1)
+    write_tif(tmp_path / "GOSIF_2020185.tif", np.full((20, 20), 4000, "i2"))
+    write_tif(tmp_path / "GOSIF_2020009.tif", np.full((20, 20), 32766, "i2"))
+    (tmp_path / "GOSIF_2020193.tif").write_text("cut short")
+    assert run_step(home, read_fluorescence, date(2020, 8, 1)).done == []
+
+    later = date(2022, 1, 1)
+    run = run_step(home, read_fluorescence, later)
+    assert run.done == ["Fluorescence: 1 value from 2 composites"]
+    assert "GOSIF_2020193.tif: cannot be read" in run.problems[0]
+    assert run_step(home, read_fluorescence, later).done == []
+
+    add_point(home, "second", 42.2, -94.1)
+    run_step(home, read_fluorescence, later)
+    rows = home.sql("SELECT DISTINCT date::text, known_on::text, sensor FROM observation")
+    assert rows.to_numpy().tolist() == [["2020-07-06", "2021-12-01", "gosif"]]
+    assert home.sql("SELECT numbers[1] AS sif FROM observation")["sif"].tolist() == pytest.approx([0.4, 0.4])
