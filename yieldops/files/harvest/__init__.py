@@ -1,0 +1,1 @@
+"""Readers of the files that yield monitors and their desktop programs write."""

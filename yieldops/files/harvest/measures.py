@@ -1,0 +1,124 @@
+"""Lengths and yields in metric units. An unstated unit is proven from the positions, or asked for."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from yieldops.errors import InputError
+from yieldops.files.harvest.headers import METRIC_LENGTHS, POUND_KG, SPEEDS, US_LENGTHS, HarvestColumns
+from yieldops.files.table import listed, quoted
+from yieldops.files.vocabulary import BUSHELS, YIELD, Measure
+
+Basis = Literal["wet_kg_ha", "dry_kg_ha", "dry_bu_ac"]
+"""Dry yields are already at the monitor's standard moisture."""
+
+_US_LABELS = {*US_LENGTHS, "mph", "lbs", "lbh", "bu/ac", "lb/ac"}
+_WIDEST_HEADER_M = 20
+
+
+class Measures:
+    """The measured columns of one file. `step_m` and `gap_s` lie between successive readings."""
+
+    def __init__(self, columns: HarvestColumns, step_m: pd.Series, gap_s: pd.Series) -> None:
+        self.columns = columns
+        self.duration_s = columns.number("duration").fillna(gap_s.median())
+        distance, speed = columns.number("distance"), columns.number("speed")
+        units = {name: found.measure for name, found in columns.found.items() if found.measure}
+        proven = {
+            "distance": _proven(distance, step_m, METRIC_LENGTHS | US_LENGTHS),
+            "speed": _proven(speed, step_m / self.duration_s, SPEEDS),
+        }
+        self.units = {name: measure for name, measure in proven.items() if measure} | units
+        telling = ("swath", "distance", "speed", "flow", "wet_yield", "dry_mass", "yield")
+        self.is_us = next((self.units[n].label in _US_LABELS for n in telling if n in self.units), None)
+        self.distance_m = distance * self._factor("distance")
+        if self.distance_m.isna().all():
+            self.distance_m = speed * self._factor("speed") * self.duration_s
+        self._step_m = step_m
+        self.swath_m = self._swath_m()
+        usual = {True: US_LENGTHS["ft"], False: 1.0, None: np.nan}[self.is_us]
+        self.elevation_m = columns.number("elevation") * self._factor("elevation", usual)
+
+    def _factor(self, name: str, otherwise: float = np.nan) -> float:
+        return self.units[name].factor if name in self.units else otherwise
+
+    def _swath_m(self) -> pd.Series:
+        """A bare width is in the largest unit of the file's system that gives a header that exists."""
+        swath = self.columns.number("swath")
+        lengths = {True: US_LENGTHS, False: METRIC_LENGTHS, None: {}}[self.is_us]
+        fitting = (factor for factor in lengths.values() if swath.median() * factor <= _WIDEST_HEADER_M)
+        metres = swath * self._factor("swath", next(fitting, np.nan))
+        if swath.notna().any() and metres.isna().all():
+            self.columns.table.note(f"overlaps are not checked, as {self._unstated('swath', 'm', 'ft')}")
+        return metres
+
+    def _unstated(self, name: str, *examples: str) -> str:
+        header = self.columns.found[name].header
+        options = " or ".join(f"--column {name}_{unit}={header}" for unit in examples)
+        return f"the unit of {quoted(header)} is not stated; give {options}"
+
+    def moisture_pct(self) -> pd.Series:
+        moisture = self.columns.number("moisture")
+        return moisture * 100 if moisture.max() < 1 else moisture
+
+    def yields(self) -> tuple[pd.Series, Basis]:
+        """Wet mass where the file has it or its flow, so that every file is dried to one standard."""
+        columns = self.columns
+        given = [name for name in ("wet_yield", "dry_mass", "yield") if name in columns]
+        if "moisture" not in columns:
+            given.sort(key="wet_yield".__eq__)
+        if not given:
+            return self._from_flow(), "wet_kg_ha"
+        name = given[0]
+        values = columns.number(name)
+        measure = self.units.get(name) or self._yield_measure(name, values[values > 0].median())
+        if measure == BUSHELS:
+            return values, "dry_bu_ac"
+        return values * measure.factor, "wet_kg_ha" if name == "wet_yield" else "dry_kg_ha"
+
+    def _yield_measure(self, name: str, median: float) -> Measure:
+        table, typed = self.columns.table, self.columns.options.yield_unit
+        header = self.columns.found[name].header
+        if typed:
+            if measure := YIELD.measure(typed):
+                return measure
+            raise InputError(f"--yield-unit {quoted(typed)} is not one of t/ha, kg/ha, dt/ha, bu/ac or lb/ac")
+        spelling = None
+        if self.is_us:
+            spelling = "buac" if name == "yield" and median < 400 else "lbac"
+        elif self.is_us is False and not 25 <= median <= 400:
+            spelling = "tha" if median < 25 else "kgha"
+        if spelling is None:
+            raise table.error(
+                f"the unit of {quoted(header)} (median {median:.4g}) is not stated; "
+                "give --yield-unit t/ha, kg/ha, dt/ha, bu/ac or lb/ac"
+            )
+        measure = YIELD.measures[spelling]
+        system = "US" if self.is_us else "metric"
+        table.note(f"{quoted(header)} is taken as {measure.label}, as the file's lengths are {system}")
+        return measure
+
+    def _from_flow(self) -> pd.Series:
+        columns = self.columns
+        if "flow" not in columns:
+            raise columns.columns.missing("yield", ", or its flow with --column flow=HEADER")
+        needs = {"swath": self.swath_m, "duration": self.duration_s}
+        if lacking := [name for name, values in needs.items() if values.isna().all()]:
+            if lacking == ["swath"] and "swath" in columns:
+                raise columns.table.error(self._unstated("swath", "m", "ft"))
+            raise columns.table.error(f"yield cannot be worked out from flow without {listed(lacking)}")
+        # US monitors all log pounds a second. Metric ones differ.
+        kg_s = columns.number("flow") * self._factor("flow", POUND_KG if self.is_us else np.nan)
+        if kg_s.isna().all():
+            raise columns.table.error(self._unstated("flow", "kg_s", "t_h"))
+        distance = self._step_m if self.distance_m.isna().all() else self.distance_m
+        area_ha = distance * self.swath_m / 10_000
+        return kg_s * self.duration_s / area_ha.where(area_ha > 0)
+
+
+def _proven(values: pd.Series, metric: pd.Series, factors: Mapping[str, float]) -> Measure | None:
+    """The unit in which a column agrees with what the positions show."""
+    ratio = (metric / values.where(values > 0)).median()
+    return next((Measure(label, f) for label, f in factors.items() if 0.8 < ratio / f < 1.25), None)

@@ -1,0 +1,59 @@
+"""When each reading was taken."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from yieldops.files.dates import DAY, dates
+from yieldops.files.harvest.headers import HarvestColumns
+
+DAY_S = 86_400
+GPS_EPOCH_S = (date(1980, 1, 6) - date(1970, 1, 1)).days * DAY_S
+_COUNT = r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?|\d{1,3}(?:[,. ]\d{3})+"
+_TIME_OF_DAY = r"(?i)(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?) ?([ap]m)?"
+
+
+def read_times(columns: HarvestColumns) -> tuple[pd.Series, pd.Series]:
+    """Each row's day and its seconds on a running clock, each missing where the file does not say."""
+    days, seconds = columns.columns.constant(None, DAY), columns.columns.constant(None, "float")
+    if "date" in columns:
+        days, seconds = _stamps(columns, "date", days)
+    if "time" in columns:
+        first = columns.cells("time").dropna().head(100).astype("str")
+        read = _counted if first.str.fullmatch(_COUNT).any() else _stamps
+        days, seconds = read(columns, "time", days)
+    # A spreadsheet cuts times to the minute, which cannot order readings.
+    if seconds.isna().any() or (seconds % 60 == 0).all():
+        seconds = seconds * np.nan
+    return days, seconds
+
+
+def _stamps(columns: HarvestColumns, name: str, days: pd.Series) -> tuple[pd.Series, pd.Series]:
+    codes, distinct = columns.cells(name).factorize()
+    text = pd.Series(distinct).astype("str")
+    if days.isna().all() and not text.str.fullmatch(_TIME_OF_DAY).all():
+        days = dates(columns.table, columns.found[name].header, columns.options.date_order)
+    parts = text.str.extract(_TIME_OF_DAY)
+    hour, minute, second = (parts[i].str.replace(",", ".").astype(float) for i in range(3))
+    hour = hour.where(parts[3].isna(), hour % 12 + 12 * parts[3].str.lower().eq("pm"))
+    of_day = np.append(3600 * hour + 60 * minute + second, np.nan)[codes]
+    return days, (days - pd.Timestamp(0)).dt.total_seconds().fillna(0) + of_day
+
+
+def _counted(columns: HarvestColumns, name: str, days: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """A count of seconds, which monitors start either with GPS in 1980 or with Unix in 1970."""
+    seconds = columns.number(name)
+    if seconds.median() > 1e11:
+        seconds = seconds / 1000
+    if 20_000 < seconds.median() < 70_000 and seconds.max() - seconds.min() < 100:
+        return dates(columns.table, columns.found[name].header), seconds * DAY_S  # A spreadsheet's days.
+    if days.notna().any() or not 3e8 < seconds.median() < 4e9:
+        return days, seconds
+    unix, gps = (pd.Timestamp(seconds.median() + epoch, unit="s").year for epoch in (0, GPS_EPOCH_S))
+    if columns.options.year is None and gps <= columns.options.today.year:
+        columns.table.note(
+            f"its times are taken as Unix seconds, which gives {unix}; for GPS seconds give --year {gps}"
+        )
+    since_1970 = seconds.where(seconds.between(3e8, 4e9)) + GPS_EPOCH_S * (columns.options.year == gps)
+    return pd.to_datetime(since_1970, unit="s").dt.normalize().astype(DAY), seconds

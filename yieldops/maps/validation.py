@@ -1,0 +1,73 @@
+"""Leave one field out, with all its years, and predict it from the others."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import pandas as pd
+
+from yieldops.errors import InputError
+from yieldops.maps.cells import SEASON, cell_table, field_folds, score, thinned
+from yieldops.maps.model import FEWEST_FIELDS, TRAINING_CELLS, fit
+from yieldops.maps.predictors import FieldSeason
+from yieldops.maps.single_date import SCENARIOS, correlations, predict_single_date, single_date_predictors
+
+MODELS = {"default": "predicted_kg_ha"} | {name: f"{name}_kg_ha" for name in SCENARIOS}
+"""Each model's column of predictions."""
+MOST_FOLDS = 40
+"""With more fields than this, several are left out together."""
+EXPLAINED_CELLS = 100
+
+
+@dataclass(frozen=True)
+class MapValidation:
+    cells: pd.DataFrame
+    """`unit`, `year`, `crop`, `x`, `y`, `observed_kg_ha`, and the columns in `MODELS`."""
+    shap_kg_ha: pd.DataFrame
+    """The default model's SHAP values for a sample of each held-out field's cells."""
+    explained: pd.DataFrame
+    """Those cells' predictors."""
+    correlations: pd.DataFrame
+
+    def scores(self, by: Sequence[str] = ()) -> pd.DataFrame:
+        """Each model's scores, pooled or for each group."""
+        groups = self.cells.groupby(list(by)) if by else [((), self.cells)]
+        return pd.DataFrame(
+            dict(zip(by, key, strict=True)) | {"model": model} | score(cells, cells[column])
+            for key, cells in groups
+            for model, column in MODELS.items()
+        )
+
+
+def harvested(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["observed_kg_ha"].notna()]
+
+
+def validate(
+    seasons: Sequence[tuple[FieldSeason, date]], fold_done: Callable[[int, int], None] = lambda done, of: None
+) -> MapValidation:
+    """Score all models on the same cells. Each season comes with the day that it is seen as of."""
+    seasons = sorted(seasons, key=lambda pair: (pair[0].unit, pair[0].year, pair[0].crop))
+    tables, single_dates = [], []
+    for field, as_of in seasons:
+        tables.append(harvested(cell_table(field, as_of)))
+        single_dates.append(single_date_predictors(field, as_of).loc[tables[-1].index])
+    count = len({table["unit"].iloc[0] for table in tables if len(table)})
+    if count < FEWEST_FIELDS:
+        raise InputError(
+            f"leaving a field out needs harvests of at least {FEWEST_FIELDS} fields with scenes of their "
+            f"season, and there are {count}; add them with `yieldops import harvest`"
+        )
+    cells = pd.concat(tables, ignore_index=True)
+    result = cells[[*SEASON, "crop", "x", "y", "observed_kg_ha"]].copy()
+    single_date = pd.concat([result, pd.concat(single_dates, ignore_index=True)], axis=1)
+    explanations, folds = [], list(field_folds(cells, MOST_FOLDS))
+    for number, out in enumerate(folds, 1):
+        model = fit(cells[~out])
+        predicted = predict_single_date(thinned(single_date[~out], TRAINING_CELLS), single_date[out])
+        for name, values in ({"default": model.predict(cells[out])} | predicted).items():
+            result.loc[out, MODELS[name]] = values.astype(float)
+        explanations.append(model.explain(thinned(cells[out], EXPLAINED_CELLS)))
+        fold_done(number, len(folds))
+    shap = pd.concat(explanations).fillna(0)
+    return MapValidation(result, shap, cells.loc[shap.index], correlations(single_date))

@@ -1,0 +1,82 @@
+"""What one satellite pass saw in each cell of some fields."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+
+import numpy as np
+
+from yieldops.imagery.indices import series_from
+from yieldops.imagery.pixels import LON_LAT, Runs, to_pixels
+from yieldops.imagery.readers import SceneReader
+from yieldops.imagery.scenes import Scene
+from yieldops.imagery.statistics import Totals
+from yieldops.maps.grid import CELL_M, FieldGrid
+
+MAP_SENSORS = ("sentinel-2", "planetscope")
+"""Those that resolve 10 m, best first."""
+LEAST_CLEAR = 0.5
+"""Of a field's cells. Below it, the rest lies in the haze and shadow beside the cloud."""
+BRIGHTEST_BLUE = 0.3
+
+
+@dataclass(frozen=True)
+class View:
+    """One field on one day."""
+
+    sensor: str
+    day: date
+    known_on: date
+    scenes: tuple[str, ...]
+    bands: dict[str, np.ndarray]
+    """Reflectance by cell, NaN where hidden. Empty if too little of the field was clear."""
+
+
+def read_cells(scenes: Sequence[Scene], grids: Sequence[FieldGrid]) -> list[dict[str, np.ndarray]]:
+    """Each field's bands by cell. A cell is taken from the first scene that saw it clearly."""
+    names = list(dict.fromkeys(name for scene in scenes for name in scene.assets))
+    totals = Totals(sum(map(len, grids)), series_from(names))
+    for scene in scenes:
+        with closing(SceneReader(scene)) as reader:
+            runs = _pixels_under(grids, reader)
+            clear, _, _ = reader.classify(runs[totals.pixels[runs.unit] == 0])
+            reader.measure(clear, totals)
+    columns, starts = totals.columns(), np.cumsum([0, *map(len, grids)])
+    return [
+        {name: columns[name][start:end].astype(np.float32) for name in names}
+        for start, end in pairwise(starts)
+    ]
+
+
+def read_views(scenes: Sequence[Scene], grids: Sequence[FieldGrid]) -> list[View]:
+    """Each field's view in one sensor's scenes of one day, which come best first."""
+    first, keys = scenes[0], tuple(scene.key for scene in scenes)
+    known_on = max(scene.known_on for scene in scenes)
+    return [
+        View(first.sensor, first.acquired_on, known_on, keys, _without_snow(bands))
+        for bands in read_cells(scenes, grids)
+    ]
+
+
+def _pixels_under(grids: Sequence[FieldGrid], reader: SceneReader) -> Runs:
+    """The pixel under each cell's centre or, where pixels are finer, under a lattice across the cell."""
+    across = max(1, round(CELL_M / reader.grid.pixel_m))
+    steps = ((np.arange(across) + 0.5) / across - 0.5) * CELL_M
+    lattice = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+    places = np.concatenate([grid.lon_lat((grid.xy[:, None] + lattice).reshape(-1, 2)) for grid in grids])
+    column, row = np.floor(to_pixels(places[:, 0], places[:, 1], LON_LAT, reader.grid)).astype(np.int32)
+    return Runs(np.arange(len(row), dtype=np.int32) // len(lattice), row, column, np.ones_like(row))
+
+
+def _without_snow(bands: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Hide the snow and cloud that a mask missed: no crop or soil is so bright in the visible."""
+    hidden = np.isnan(bands["red"])
+    if "blue" in bands:
+        hidden |= bands["blue"] > BRIGHTEST_BLUE
+    if "green" in bands and "swir16" in bands:
+        hidden |= (bands["green"] > 0.1) & (bands["green"] > bands["swir16"])
+    if not len(hidden) or 1 - hidden.mean() < LEAST_CLEAR:
+        return {}
+    return {name: np.where(hidden, np.nan, values) for name, values in bands.items()}
