@@ -32,10 +32,10 @@ def test_units_round_trip(read, tmp_path, suffix):
 def test_observations_round_trip(read, tmp_path, suffix):
     days = pd.to_datetime(["2020-06-01"] * 5).astype("datetime64[s]")
     table = pd.DataFrame(
-        {"unit": IDS, "date": days, "known_on": days, "sensor": "sentinel-2", "clear_fraction": 0.9}
+        {"unit": IDS, "date": days, "known_on": days, "sensor": "sentinel-2", "note": "few pixels"}
     )
-    table = table.assign(pixels=12.0, ndvi=[-0.125, 0.5, None, 0.25, 1 / 3], lai=2.0)
-    write_table(table.assign(note="few pixels"), tmp_path / f"a{suffix}")
+    table = table.assign(clear_fraction=0.9, pixels=12.0, ndvi=[-0.125, 0.5, None, 0.25, 1 / 3], lai=2.0)
+    write_table(table, tmp_path / f"a{suffix}")
     pd.testing.assert_frame_equal(
         read("observations", tmp_path / f"a{suffix}").table.drop(columns="row"), table
     )

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from yieldops.cli import database
+from yieldops.cli import database, exports, imports, run, show, status
 from yieldops.cli.output import warn
 from yieldops.errors import YieldOpsError
 
@@ -16,6 +16,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(database.init)
+app.command("import")(imports.import_)
+app.command()(run.run)
+app.command()(status.status)
+app.command()(show.show)
+app.command()(exports.export)
+app.command()(run.reproduce)
 app.add_typer(database.app, name="db")
 
 

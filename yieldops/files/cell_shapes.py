@@ -39,9 +39,8 @@ def table_layer(columns: Columns, name: str, opened: Layer | None) -> Layer:
             absent & (x.isna() != y.isna()), lambda _: f"only one of {latitude} and {longitude} is given"
         )
         table.refuse(absent & (x == 0) & (y == 0), lambda _: "the position is 0, 0, which is in the ocean")
-        points = Layer(
-            name, table, np.where(absent & x.notna(), shapely.points(x.fillna(0), y.fillna(0)), None)
-        )
+        points = Layer(name, table, shapely.points(x.fillna(0), y.fillna(0)))
+        points.shapes[~absent | x.isna()] = None
         to_degrees(points, columns.options.crs)
         layer.shapes = np.where(absent, points.shapes, layer.shapes)
     return layer

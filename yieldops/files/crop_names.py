@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 
 import pandas as pd
 
 from yieldops.files.columns import Columns
 from yieldops.files.table import listed, quoted
 from yieldops.files.values import MISSING, per_value
-from yieldops.season.crops import find_crop, plain_name
+from yieldops.season.crops import Crop, find_crop, plain_name
 
 _BARE = {
     **dict.fromkeys(("wheat", "weizen", "blé", "blé_tendre", "trigo", "soft_wheat", "common_wheat"), "wheat"),
@@ -17,7 +18,7 @@ _BARE = {
 _SPELLINGS = {
     r"(corn|maize)_(for_)?grain|(yellow|field|dent)_corn|corn_(yellow|wet)|maíz|maïs(_grain)?|milho": "corn",
     r"beans_soy|soy_beans?|soyabeans?|sojabohnen?": "soybean",
-    r"(\w+_)?winter_(soft_|common_)?wheat|wheat_(hrd_rd_wtr|sft_rd_wtr)|[hs]rw(_wheat)?|w_wheat|vinterhvede"
+    r"(\w+_)?winter_(soft_|common_)?wheat|wheat_(hrd_rd_wtr|sft_rd_wtr)|[hs]rw(_wheat)?|ww|w_wheat|vinterhvede"
     r"|winterweichweizen|wintertarwe|blé_tendre_d_hiver": "winter_wheat",
     r"(\w+_)?spring_wheat|wheat_spring_excl_durum|hrs(_wheat)?|vårhvede|zomertarwe": "spring_wheat",
     r"vinterbyg|wintergerst|orge_d_hiver": "winter_barley",
@@ -27,8 +28,8 @@ _SPELLINGS = {
 def crop_names(columns: Columns, text: pd.Series, spring_sown: pd.Series | None = None) -> pd.Series:
     """Declared names, or the plain name of any other crop. `--crop` fills blanks and says which wheat."""
     table, options = columns.table, columns.options
-    given = _name(options.crop, columns) if options.crop else None
-    names = per_value(text, lambda cell: _name(cell, columns))
+    given = crop_name(options.crop, options.crops) if options.crop else None
+    names = per_value(text, lambda cell: crop_name(cell, options.crops))
     if given:
         names = names.fillna(given)
     for bare in sorted(set(names.dropna().unique()) & set(_BARE.values()) - set(options.crops)):
@@ -65,9 +66,10 @@ def declared_crops(columns: Columns, text: pd.Series) -> pd.Series:
     return names.mask(other)
 
 
-def _name(cell: str, columns: Columns) -> str | None:
+def crop_name(cell: str, crops: Mapping[str, Crop]) -> str | None:
+    """The declared crop that a cell means, or else its plain name. Bare wheat and barley stay bare."""
     plain = plain_name(unicodedata.normalize("NFKC", cell))
     if not plain or cell.lower() in MISSING or plain == "unknown":
         return None
     spelled = next((crop for pattern, crop in _SPELLINGS.items() if re.fullmatch(pattern, plain)), None)
-    return find_crop(plain, columns.options.crops) or spelled or _BARE.get(plain, plain)
+    return find_crop(plain, crops) or spelled or _BARE.get(plain, plain)

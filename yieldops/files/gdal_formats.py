@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -39,6 +40,8 @@ def read_shapefile(path: Path, source: str, encoding: str | None) -> list[Layer]
     parts = {name: file for name, file in parts.items() if name[5:] in SIDECARS} | {"layer.shp": path}
     if "layer.shx" not in parts:
         raise InputError(f"{source}: its .shx file is missing; bring the .shp, .shx, .dbf and .prj together")
+    if "layer.dbf" in parts:
+        _check_dbf(parts["layer.dbf"], source)
     with _copies(parts, source) as folder:
         if encoding is None and "layer.dbf" in parts and "layer.cpg" not in parts:
             encoding = _dbf_encoding(parts["layer.dbf"].read_bytes())
@@ -47,6 +50,13 @@ def read_shapefile(path: Path, source: str, encoding: str | None) -> list[Layer]
     if "layer.dbf" not in parts:
         layer.table.note("the .dbf file is missing, and with it the names")
     return [layer]
+
+
+def _check_dbf(path: Path, source: str) -> None:
+    """GDAL drops the features that a cut-off table lacks, without a word."""
+    records, header, width = struct.unpack("<4xIHH", check_file(path, source=source)[:12].ljust(12, b"\xff"))
+    if path.stat().st_size < header + records * width:
+        raise InputError(f"{source}: its .dbf file is damaged or incomplete")
 
 
 def _dbf_encoding(raw: bytes) -> str | None:

@@ -30,3 +30,4 @@ class ReadOptions:
     layer: str | None = None
     crs: str | None = None
     merge_parts: bool = False
+    skip_unknown: bool = False

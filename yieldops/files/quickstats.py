@@ -27,9 +27,10 @@ _FIELDS = {
     "level": ("geolevel", "aggleveldesc"),
     "state": ("stateansi", "statefipscode"),
     "county": ("countyansi", "countycode"),
+    "name": ("county", "countyname"),
     "domain": ("domain", "domaindesc"),
 }
-_DEFAULTS = {"program": "SURVEY", "period": "YEAR", "domain": "TOTAL", "county": None}
+_DEFAULTS = {"program": "SURVEY", "period": "YEAR", "domain": "TOTAL", "county": None, "name": None}
 _YIELD = r" - YIELD, MEASURED IN ((?:BU|LB) / ACRE)$"
 _KEYS = ["unit", "crop", "year"]
 _POSTAL = {state.fips: postal for postal, state in STATES.items()}
@@ -67,7 +68,15 @@ def read_quickstats(table: Table, crops: Mapping[str, Crop]) -> Read:
             f"this Quick Stats export holds {items}, and no final county or state yields of a declared crop; "
             "export a data item such as CORN, GRAIN - YIELD, MEASURED IN BU / ACRE for the period YEAR"
         )
-    return Read(rows, table.notes)
+    first = rows.drop_duplicates("unit")
+    regions = pd.DataFrame(
+        {
+            "unit": first["unit"],
+            "name": _field(table, "name")[first["row"]].str.title().array,
+            "parent": first["unit"].str[:2].map(_POSTAL).astype("str"),
+        }
+    ).assign(kind="region", geometry=None, latitude=np.nan, longitude=np.nan, area_ha=np.nan)
+    return Read(rows, table.notes, regions=regions)
 
 
 def _table(rows: pd.DataFrame) -> Table:

@@ -28,6 +28,7 @@ _CALENDAR = {
     for column in ("month", "day_of_month", "day_of_year", "latitude", "longitude")
     for name in NAMES[column]
 }
+_RESERVED = ("row", "unit_id", "date", "sensor", "clear_fraction", "pixels", "note")
 _RANGES = {
     "ndvi": (-1, 1),
     "ndre": (-1, 1),
@@ -53,6 +54,8 @@ def read_observations(table: Table, options: ReadOptions) -> Read:
     if header := columns.find("sensor"):
         rows["sensor"] = texts(table, header)
     keys = list(rows.columns)
+    if "sensor" in rows:  # An export, whose notes are the product's own.
+        rows["note"] = columns.text("note")
     for name in ("clear_fraction", "pixels"):
         if header := columns.find(name):
             rows[name] = columns.number(header)
@@ -138,7 +141,7 @@ def _from_long(columns: Columns, name_header: str, value_header: str) -> pd.Data
 def _with_values(table: Table, rows: pd.DataFrame, series: pd.DataFrame) -> pd.DataFrame:
     if series.columns.empty:
         raise table.error(f"there is no column of numbers among {listed(table.cells.columns, 30)}")
-    if taken := list(series.columns.intersection([*rows.columns, "row"])):
+    if taken := list(series.columns.intersection([*rows.columns, *_RESERVED])):
         raise table.error(f"a series cannot be called {listed(taken)}")
     blank = series.isna().all(axis=1)
     table.note("rows without a value are left out", blank)

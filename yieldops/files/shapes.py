@@ -18,7 +18,8 @@ _POLYGONS = (GeometryType.POLYGON, GeometryType.MULTIPOLYGON)
 
 def repaired(layer: Layer) -> np.ndarray:
     """Each shape as a valid polygon, multipolygon or point; None for no shape or an open line."""
-    shapes = np.where(shapely.is_empty(layer.shapes), None, layer.shapes)
+    shapes = layer.shapes.copy()
+    shapes[shapely.is_empty(shapes)] = None
     kinds = shapely.get_type_id(shapes)
     odd = (kinds > GeometryType.POINT) & ~np.isin(kinds, _POLYGONS)
     shapes[odd] = [_area_or_point(shape) for shape in shapes[odd]]

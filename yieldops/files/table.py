@@ -52,6 +52,8 @@ class Read:
     table: pd.DataFrame
     notes: list[str]
     seasons: pd.DataFrame | None = None
+    regions: pd.DataFrame | None = None
+    """The units of a table that describes them well enough to add them."""
 
 
 def listed(things: Iterable[object], most: int = 5) -> str:

@@ -53,7 +53,9 @@ def read_units(path: Path, options: ReadOptions) -> Read:
             "area_ha": geometry.hectares(shapes, latitudes),
         }
     )
-    rows.insert(3, "kind", _kinds(columns, rows))
+    stated_kinds = columns.text("kind", options.kind)
+    rows.insert(3, "kind", _kinds(table, stated_kinds, rows))
+    rows["kind_stated"] = stated_kinds.notna()
     _add_stated(columns, rows)
     crops, seasons = _crops(columns, rows["unit"])
     rows.insert(4, "crop", crops)
@@ -91,9 +93,8 @@ def _parents(columns: Columns) -> pd.Series:
     return parents
 
 
-def _kinds(columns: Columns, rows: pd.DataFrame) -> pd.Series:
-    table, area = columns.table, rows["area_ha"]
-    stated = columns.text("kind", columns.options.kind)
+def _kinds(table: Table, stated: pd.Series, rows: pd.DataFrame) -> pd.Series:
+    area = rows["area_ha"]
     kinds = per_value(stated, lambda text: _KINDS.get(key(text)))
     table.refuse(
         stated.notna() & kinds.isna(), lambda i: f"kind is {quoted(stated.iloc[i])}, not field or region"
@@ -155,7 +156,7 @@ def _once_each(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
     shapes = rows[rows["geometry"].notna()].drop_duplicates("unit").set_index("unit")["geometry"]
     once = distinct(table, rows.drop(columns="geometry").round(9), ["unit"])
     found = shapes.reindex(once["unit"]).to_numpy()
-    once.insert(6, "geometry", pd.Series(np.where(pd.isna(found), None, found), dtype=object))
+    once.insert(6, "geometry", pd.Series(found, dtype=object).where(pd.notna(found), None))
     return once
 
 

@@ -61,6 +61,7 @@ NAMES: dict[str, tuple[str, ...]] = {
         "geometry wkt geom the_geom wkt_geom geometry_wkt wkb_geometry boundary polygon shape geo"
     ),
     "sensor": ("sensor",),
+    "note": ("note",),
     "clear_fraction": ("clearfraction",),
     "pixels": ("pixels",),
 }

@@ -1,0 +1,32 @@
+"""`yieldops export`."""
+
+from pathlib import Path
+
+import geopandas as gpd
+import pandas as pd
+import shapely
+
+from db.connection import Connection
+from db.exports import EXPORTS, read_shapes
+from tasks.workspace import Workspace
+from yieldops.files.writers import check_destination, write_table
+
+_MAPS = (".gpkg", ".geojson")
+
+
+def export_table(workspace: Workspace, kind: str, path: Path) -> int:
+    """Write one kind of table, and count its rows."""
+    check_destination(path)
+    with workspace.transaction() as connection:
+        table = EXPORTS[kind](connection)
+        if kind == "units" or (path.suffix.lower() in _MAPS and "longitude" not in table):
+            # A polygon for each observation would make the file many times larger.
+            table = _with_shapes(connection, table, centres=kind == "observations")
+    write_table(table, path)
+    return len(table)
+
+
+def _with_shapes(connection: Connection, table: pd.DataFrame, *, centres: bool) -> gpd.GeoDataFrame:
+    wkb = read_shapes(connection, centres=centres)
+    shapes = gpd.GeoSeries(shapely.from_wkb(wkb.to_numpy(object)), wkb.index, crs=4326)
+    return gpd.GeoDataFrame(table, geometry=shapes.reindex(table["unit"]).array)

@@ -1,0 +1,28 @@
+"""`yieldops export`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yieldops.cli.output import tell
+
+
+class Kind(StrEnum):
+    units = "units"
+    seasons = "seasons"
+    yields = "yields"
+    observations = "observations"
+
+
+def export(
+    what: Annotated[Kind, typer.Argument(metavar="KIND", help=", ".join(Kind))],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Ends in .csv, .parquet, .gpkg or .geojson.")],
+) -> None:
+    """Write a table, in metric. GeoPackage and GeoJSON come with the units' shapes."""
+    from tasks.exports import export_table
+    from tasks.workspace import Workspace
+
+    count = export_table(Workspace(), what, file.expanduser())
+    tell(f"Wrote {count:,} row{'s' * (count != 1)} to {file}.")

@@ -1,0 +1,86 @@
+"""`yieldops import`."""
+
+from datetime import date
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from yieldops.cli.output import tell
+from yieldops.errors import InputError
+
+_NEXT = {"units": "Next: `yieldops status` says what is still missing for a forecast."}
+
+
+class Kind(StrEnum):
+    units = "units"
+    seasons = "seasons"
+    yields = "yields"
+    weather = "weather"
+    observations = "observations"
+    features = "features"
+
+
+def _option(text: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=text, metavar=metavar, show_default=False)
+
+
+def import_(
+    what: Annotated[Kind, typer.Argument(metavar="KIND", help=", ".join(Kind))],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, zips or folders.")],
+    column: Annotated[list[str] | None, _option("The header that holds a column.", "NAME=HEADER")] = None,
+    unit: Annotated[str | None, _option("The unit that a file without ids is about.", "ID")] = None,
+    crop: Annotated[str | None, _option("The crop, where the file gives none.", "NAME")] = None,
+    year: Annotated[int | None, typer.Option(min=1850, max=2200, help="The harvest year, likewise.")] = None,
+    kind: Annotated[Literal["field", "region"] | None, _option("What the units are.")] = None,
+    parent: Annotated[str | None, _option("The region that the units lie in.", "ID")] = None,
+    yield_unit: Annotated[str | None, _option("Such as bu/ac, t/ha or kg/ha.", "UNIT")] = None,
+    date_order: Annotated[Literal["dmy", "mdy"] | None, _option("How to read 01/02/2024.")] = None,
+    decimal: Annotated[Literal["point", "comma"] | None, _option("The decimal mark.")] = None,
+    encoding: Annotated[str | None, _option("Such as gb18030 or cp1251.", "NAME")] = None,
+    sheet: Annotated[str | None, _option("The sheet of a workbook.", "NAME")] = None,
+    layer: Annotated[str | None, _option("The layer of a GeoPackage, geodatabase or zip.", "NAME")] = None,
+    crs: Annotated[str | None, _option("The CRS, where the file has none or a wrong one.", "EPSG:N")] = None,
+    merge_parts: Annotated[bool, typer.Option("--merge-parts", help="Join shapes that share an id.")] = False,
+    skip_unknown: Annotated[bool, typer.Option("--skip-unknown", help="Leave out unknown units.")] = False,
+) -> None:
+    """Bring in files as they are. All are stored or none, and importing one twice changes nothing."""
+    from tasks.imports import import_files
+    from tasks.workspace import Workspace
+    from yieldops.files.options import ReadOptions
+
+    columns = _columns(column or [])
+    workspace = Workspace()
+    options = ReadOptions(
+        workspace.config.crops,
+        date.today(),
+        columns,
+        unit=unit,
+        crop=crop,
+        year=year,
+        kind=kind,
+        parent=parent,
+        yield_unit=yield_unit,
+        date_order=date_order,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        layer=layer,
+        crs=crs,
+        merge_parts=merge_parts,
+        skip_unknown=skip_unknown,
+    )
+    for imported in import_files(workspace, what, [Path(file).expanduser() for file in files], options):
+        tell(f"{imported.path}: {imported.summary}.")
+        for note in imported.notes:
+            tell(f"  - {note}")
+    if what in _NEXT:
+        tell(_NEXT[what])
+
+
+def _columns(pairs: list[str]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair.lstrip("="):
+            raise InputError(f"--column {pair} should be NAME=HEADER, such as unit=FIELD_NO")
+    return {name.strip(): header.strip() for name, _, header in (pair.partition("=") for pair in pairs)}
