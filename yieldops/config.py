@@ -16,7 +16,7 @@ from yieldops.errors import InputError
 from yieldops.quantities import UnitSystem
 from yieldops.season.calendars import CALENDARS, Calendar, PlainName
 from yieldops.season.crops import CROPS, Crop, find_crop
-from yieldops.sources.catalogues import Catalogue
+from yieldops.sources.catalogues import Catalogue, CropMap, Elevation
 from yieldops.sources.settings import FluorescenceSettings, UsdaSettings, WeatherSettings
 
 CONFIG_NAME = "yieldops.toml"
@@ -32,6 +32,8 @@ class Config(BaseModel):
     simulated: bool = False
     """Labels every message and page as simulated."""
     imagery: tuple[Catalogue, ...] = ()
+    crop_map: CropMap | None = None
+    elevation: Elevation | None = None
     weather: WeatherSettings | None = None
     usda: UsdaSettings = UsdaSettings()
     fluorescence: FluorescenceSettings | None = None

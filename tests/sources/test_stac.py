@@ -15,6 +15,7 @@ from yieldops.demo.server import serve_folder
 from yieldops.errors import InputError, SourceError
 from yieldops.sources import stac
 from yieldops.sources.catalogues import Catalogue, CropMap, Elevation
+from yieldops.sources.stac_files import read_scenes
 from yieldops.sources.stac_maps import crop_map_tiles, elevation_tiles
 
 WORLD = shapely.box(-180, -90, 180, 90)
@@ -201,7 +202,7 @@ def static_catalogue(tmp_path):
 
 @pytest.mark.parametrize("start", ["catalog.json", "2025/item.json", "."])
 def test_items_on_disk_lead_to_their_files(static_catalogue, start):
-    (scene,), _ = stac.read_scenes(str(static_catalogue / start))
+    (scene,), _ = read_scenes(str(static_catalogue / start))
 
     assert scene.assets["red"].href == str(static_catalogue / "2025/B04.tif")
     assert scene.key == scene_of(copies(1)[0]).key
@@ -211,12 +212,12 @@ def test_a_catalogue_at_a_url_leads_only_to_the_web(static_catalogue):
     local = {"rel": "item", "href": (static_catalogue / "2025/item.json").as_uri()}
     (static_catalogue / "local.json").write_text(json.dumps({"stac_version": "1.0.0", "links": [local]}))
     with serve_folder(static_catalogue) as server:
-        (scene,), _ = stac.read_scenes(f"{server.url}/catalog.json?key=SECRET")
+        (scene,), _ = read_scenes(f"{server.url}/catalog.json?key=SECRET")
         assert server.requests[0].path.endswith("SECRET")
         with pytest.raises(InputError, match="not on the web"):
-            stac.read_scenes(f"{server.url}/local.json")
+            read_scenes(f"{server.url}/local.json")
         with pytest.raises(InputError, match=r"absent\.json: the server answered 404"):
-            stac.read_scenes(f"{server.url}/absent.json?key=SECRET")
+            read_scenes(f"{server.url}/absent.json?key=SECRET")
 
     assert scene.assets["red"].href == f"{server.url}/2025/B04.tif"
 
@@ -236,4 +237,4 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
         (tmp_path / "items.json").write_text(text)
 
     with pytest.raises(InputError, match=f"items.json: .*{cause}"):
-        stac.read_scenes(str(tmp_path / "items.json"))
+        read_scenes(str(tmp_path / "items.json"))

@@ -111,11 +111,11 @@ class Runs:
         if source.crs == target.crs and (shift.a, shift.b, shift.d, shift.e) == (1, 0, 0, 1):
             down, across = int(np.floor(shift.f + 0.5)), int(np.floor(shift.c + 0.5))
             return type(self)(self.unit, self.row + down, self.column + across, self.length)
-        centres = source.transform @ (
+        x, y = source.transform @ (
             ramps(self.column, self.length) + 0.5,
             np.repeat(self.row, self.length) + 0.5,
         )
-        column, row = np.floor(to_pixels(*centres, source.crs, target)).astype(np.int32)
+        column, row = np.floor(to_pixels(x, y, source.crs, target)).astype(np.int32)
         return type(self)(np.repeat(self.unit, self.length), row, column, np.ones_like(row))
 
 

@@ -121,6 +121,16 @@ class Raster:
             scale = Affine.scale(self.grid.width / width, self.grid.height / height)
             self.grid = Grid(self.grid.crs, self.grid.transform @ scale, height, width)
 
+    def gaps(self, numbers: np.ndarray) -> Iterator[np.ndarray]:
+        """For each way in which a stored number can be no measurement, where it is."""
+        if numbers.dtype.kind == "f":
+            yield ~np.isfinite(numbers)
+        if self.nodata is not None:
+            # Comparing with a float would convert every number first.
+            yield numbers == (int(self.nodata) if float(self.nodata).is_integer() else self.nodata)
+        if self.asset.valid:
+            yield (numbers < self.asset.valid[0]) | (numbers > self.asset.valid[1])
+
     def thumbnail(self) -> np.ndarray:
         dataset = self._dataset()
         with self._reading():

@@ -44,19 +44,25 @@ class SceneReader:
     def classify(self, runs: Runs) -> tuple[Runs, Runs, Runs]:
         """The clear pixels, those hidden by cloud, shadow or snow, and those that the scene did not see."""
         inside, outside = within([self._main, *self._mask], self.grid, runs)
-        if not self._mask:
-            return inside, inside[:0], outside
+        # Where the mask has no value for the outside of the swath, a band's gaps show it.
+        rasters = self._mask if self.scene.flags.fill else [*self._mask, self._main]
         parts: tuple[list[Runs], ...] = [], [], [outside]
-        for chunk, (numbers,) in sample(self._mask, self.grid, inside):
-            pieces, states = chunk.split(self._states(numbers))
+        for chunk, stored in sample(rasters, self.grid, inside):
+            pieces, states = chunk.split(self._states(dict(zip(rasters, stored, strict=True))))
             for state, part in enumerate(parts):
                 part.append(pieces[states == state])
         return Runs.join(parts[CLEAR]), Runs.join(parts[HIDDEN]), Runs.join(parts[UNSEEN])
 
-    def _states(self, numbers: np.ndarray) -> np.ndarray:
-        if numbers.dtype.kind == "f":
+    def _states(self, stored: dict[Raster, np.ndarray]) -> np.ndarray:
+        if not self._mask:
+            states = np.full(len(stored[self._main]), CLEAR, np.uint8)
+        elif self._mask[0].dtype.kind == "f":
             raise SceneError(self.scene.key, "the cloud mask does not hold whole numbers")
-        return _state_table(self.scene.flags).take(numbers, mode="wrap")
+        else:
+            states = _state_table(self.scene.flags).take(stored[self._mask[0]], mode="wrap")
+        for gap in self._main.gaps(stored[self._main]) if self._main in stored else ():
+            states[gap] = UNSEEN
+        return states
 
     def measure(self, runs: Runs, totals: Totals) -> None:
         if not len(runs):

@@ -48,6 +48,12 @@ class Found(NamedTuple):
     skipped: list[str]
     """For each unusable item, its name and the cause."""
 
+    @classmethod
+    def join(cls, parts: Iterable["Found"]) -> "Found":
+        parts = list(parts)
+        scenes = {scene.key: scene for part in parts for scene in part.scenes}
+        return cls(list(scenes.values()), sorted({item for part in parts for item in part.skipped}))
+
 
 def date_reprocessings(scenes: Iterable[Scene]) -> list[Scene]:
     """Give a late product its own date of publication where an earlier one of its view is present."""

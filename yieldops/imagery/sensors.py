@@ -14,8 +14,8 @@ class Band(Declaration):
 
     asset: str | tuple[str, ...]
     """The asset's name, or its names in different catalogues."""
-    layer: int = Field(1, ge=1)
-    scale: float | None = Field(None, gt=0)
+    layer: int = Field(default=1, ge=1)
+    scale: float | None = Field(default=None, gt=0)
     offset: float | None = None
     nodata: float | None = None
     """Scale, offset and nodata come from the item where they are not given."""
@@ -36,7 +36,7 @@ class Quality(Flags):
     """A product's cloud mask."""
 
     asset: str | tuple[str, ...]
-    layer: int = Field(1, ge=1)
+    layer: int = Field(default=1, ge=1)
 
 
 class Product(Declaration):
@@ -49,8 +49,7 @@ class Product(Declaration):
     quality: Quality | None
     lag_days: int
     """From the last day of viewing to the catalogue."""
-    pixel_m: float
-    revisit_days: float
+    pixel_m: float = 10
     id_prefixes: tuple[str, ...] = ("",)
     """Items whose id starts otherwise are left out."""
 
@@ -83,7 +82,6 @@ SENTINEL_2 = Product(
     quality=Quality(asset=("scl", "SCL"), clear=(4, 5, 6), fill=(0,)),
     lag_days=1,
     pixel_m=10,
-    revisit_days=4,
 )
 
 _FMASK = Quality(asset="Fmask", reject_bits=(1, 2, 3, 4), fill=(255,))
@@ -98,7 +96,6 @@ PRODUCTS = (
         quality=Quality(asset="qa_pixel", reject_bits=(0, 1, 2, 3, 4, 5), fill=(1,)),
         lag_days=8,
         pixel_m=30,
-        revisit_days=6,
         # Older instruments have wider bands, which would put a step in the series.
         id_prefixes=("LC08", "LC09"),
     ),
@@ -111,7 +108,6 @@ PRODUCTS = (
         quality=_FMASK,
         lag_days=4,
         pixel_m=30,
-        revisit_days=4,
     ),
     Product(
         sensor="hls",
@@ -120,7 +116,6 @@ PRODUCTS = (
         quality=_FMASK,
         lag_days=4,
         pixel_m=30,
-        revisit_days=6,
     ),
     Product(
         sensor="modis",
@@ -129,7 +124,6 @@ PRODUCTS = (
         quality=Quality(asset="250m_16_days_pixel_reliability", clear=(0, 1), fill=(-1, 255)),
         lag_days=8,
         pixel_m=232,
-        revisit_days=8,
     ),
     Product(
         sensor="modis-lai",
@@ -141,7 +135,6 @@ PRODUCTS = (
         quality=Quality(asset="FparLai_QC", reject_bits=(0, 3, 4), fill=(255,)),
         lag_days=5,
         pixel_m=463,
-        revisit_days=4,
         # MCD is made of the other two, so it would count them twice.
         id_prefixes=("MOD", "MYD"),
     ),
@@ -155,6 +148,5 @@ PRODUCTS = (
         quality=Quality(asset="udm2", clear=(1,)),
         lag_days=1,
         pixel_m=3,
-        revisit_days=1,
     ),
 )

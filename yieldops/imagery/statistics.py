@@ -1,6 +1,6 @@
 """Running means and spreads of each unit's bands and indices."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Totals:
 
     def add(self, runs: Runs, stored: Mapping[Raster, np.ndarray], offset_applied: bool) -> None:
         """Add the pixels under some runs, leaving out any that a band has no measurement for."""
-        gaps = [gap for raster, numbers in stored.items() for gap in _gaps(raster, numbers) if gap.any()]
+        gaps = [gap for raster, numbers in stored.items() for gap in raster.gaps(numbers) if gap.any()]
         if gaps:
             missing = np.logical_or.reduce(gaps)
             runs, is_gap = runs.split(missing)
@@ -52,7 +52,7 @@ class Totals:
                 departures *= departures
                 np.add.reduceat(departures, starts, out=squares[row])
         units = runs.unit[first_runs]
-        cells = np.ix_([self._rows[name] for name in names], units)
+        cells = np.array([[self._rows[name]] for name in names]), units
         self.pixels[units] += counts
         self._counts[cells] += counts
         self._sums[cells] += sums
@@ -69,16 +69,6 @@ class Totals:
             if name not in REFLECTANCES:
                 columns[f"{name}_sd"] = spreads[row]
         return columns
-
-
-def _gaps(raster: Raster, numbers: np.ndarray) -> Iterator[np.ndarray]:
-    if numbers.dtype.kind == "f":
-        yield ~np.isfinite(numbers)
-    if raster.nodata is not None:
-        # Comparing with a float would convert every number first.
-        yield numbers == (int(raster.nodata) if float(raster.nodata).is_integer() else raster.nodata)
-    if raster.asset.valid:
-        yield (numbers < raster.asset.valid[0]) | (numbers > raster.asset.valid[1])
 
 
 def _values(raster: Raster, numbers: np.ndarray, offset_applied: bool) -> np.ndarray:

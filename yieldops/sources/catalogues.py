@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from yieldops.imagery.sensors import PRODUCTS, Band, Declaration, Product, Quality
 
@@ -16,9 +16,19 @@ URLS = {
 }
 
 
+def _absolute(path: Path) -> Path:
+    # A scheduled run starts in another folder.
+    if not path.expanduser().is_absolute():
+        raise ValueError("give the file's full path")
+    return path.expanduser()
+
+
+UserFile = Annotated[Path, AfterValidator(_absolute)]
+
+
 class StacApi(Declaration):
     catalogue: Literal["planetary-computer", "earth-search"] = "planetary-computer"
-    url: str | None = Field(None, repr=False)
+    url: str | None = Field(default=None, repr=False)
     """Any other STAC API, whose collections are named as in `catalogue`."""
 
     @field_validator("url")
@@ -42,15 +52,17 @@ class StacApi(Declaration):
 class Catalogue(StacApi):
     """One sensor in one STAC API."""
 
-    sensor: str = Field("sentinel-2", pattern=r"^[a-z][a-z0-9-]{0,39}$")
-    collection: str | None = Field(None, min_length=1)
-    kinds: tuple[Literal["field", "region"], ...] = Field(("field",), min_length=1)
-    backfill_years: int = Field(4, ge=0, le=40)
+    sensor: str = Field(default="sentinel-2", pattern=r"^[a-z][a-z0-9-]{0,39}$")
+    collection: str | None = Field(default=None, min_length=1)
+    kinds: tuple[Literal["field", "region"], ...] = Field(default=("field",), min_length=1)
+    backfill_years: int = Field(default=4, ge=0, le=40)
+    fallback_for: str | None = None
+    """Another entry's sensor. This one is then read only around the gaps in that one."""
 
     # These declare a sensor that is not built in.
     bands: dict[str, Band] = Field(default_factory=dict)
     quality: Quality | None = None
-    lag_days: int = Field(3, ge=0, le=1000)
+    lag_days: int = Field(default=3, ge=0, le=1000)
 
     @field_validator("bands")
     @classmethod
@@ -73,6 +85,8 @@ class Catalogue(StacApi):
             raise ValueError(f"{self.sensor} is built in; give other bands a sensor name of their own")
         elif not self.collections:
             raise ValueError(f"{self.catalogue} has no free {self.sensor} collection")
+        if self.fallback_for == self.sensor:
+            raise ValueError("a sensor cannot be its own fallback")
         return self
 
     @property
@@ -95,8 +109,6 @@ class Catalogue(StacApi):
             bands=self.bands,
             quality=self.quality,
             lag_days=self.lag_days,
-            pixel_m=10,
-            revisit_days=5,
         )
 
 
@@ -128,7 +140,7 @@ class CropMap(StacApi):
 
     catalogue: Literal["planetary-computer"] = "planetary-computer"
     source: Literal["cdl", "worldcover", "files"] = "cdl"
-    files: dict[Annotated[int, Field(ge=1970, le=2200)], Path] = Field(default_factory=dict)
+    files: dict[Annotated[int, Field(ge=1970, le=2200)], UserFile] = Field(default_factory=dict)
     """GeoTIFFs by year, in the classes of `source`."""
     classes: tuple[int, ...] = ()
     """What counts as cropland, in place of the source's own list."""
@@ -140,6 +152,10 @@ class CropMap(StacApi):
         if self.source == "files" and not (self.files and self.cropland):
             raise ValueError('source "files" needs files, and the classes or crops in them')
         return self
+
+    @property
+    def key(self) -> str:
+        return f"{self.source} at {super().key}" if self.published.collection else "crop map files"
 
     @property
     def published(self) -> PublishedMap:
@@ -160,4 +176,8 @@ class CropMap(StacApi):
 class Elevation(StacApi):
     """Copernicus DEM at 30 m, or the user's GeoTIFF in metres."""
 
-    file: Path | None = None
+    file: UserFile | None = None
+
+    @property
+    def key(self) -> str:
+        return f"elevation in {self.file}" if self.file else f"Copernicus DEM at {super().key}"

@@ -1,4 +1,4 @@
-"""Find scenes: search a STAC API, or read STAC items from a file or a URL."""
+"""Search a STAC API."""
 
 import json
 import re
@@ -16,10 +16,7 @@ from urllib3.util import Retry
 from yieldops.errors import SourceError
 from yieldops.imagery.scenes import Found
 from yieldops.sources.catalogues import Catalogue, StacApi
-from yieldops.sources.stac_files import read_scenes
 from yieldops.sources.stac_items import MALFORMED, Item, scenes_from
-
-__all__ = ["Found", "check", "read_scenes", "search_areas", "search_items", "search_scenes"]
 
 TIMEOUT_S = (10, 60)
 RETRY = Retry(

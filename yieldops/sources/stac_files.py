@@ -72,6 +72,7 @@ def _walk(roots: list[str]) -> Iterator[tuple[Item, str]]:
 
 def _contents(document: Any, location: str) -> tuple[list[Item], list[str]]:
     """A document's items, and the further documents that it links to."""
+    follow: tuple[str, ...]
     match document:
         case {"type": "Feature"}:
             return [document], []

@@ -1,0 +1,47 @@
+"""How far scenes and maps have been searched and read.
+
+Boundary ids only grow, so one id, `through_boundary`, stands for every outline that has been dealt with.
+"""
+
+from sqlalchemy import REAL, Date, Integer, Table, Text
+
+from db.tables.base import link, metadata, optional, required
+
+# A scene is read once for each kind of unit that wants it.
+scene_reading = Table(
+    "scene_reading",
+    metadata,
+    link("scene", primary_key=True),
+    required("kind", Text, primary_key=True),
+    required("through_boundary", Integer, server_default="0"),
+    # What else the values depend on; a change has the scene read again.
+    required("method", Text, server_default=""),
+)
+
+scene_failure = Table(
+    "scene_failure",
+    metadata,
+    link("scene", primary_key=True, autoincrement=False),
+    required("failures", Integer),
+    required("last_error", Text),
+    required("failed_on", Date),
+    optional("retry_on", Date),
+)
+
+search = Table(
+    "search",
+    metadata,
+    required("subject", Text, primary_key=True),
+    required("through_boundary", Integer),
+    required("since", Date),
+    required("through", Date),
+    required("swept_on", Date),
+)
+
+elevation = Table(
+    "elevation",
+    metadata,
+    required("boundary_id", Integer, primary_key=True, autoincrement=False),
+    required("elevation_m", REAL),
+    required("source", Text),
+)

@@ -1,0 +1,110 @@
+"""Read a pass as it was known on each day that added to it, so that the spacing of runs changes nothing."""
+
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import shapely
+from geopandas import GeoSeries
+from shapely.geometry import shape
+
+from yieldops.errors import SceneError
+from yieldops.imagery.cropland import CropMask
+from yieldops.imagery.extraction import extract_pass
+from yieldops.imagery.footprints import resolutions_m
+from yieldops.imagery.pixels import METRES_PER_DEGREE
+from yieldops.imagery.scenes import Scene
+from yieldops.imagery.sensors import PRODUCTS
+from yieldops.sources.signing import is_remote
+
+BLOCK_SIDE = 512
+BLOCK_BYTES = 400_000
+
+
+class Listed(NamedTuple):
+    """A stored scene, and how far it has been read."""
+
+    id: int
+    scene: Scene
+    source: str
+    through_boundary: int
+    failures: int
+
+
+class Reading(NamedTuple):
+    known_on: date
+    scenes: list[Listed]
+    table: pd.DataFrame
+
+
+class Outcome(NamedTuple):
+    readings: list[Reading]
+    failures: dict[int, str]
+    """The cause, by scene id."""
+
+
+def read_pass(listed: list[Listed], units: GeoSeries, mask: CropMask | None) -> Outcome:
+    """Read one sensor's day for `units`, indexed by boundary id. A failing scene is left out."""
+    listed = sorted(listed, key=lambda entry: (entry.scene.version, entry.scene.key), reverse=True)
+    under = {entry.id: _under(entry.scene, units) for entry in listed}
+    failures: dict[int, str] = {}
+    while True:
+        usable = [entry for entry in listed if entry.id not in failures]
+        try:
+            days = sorted({entry.scene.known_on for entry in usable})
+            readings = [_as_known_on(day, usable, under, units, mask) for day in days]
+        except SceneError as error:
+            failed = [entry.id for entry in usable if entry.scene.key == error.scene_key]
+            if not failed:
+                raise
+            failures[failed[0]] = error.cause
+        else:
+            return Outcome([reading for reading in readings if reading], failures)
+
+
+def _under(scene: Scene, units: GeoSeries) -> np.ndarray:
+    under = np.zeros(len(units), bool)
+    under[units.sindex.query(shape(scene.footprint), "intersects")] = True
+    return under
+
+
+def _as_known_on(
+    day: date, listed: list[Listed], under: dict[int, np.ndarray], units: GeoSeries, mask: CropMask | None
+) -> Reading | None:
+    """The units under a scene that arrived on `day`, if any scene known by then is unread for them."""
+    known = [entry for entry in listed if entry.scene.known_on <= day]
+    arrived = np.any([under[entry.id] for entry in known if entry.scene.known_on == day], axis=0)
+    unread = np.any([under[entry.id] & (units.index > entry.through_boundary) for entry in known], axis=0)
+    due = arrived & unread
+    used = [entry for entry in known if under[entry.id][due].any()]
+    return (
+        Reading(day, used, extract_pass([entry.scene for entry in used], units[due], mask)) if used else None
+    )
+
+
+def is_on_the_web(scene: Scene) -> bool:
+    return any(is_remote(asset.href) for asset in scene.assets.values())
+
+
+def download_bytes(listed: list[Listed], units: GeoSeries) -> float:
+    """Roughly what reading these scenes would fetch if none were cloudy."""
+    geometries = units.to_numpy()
+    centres, resolutions = (
+        shapely.bounds(geometries).reshape(-1, 2, 2).mean(axis=1),
+        resolutions_m(geometries),
+    )
+    areas = shapely.area(geometries) * np.cos(np.radians(centres[:, 1]))
+    pixel_m = {product.sensor: product.pixel_m for product in PRODUCTS}
+    total = 0.0
+    for entry in listed:
+        near = units.sindex.query(shape(entry.scene.footprint))
+        near = near[units.index[near] > entry.through_boundary]
+        side = (
+            BLOCK_SIDE
+            * np.maximum(resolutions[near], pixel_m.get(entry.scene.sensor, 10))
+            / METRES_PER_DEGREE
+        )
+        held = len(np.unique(np.floor(centres[near] / side[:, None]) @ [1e6, 1]))
+        total += max(held, (areas[near] / side**2).sum()) * len(entry.scene.assets) * BLOCK_BYTES
+    return total

@@ -1,0 +1,60 @@
+"""Which days a catalogue is asked about, so that late and reprocessed scenes are found."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+Span = tuple[date, date]
+
+RECENT = timedelta(days=120)
+SWEEP_EVERY = timedelta(days=28)
+LONGEST_GAP = timedelta(days=32)
+# A fallback also covers some days that the first sensor saw, from which their offset is learned.
+OVERLAP = timedelta(days=48)
+
+
+class Searched(NamedTuple):
+    """The days that have been searched for every boundary up to an id."""
+
+    through_boundary: int
+    since: date
+    through: date
+    swept_on: date
+
+    def sweep_is_due(self, day: date) -> bool:
+        return day - self.swept_on >= SWEEP_EVERY
+
+
+class SearchPlan(NamedTuple):
+    for_all: Span
+    for_new_units: Span | None
+    then: Searched
+
+
+def plan_search(before: Searched | None, newest_boundary: int, backfill_years: int, day: date) -> SearchPlan:
+    # The first season may be a winter crop's, sown in the autumn before.
+    start = date(day.year - backfill_years - 1, 9, 1)
+    if before is None:
+        return SearchPlan((start, day), None, Searched(newest_boundary, start, day, day))
+    then = Searched(newest_boundary, min(start, before.since), max(day, before.through), before.swept_on)
+    everything = then.since, then.through
+    if start < before.since or before.sweep_is_due(day):
+        return SearchPlan(everything, None, then._replace(swept_on=max(day, before.swept_on)))
+    recent = max(then.since, min(day, before.through) - RECENT), day
+    return SearchPlan(recent, everything if newest_boundary > before.through_boundary else None, then)
+
+
+def by_year(start: date, end: date) -> Iterator[Span]:
+    for year in range(start.year, end.year + 1):
+        yield max(start, date(year, 1, 1)), min(end, date(year, 12, 31))
+
+
+def gaps_within(span: Span, seen: Sequence[date], day: date) -> list[Span]:
+    """The parts of a span around the long gaps in a sensor's days, up to `day`."""
+    if not seen:
+        return [span]
+    gaps = ((last - OVERLAP, again) for last, again in pairwise([*seen, day]) if again - last > LONGEST_GAP)
+    return [
+        (max(start, span[0]), min(end, span[1])) for start, end in gaps if start <= span[1] and end >= span[0]
+    ]
