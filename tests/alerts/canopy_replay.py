@@ -8,10 +8,10 @@ from yieldops.alerts.canopy_drift import canopy_verdicts
 from yieldops.alerts.lifecycle import advance, no_alerts
 
 
-def replay(inputs, year):
+def replay(inputs, year, first=None):
     """Every Sunday's verdicts, with `on`, the `event` if any, and whether an alert is `open`."""
-    state, weeks = no_alerts(), []
-    for day in pd.date_range(inputs.calendar.start(year), inputs.calendar.end(year), freq="W-SUN"):
+    calendar, state, weeks = inputs.calendar, no_alerts(), []
+    for day in pd.date_range(first or calendar.start(year), calendar.end(year), freq="W-SUN"):
         verdicts = canopy_verdicts(inputs, day.date())
         step = advance(state, verdicts, day.date())
         state = step.open

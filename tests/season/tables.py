@@ -64,6 +64,7 @@ def regional_inputs(name, calendar):
         if (folder / f"{kind}.csv").exists()
     }
     features = tables["features"].drop(columns="crop") if "features" in tables else None
-    return make_inputs(
-        calendar, tables["yields"][["unit", "year"]], tables.get("observations"), None, features
-    )
+    units = pd.read_csv(folder / "units.csv", dtype={"unit": str}, index_col="unit")
+    units = units.reindex(columns=["latitude", "longitude"]).assign(kind="region")
+    seasons = tables["yields"][["unit", "year"]]
+    return make_inputs(calendar, seasons, tables.get("observations"), None, features, units)

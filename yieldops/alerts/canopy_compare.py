@@ -1,7 +1,6 @@
 """Each unit's latest views against what its past seasons and its neighbours lead one to expect."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,7 @@ SLACK_GIVEN, SLACK_ESTIMATED = 0.03, 0.06
 
 NEIGHBOUR_LIMITS = (0.06, 0.15)
 NEIGHBOUR_DEVIATIONS = 2.5
-PAST_LIMIT, ONE_SEASON_LIMIT = 0.15, 0.25
+PAST_LIMIT, ONE_SEASON_LIMIT = 0.12, 0.25
 SENSITIVITY = {"ndvi": 1.0, "evi": 1.5, "fpar": 1.5, "lai": 2.5}
 """How much more than NDVI each series moves when a canopy thins."""
 CONFIRM_WITHIN_DAYS = (3, 35)
@@ -51,14 +50,12 @@ class References:
     """Compares views of one series in the season under way."""
 
     def __init__(self, seasons: list[CanopySeason], around: Neighbourhood, series: str) -> None:
-        self._seasons, self._now, self._around, self._series = seasons, seasons[-1], around, series
-        self._neighbours = around.by_stage(series)
+        self._now, self._around, self._series = seasons[-1], around, series
+        self._past, self._neighbours = own_past(seasons, series), around.by_stage(series)
+        # Being as far behind as in other years, as dry land is among pivots, is not news.
+        self._habit = np.fmax(1 - self._past.peak / _positive(around.median(self._past.peak)), 0)
         given = self._now.development.source == "given"
         self._slack = np.where(given, SLACK_GIVEN, SLACK_ESTIMATED)
-
-    @cached_property
-    def _past(self) -> Peers:
-        return own_past(self._seasons, self._series)
 
     def with_past(self, views: Views) -> Comparison:
         values, expected, faded = self._same_stage(self._past, views)
@@ -74,7 +71,8 @@ class References:
         spread = (quantile(values, 0.75) - quantile(values, 0.25)) / _IQR_PER_DEVIATION
         bounds = np.multiply(NEIGHBOUR_LIMITS, SENSITIVITY[self._series])
         limit = (NEIGHBOUR_DEVIATIONS * spread / _positive(expected)).clip(*bounds)
-        return self._comparison(views, np.where(same_day < expected, same_day, expected), limit, faded)
+        expected = np.where(same_day < expected, same_day, expected)
+        return self._comparison(views, expected * (1 - self._habit[views.unit]), limit, faded)
 
     def _same_stage(self, peers: Peers, views: Views) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The peers' values, the least that is usual for a stage this uncertain, and whether they ripen."""
@@ -157,4 +155,5 @@ def _witness(seasons: list[CanopySeason], around: Neighbourhood, series: str, la
     evi = seasons[-1].views["evi"]
     days, column = np.unique(latest.day, return_inverse=True)
     value = resample(evi, evi.day, latest.unit, days, gap=0, hold=0.5)[np.arange(len(column)), column]
-    return References(seasons, around, "evi").with_neighbours(Views(latest.unit, latest.day, value)).score
+    near = References(seasons, around, "evi").with_neighbours(Views(latest.unit, latest.day, value))
+    return near.shortfall / near.limit

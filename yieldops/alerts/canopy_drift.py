@@ -135,14 +135,16 @@ def _curves(
     views = views.where(np.isin(views.unit, units))
     own = Views(np.searchsorted(units, views.unit), views.day, views.value)
     curves = smooth(own, len(units), span.start, span.last, upper_envelope=True)
-    values = np.where(curves.days <= own.last_days(len(units))[:, None], curves.values, np.nan)
 
     observed = pd.Series(views.value).groupby([views.unit, views.day]).mean()
     days = np.append(curves.days, np.arange(span.harvest, span.last, -4)[::-1])
     index = pd.MultiIndex.from_product([units, days]).union(observed.index)
     unit, day = (index.get_level_values(level).to_numpy() for level in (0, 1))
-    axis = (np.arange(len(units))[:, None] * 1000 + curves.days).ravel()
-    value = np.interp(np.searchsorted(units, unit) * 1000 + day, axis, values.ravel())
+    row = np.searchsorted(units, unit)
+    value = np.concatenate(
+        [np.interp(day[row == at], curves.days, each) for at, each in enumerate(curves.values)]
+    )
+    value[day > own.last_days(len(units))[row]] = np.nan
 
     progress = now.progress(unit, day)
     growing = np.where(progress > 0, 1, np.nan)
@@ -151,12 +153,12 @@ def _curves(
         {
             "unit": unit,
             "day": day,
-            "value": np.where(day <= span.last, value, np.nan),
+            "value": value,
             "observed": observed.reindex(index).to_numpy(float),
             "normal_low": quantile(past, 0.1) * growing,
             "normal": quantile(past, 0.5) * growing,
             "normal_high": quantile(past, 0.9) * growing,
             "neighbours": near.median(near.at_stage(unit, progress))
-            * np.where(day <= span.last, growing, np.nan),
+            * np.where(np.isnan(value), np.nan, growing),
         }
     )

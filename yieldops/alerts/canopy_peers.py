@@ -116,6 +116,10 @@ class Neighbourhood:
             # Where units share a point, the unit itself need not come first.
             self._members[placed] = np.where(near == placed[:, None], near[:, :1], near)[:, 1:]
 
+    def median(self, values: np.ndarray) -> np.ndarray:
+        """For each unit, the median of its neighbours' values."""
+        return quantile(np.append(values, np.nan)[self._members], 0.5, MIN_NEIGHBOURS)
+
     def by_stage(self, series: str) -> Peers:
         return Peers(by_stage(self._season, series, self._everyone), self._members, MIN_NEIGHBOURS)
 
