@@ -31,7 +31,8 @@ def read_claims(connection: Connection) -> pd.DataFrame:
         """
         SELECT u.key AS unit, crop, year, season, sown_on, harvested_on, crop_source, known_on, batch_id
         FROM (
-            SELECT unit_id, crop, year, season, sown_on, harvested_on, source AS crop_source, known_on, batch_id
+            SELECT unit_id, crop, year, season, sown_on, harvested_on, source AS crop_source,
+                   known_on, batch_id
             FROM season
             UNION ALL
             SELECT unit_id, crop, year, season, NULL, NULL, 'implied', min(known_on), 0

@@ -39,6 +39,14 @@ class Run:
             self.problems.append(f"{subject}: {error}" if subject else str(error))
 
 
+class PartlyFailed(YieldOpsError):
+    """A run did all it could, and had problems."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__("; ".join(run.problems))
+        self.run = run
+
+
 def step(function: Callable[P, R]) -> Callable[P, R]:
     """Make a function a Prefect task. Nothing is cached, as the database says what is left to do."""
     from prefect import task

@@ -77,6 +77,8 @@ issue = Table(
     *season_key(),
     required("as_of", Date),
     required("stamp", Text),
+    # A hash of its forecasts, empty where it has none.
+    required("digest", Text),
     required("live", Boolean),
     link("run"),
     link("batch", "last_batch_id", nullable=True),
@@ -106,6 +108,7 @@ forecast = Table(
     required("season", Text),
     required("as_of", Date),
     optional("boundary_id", Integer),
+    optional("cell_id", Integer),
     required("model_id", Integer),
     required("forecast_kg_ha", Double),
     required("low_kg_ha", Double),

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from yieldops.cli import database, exports, imports, run, show, status
+from yieldops.cli import alerts, database, exports, imports, run, show, status
 from yieldops.cli.output import warn
 from yieldops.errors import YieldOpsError
 
@@ -22,6 +22,7 @@ app.command()(status.status)
 app.command()(show.show)
 app.command()(exports.export)
 app.command()(run.reproduce)
+app.add_typer(alerts.app, name="alerts")
 app.add_typer(database.app, name="db")
 
 

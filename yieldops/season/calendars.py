@@ -98,6 +98,12 @@ class Calendar(BaseModel):
         )
         return sorted(day for day in sundays if start <= day < self.start(year + 1))
 
+    def forecast_days(self, day: date) -> list[date]:
+        """What a run on `day` forecasts: the checkpoints so far and, from the first on, its own week."""
+        year = self.year_of(day)
+        days = [checkpoint for checkpoint in self.checkpoint_days(year) if checkpoint <= day]
+        return [*days, last_sunday(day)] if days and days[-1] < last_sunday(day) <= self.end(year) else days
+
 
 def last_sunday(day: date) -> date:
     """The Sunday on or before `day`: a week's forecast is as of its Sunday."""

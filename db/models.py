@@ -1,0 +1,100 @@
+"""Stored models and the validation runs that judge them."""
+
+import io
+import json
+from dataclasses import asdict, dataclass
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from db.connection import Connection, Row, rows, scalar
+from yieldops.models.validation import Trained, Validation
+
+_IN_SLOT = "calendar = :calendar AND kind = :kind AND as_of = :as_of"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A group of units and a week: what a model or an issue of forecasts is for."""
+
+    calendar: str
+    kind: str
+    crop: str
+    season: str
+    year: int
+    as_of: date
+
+
+def add_validation(connection: Connection, slot: Slot, learner: str, validation: Validation) -> int:
+    return int(
+        scalar(
+            connection,
+            """
+            INSERT INTO validation_run (calendar, kind, crop, as_of, learner, lens, scores,
+                                        predictions_parquet)
+            VALUES (:calendar, :kind, :crop, :as_of, :learner, :lens, :scores, :predictions) RETURNING id
+            """,
+            **asdict(slot),
+            learner=learner,
+            lens=validation.lens,
+            scores=json.dumps(validation.scores),
+            predictions=validation.predictions.to_parquet(index=False),
+        )
+    )
+
+
+def read_validation(connection: Connection, validation_id: int) -> Validation:
+    query = "SELECT lens, scores, predictions_parquet FROM validation_run WHERE id = :id"
+    lens, scores, predictions = rows(connection, query, id=validation_id)[0]
+    return Validation(lens, scores, pd.read_parquet(io.BytesIO(predictions)))
+
+
+def add_model(
+    connection: Connection,
+    slot: Slot,
+    trained: Trained[Any],
+    *,
+    role: str,
+    digest: str,
+    promoted: bool,
+    run_id: int,
+    last_batch_id: int | None,
+) -> int:
+    return int(
+        scalar(
+            connection,
+            """
+            INSERT INTO model (calendar, kind, as_of, role, learner, training_digest, artifact, promoted,
+                               validation_run_id, run_id, last_batch_id)
+            VALUES (:calendar, :kind, :as_of, :role, :learner, :digest, :artifact, :promoted,
+                    :validation_id, :run_id, :last_batch_id)
+            RETURNING id
+            """,
+            **asdict(slot),
+            role=role,
+            learner=trained.model.learner,
+            digest=digest,
+            artifact=trained.model.to_bytes(),
+            promoted=promoted,
+            validation_id=add_validation(connection, slot, trained.model.learner, trained.validation),
+            run_id=run_id,
+            last_batch_id=last_batch_id,
+        )
+    )
+
+
+def current_model(connection: Connection, slot: Slot, role: str) -> Row[Any] | None:
+    """The `id`, `artifact` and `validation_run_id` of the model that forecasts a slot."""
+    query = f"""
+        SELECT id, artifact, validation_run_id FROM model
+        WHERE {_IN_SLOT} AND role = :role AND promoted ORDER BY id DESC LIMIT 1
+        """
+    return next(iter(rows(connection, query, **asdict(slot), role=role)), None)
+
+
+def newest_digest(connection: Connection, slot: Slot, role: str) -> str | None:
+    """What the latest candidate for a slot was trained on."""
+    query = f"SELECT training_digest FROM model WHERE {_IN_SLOT} AND role = :role ORDER BY id DESC LIMIT 1"
+    digest: str | None = scalar(connection, query, **asdict(slot), role=role)
+    return digest

@@ -1,0 +1,122 @@
+"""Small, quick queries for `status` and `show`."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from db.connection import Connection, Row, rows
+
+Rows = Sequence[Row[Any]]
+
+
+class Overview(NamedTuple):
+    units: Rows
+    """`kind` and `units`."""
+    last_run: Row[Any] | None
+    without_forecast: Rows
+    """`reason`, `units` and a few `examples`."""
+
+
+def overview(connection: Connection) -> Overview:
+    return Overview(
+        rows(connection, "SELECT kind, count(*) AS units FROM unit GROUP BY kind ORDER BY kind"),
+        next(iter(rows(connection, "SELECT * FROM run ORDER BY id DESC LIMIT 1")), None),
+        rows(
+            connection,
+            """
+            SELECT why_no_forecast AS reason, count(DISTINCT key) AS units,
+                   (array_agg(DISTINCT key))[1:5] AS examples
+            FROM standing JOIN unit ON unit.id = unit_id
+            WHERE why_no_forecast IS NOT NULL GROUP BY reason ORDER BY units DESC, reason
+            """,
+        ),
+    )
+
+
+def freshness(connection: Connection) -> Rows:
+    """For each `kind` of input, the `source` of its last batch and when that was stored."""
+    query = "SELECT DISTINCT ON (kind) kind, source, recorded_at FROM batch WHERE cardinality(scene_ids) = 0"
+    return rows(connection, f"{query} ORDER BY kind, id DESC")
+
+
+def feeds(connection: Connection) -> Rows:
+    """For each sensor and weather provider, the `newest` day that it has given."""
+    return rows(
+        connection,
+        """
+        SELECT sensor AS feed, max(acquired_on) AS newest FROM scene GROUP BY sensor
+        UNION ALL
+        SELECT provider, max(last.date) FROM weather_cell cell, LATERAL (
+            SELECT date FROM weather WHERE cell_id = cell.id AND date <= known_on AND tmax_c IS NOT NULL
+            ORDER BY date DESC LIMIT 1
+        ) AS last WHERE provider <> 'imported' GROUP BY provider
+        ORDER BY feed
+        """,
+    )
+
+
+def latest_forecasts(connection: Connection) -> Rows:
+    """Each group's newest week: `crop`, `season`, `year`, `kind`, `as_of`, `units` and `vs_trend_pct`."""
+    return rows(
+        connection,
+        """
+        SELECT i.crop, i.season, i.year, i.kind, i.as_of, count(*) AS units,
+               avg(100 * (forecast_kg_ha / nullif(trend_kg_ha, 0) - 1)) AS vs_trend_pct
+        FROM (SELECT DISTINCT ON (calendar, kind) * FROM issue ORDER BY calendar, kind, as_of DESC, id DESC) i
+        JOIN forecast f ON f.issue_id = i.id
+        GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5
+        """,
+    )
+
+
+def canopy_counts(connection: Connection) -> Rows:
+    return rows(connection, "SELECT canopy, count(*) AS units FROM standing GROUP BY 1 ORDER BY 2 DESC, 1")
+
+
+def find_units(connection: Connection, text: str) -> Rows:
+    """The unit with this id or, failing that, those with this id or name in any letter case."""
+    query = """
+        SELECT u.id, u.key, u.name, u.kind, parent.key AS parent, b.area_ha
+        FROM unit u
+        LEFT JOIN unit parent ON parent.id = u.parent_id
+        LEFT JOIN boundary b ON b.id = u.boundary_id
+        """
+    return rows(connection, f"{query} WHERE u.key = :text", text=text) or rows(
+        connection, f"{query} WHERE lower(:text) IN (lower(u.key), lower(u.name)) ORDER BY u.key", text=text
+    )
+
+
+def unit_standing(connection: Connection, unit_id: int) -> Rows:
+    return rows(connection, "SELECT * FROM standing WHERE unit_id = :id ORDER BY year, crop", id=unit_id)
+
+
+def unit_forecasts(connection: Connection, unit_id: int, year: int | None) -> Rows:
+    """A unit's forecasts for one harvest year, by default its latest, oldest first."""
+    query = """
+        SELECT * FROM forecast_history WHERE unit_id = :id
+          AND year = coalesce(:year, (SELECT max(year) FROM forecast_history WHERE unit_id = :id))
+        ORDER BY crop, season, as_of
+        """
+    return rows(connection, query, id=unit_id, year=year)
+
+
+def drivers(connection: Connection, forecast_id: int) -> Rows:
+    query = "SELECT * FROM forecast_drivers WHERE forecast_id = :id ORDER BY abs(effect_kg_ha) DESC"
+    return rows(connection, query, id=forecast_id)
+
+
+def forecast_scores(connection: Connection, forecast_id: int) -> Row[Any]:
+    query = """
+        SELECT model_id, learner, validation_seasons, rmse_kg_ha, coverage
+        FROM forecast_lineage WHERE forecast_id = :id
+        """
+    return rows(connection, query, id=forecast_id)[0]
+
+
+def last_views(connection: Connection, key: str, count: int) -> Rows:
+    """A unit's latest observations as of the last run, oldest first."""
+    query = """
+        SELECT date, sensor, clear_fraction, pixels, ndvi, note FROM unit_observations
+        WHERE unit = :key AND known_on <= coalesce((SELECT as_of FROM standing LIMIT 1), current_date)
+        ORDER BY date DESC LIMIT :count
+        """
+    return rows(connection, query, key=key, count=count)[::-1]

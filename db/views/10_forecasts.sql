@@ -1,0 +1,109 @@
+CREATE OR REPLACE VIEW standing_issue AS
+SELECT DISTINCT ON (calendar, kind, as_of) * FROM issue ORDER BY calendar, kind, as_of, id DESC;
+
+CREATE OR REPLACE VIEW forecast_revisions AS
+SELECT
+    f.id AS forecast_id, u.key AS unit, u.name, u.kind, parent.key AS parent,
+    f.crop, f.season, f.year::int, extract(week FROM f.as_of)::int AS checkpoint, f.as_of,
+    f.forecast_kg_ha, f.low_kg_ha, f.high_kg_ha, f.trend_kg_ha,
+    f.forecast_kg_ha / f.kg_ha_per_bu_ac AS forecast_bu_ac,
+    f.low_kg_ha / f.kg_ha_per_bu_ac AS low_bu_ac,
+    f.high_kg_ha / f.kg_ha_per_bu_ac AS high_bu_ac,
+    f.trend_kg_ha / f.kg_ha_per_bu_ac AS trend_bu_ac,
+    100 * (f.forecast_kg_ha / nullif(f.trend_kg_ha, 0) - 1) AS vs_trend_pct,
+    f.p_below_trend, f.p_shortfall,
+    f.forecast_kg_ha - (
+        SELECT before.forecast_kg_ha FROM forecast before
+        WHERE (before.unit_id, before.crop, before.season, before.year) = (f.unit_id, f.crop, f.season, f.year)
+          AND before.as_of < f.as_of
+        ORDER BY before.as_of DESC, before.id DESC LIMIT 1
+    ) AS change_kg_ha,
+    f.area_ha, f.forecast_kg_ha * f.area_ha / 1000 AS production_t,
+    f.confidence, f.basis, f.validation, nullif(f.caveats, '') AS caveats, f.crop_source, f.stage,
+    f.quantiles_kg_ha, f.newest_input_on, i.issued_at, i.live,
+    coalesce((r.config -> 'simulated')::boolean, false) AS simulated,
+    f.unit_id, f.issue_id
+FROM forecast f
+JOIN issue i ON i.id = f.issue_id
+JOIN run r ON r.id = i.run_id
+JOIN unit u ON u.id = f.unit_id
+LEFT JOIN unit parent ON parent.id = u.parent_id;
+
+CREATE OR REPLACE VIEW forecast_history AS
+SELECT * FROM forecast_revisions WHERE issue_id IN (SELECT id FROM standing_issue);
+
+CREATE OR REPLACE VIEW current_forecasts AS
+SELECT f.*, b.geometry
+FROM forecast_revisions f
+JOIN unit u ON u.id = f.unit_id
+LEFT JOIN boundary b ON b.id = u.boundary_id
+WHERE f.issue_id IN (SELECT DISTINCT ON (calendar, kind) id FROM issue ORDER BY calendar, kind, as_of DESC, id DESC)
+  AND NOT EXISTS (
+      SELECT FROM forecast later
+      WHERE later.unit_id = f.unit_id AND later.as_of > f.as_of AND later.year > f.year AND later.season = f.season
+        AND later.issue_id IN (SELECT id FROM standing_issue)
+  );
+
+CREATE OR REPLACE VIEW forecast_drivers AS
+SELECT
+    f.id AS forecast_id, u.key AS unit, f.crop, f.season, f.year::int, f.as_of,
+    part.driver, part.effect_kg_ha, part.effect_kg_ha / f.kg_ha_per_bu_ac AS effect_bu_ac
+FROM forecast f
+JOIN unit u ON u.id = f.unit_id
+JOIN layout l ON l.id = f.drivers_layout_id
+CROSS JOIN unnest(l.names, f.drivers_kg_ha) AS part (driver, effect_kg_ha);
+
+CREATE OR REPLACE VIEW forecast_lineage AS
+SELECT
+    f.id AS forecast_id, u.key AS unit, f.crop, f.season, f.year::int, f.as_of, f.forecast_kg_ha,
+    m.id AS model_id, m.learner, m.recorded_at AS trained_at, v.id AS validation_run_id, v.lens,
+    (v.scores ->> 'seasons')::int AS validation_seasons,
+    (v.scores ->> 'rmse_kg_ha')::float8 AS rmse_kg_ha,
+    (v.scores ->> 'coverage')::float8 AS coverage,
+    v.scores,
+    (
+        SELECT jsonb_object_agg(member.name, member.value)
+        FROM snapshot s JOIN layout l ON l.id = s.layout_id, unnest(l.names, s.numbers) AS member (name, value)
+        WHERE s.id = f.id AND s.year = f.year
+    ) AS features,
+    ARRAY(
+        SELECT DISTINCT scene.key
+        FROM observation o JOIN batch ON batch.id = o.batch_id JOIN scene ON scene.id = ANY(batch.scene_ids)
+        WHERE o.unit_id = f.unit_id AND o.boundary_id = f.boundary_id
+          AND o.known_on <= f.as_of AND o.batch_id <= i.last_batch_id
+        ORDER BY 1
+    ) AS scenes,
+    (SELECT key FROM weather_cell WHERE id = f.cell_id) AS weather_cell,
+    (
+        SELECT jsonb_object_agg(y.year, y.yield_kg_ha ORDER BY y.known_on, y.batch_id) FROM yield y
+        WHERE (y.unit_id, y.crop, y.season) = (f.unit_id, f.crop, f.season) AND y.year < f.year
+          AND y.known_on <= f.as_of AND y.batch_id <= i.last_batch_id
+    ) AS earlier_yields_kg_ha,
+    ARRAY(
+        SELECT DISTINCT kind || ': ' || source FROM batch
+        WHERE id <= i.last_batch_id AND first_known_on <= f.as_of AND cardinality(scene_ids) = 0 ORDER BY 1
+    ) AS sources,
+    i.last_batch_id, m.last_batch_id AS training_batch_id, f.boundary_id,
+    r.id AS run_id, r.code_version, r.config, r.libraries, i.issued_at, i.live
+FROM forecast f
+JOIN issue i ON i.id = f.issue_id
+JOIN run r ON r.id = i.run_id
+JOIN unit u ON u.id = f.unit_id
+JOIN model m ON m.id = f.model_id
+JOIN validation_run v ON v.id = m.validation_run_id;
+
+CREATE OR REPLACE VIEW model_skill AS
+SELECT
+    v.id AS validation_run_id, m.id AS model_id, v.calendar, v.kind, v.crop,
+    extract(week FROM v.as_of)::int AS checkpoint, v.as_of, v.learner, v.lens, m.promoted,
+    (v.scores ->> 'seasons')::int AS validation_seasons,
+    (v.scores ->> 'rmse_kg_ha')::float8 AS rmse_kg_ha,
+    (v.scores ->> 'mae_kg_ha')::float8 AS mae_kg_ha,
+    (v.scores ->> 'bias_kg_ha')::float8 AS bias_kg_ha,
+    (v.scores ->> 'r2')::float8 AS r2,
+    (v.scores ->> 'coverage')::float8 AS coverage,
+    (v.scores ->> 'alert_precision')::float8 AS alert_precision,
+    (v.scores ->> 'alert_recall')::float8 AS alert_recall,
+    v.scores, v.recorded_at
+FROM validation_run v
+LEFT JOIN model m ON m.validation_run_id = v.id;

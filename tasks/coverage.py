@@ -1,0 +1,42 @@
+"""Account for the units that have no forecast."""
+
+from db.forecasts import issued_seasons, units_forecast, withdraw_forecasts
+from db.standing import update_standing
+from tasks.groups import Group
+from tasks.run import Run, step
+from yieldops.models.regional import OWN_HARVESTS
+
+_NO_HISTORY = {
+    "field": f"it has under {OWN_HARVESTS} earlier harvests of this crop and lies in no region with a "
+    "forecast; add harvests with `yieldops import yields FILE` or, in the US, "
+    "counties with `yieldops regions add`",
+    "region": "it has no earlier yields of this crop; add them with `yieldops import yields FILE`",
+}
+
+
+@step
+def explain_missing_forecasts(run: Run, group: Group) -> None:
+    """Say why a unit has no yield number, and what would give it one."""
+    calendar = group.calendar
+    year = calendar.current_year(run.as_of)
+    units = group.units.loc[group.growing(year).index, "id"]
+    days = [day for day in calendar.forecast_days(run.as_of) if day >= calendar.start(year)]
+    with run.transaction() as connection:
+        if days:
+            units = units[~units.isin(units_forecast(connection, calendar.key, group.kind, days[-1]))]
+            reason = _NO_HISTORY[group.kind]
+        else:
+            reason = f"the season's first checkpoint is {min(calendar.checkpoint_days(year))}"
+        update_standing(connection, calendar, year, units.to_frame("unit_id").assign(why_no_forecast=reason))
+
+
+@step
+def withdraw_abandoned_forecasts(run: Run, groups: list[Group]) -> None:
+    """A corrected crop can leave a whole season with no unit, and its forecasts must not stand."""
+    grown = {
+        (group.calendar.key, group.kind, year) for group in groups for year in group.seasons["year"].unique()
+    }
+    with run.transaction() as connection:
+        for calendar, kind, year, first_day in issued_seasons(connection):
+            if first_day <= run.as_of and (calendar, kind, year) not in grown:
+                withdraw_forecasts(connection, run.id, calendar, kind, year)

@@ -1,0 +1,146 @@
+"""Forecast the groups of one calendar for one week."""
+
+import hashlib
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from db.batches import last_batch
+from db.forecasts import Made, add_issue, newest_issue, restamp
+from db.models import Slot
+from db.units import enclosing_regions, read_units
+from tasks.groups import Group, load_inputs
+from tasks.run import Run, step
+from tasks.training import model_for
+from yieldops.models.regional import field_basis, train_regional
+from yieldops.models.rollup import known_areas
+from yieldops.models.training import train, training_digest
+from yieldops.provenance import source_digest
+from yieldops.season.features import build_panel
+from yieldops.season.panel import Panel
+from yieldops.season.rotation import nearest_ancestors
+
+LEARNER = "auto"
+
+
+@step
+def forecast_week(run: Run, groups: dict[str, Group], day: date) -> int:
+    """Forecast the regions, then the fields that lean on them. Returns how many forecasts are new."""
+    with run.transaction() as connection:
+        batch_id = last_batch(connection, day)
+        issues = {kind: newest_issue(connection, _slot(group, day)) for kind, group in groups.items()}
+    stamps = {kind: _hash(batch_id, group.crop, group.calendar, _method()) for kind, group in groups.items()}
+    if all(issue and issue.stamp == stamps[kind] for kind, issue in issues.items()):
+        return 0
+
+    panels = {kind: build_panel(load_inputs(run.workspace, groups[kind], day), day) for kind in groups}
+    made: dict[str, list[Made]] = {}
+    if "region" in groups:
+        made["region"] = _from_own_harvests(run, groups["region"], panels["region"])
+    if "field" in groups:
+        made["field"] = _for_fields(run, groups, panels, made.get("region", []))
+
+    count = 0
+    with run.transaction() as connection:
+        for kind, issue in issues.items():
+            digest = _forecasts_digest(made[kind])
+            if issue and issue.digest == digest:
+                restamp(connection, issue.id, stamps[kind])
+                continue
+            add_issue(
+                connection,
+                _slot(groups[kind], day),
+                made[kind],
+                stamp=stamps[kind],
+                digest=digest,
+                live=run.live and (run.as_of - day).days < 7,
+                run_id=run.id,
+                last_batch_id=batch_id,
+            )
+            count += sum(len(part.snapshot) for part in made[kind])
+    return count
+
+
+def _from_own_harvests(run: Run, group: Group, panel: Panel, units: pd.Index | None = None) -> list[Made]:
+    units = panel.status.index if units is None else units
+    if units.empty:
+        return []
+    digest = _hash(training_digest(panel, LEARNER), _method())
+    stored = model_for(run, _slot(group, panel.as_of), "own", digest, partial(train, panel, LEARNER))
+    return _predict(group, panel, *stored, stored[1].snapshot(panel), units) if stored else []
+
+
+def _for_fields(
+    run: Run, groups: dict[str, Group], panels: dict[str, Panel], of_regions: list[Made]
+) -> list[Made]:
+    group, fields = groups["field"], panels["field"]
+    if not of_regions:
+        basis = field_basis(fields, pd.Index([]))
+        return _from_own_harvests(run, group, fields, basis.index[basis == "own"])
+
+    regions, table = panels["region"], of_regions[0].forecasts.table
+    placed = _under_regions(run, fields, groups["region"].units.loc[table.index])
+    basis = field_basis(placed, table.index)
+    made = _from_own_harvests(run, group, fields, basis.index[basis == "own"])
+    if (leaning := basis.index[basis == "regional"]).empty:
+        return made
+    digest = _hash(training_digest(placed, "regional"), training_digest(regions, LEARNER), _method())
+    slot = _slot(group, fields.as_of)
+    if stored := model_for(run, slot, "regional", digest, partial(train_regional, placed, regions)):
+        made += _predict(group, fields, *stored, stored[1].snapshot(placed, table), leaning)
+    return made
+
+
+def _under_regions(run: Run, fields: Panel, regions: pd.DataFrame) -> Panel:
+    """Each field's parent becomes the one of `regions` that it lies in, or else the nearest above it."""
+    with run.transaction() as connection:
+        above = nearest_ancestors(read_units(connection)["parent"], regions.index)
+        around = enclosing_regions(connection, regions["id"].tolist())
+    return replace(fields, units=fields.units.assign(parent=around.combine_first(above)))
+
+
+def _predict(
+    group: Group, panel: Panel, model_id: int, model: Any, snapshot: pd.DataFrame, units: pd.Index
+) -> list[Made]:
+    snapshot = snapshot[snapshot.index.isin(units)]
+    if len(snapshot) == 0:
+        return []
+    context = pd.DataFrame(
+        {
+            "unit_id": group.units["id"],
+            "boundary_id": group.units["boundary_id"].astype("Int64"),
+            "cell_id": group.units["cell_id"].astype("Int64"),
+            "area_ha": known_areas(panel.units, panel.yields, panel.as_of, panel.year)["area_ha"],
+            "kg_ha_per_bu_ac": group.crop.kg_ha_per_bu_ac,
+            "crop_source": group.growing(panel.year)["crop_source"],
+            "stage": panel.status["stage"],
+            "newest_input_on": panel.status["newest_input_on"],
+        },
+        index=snapshot.index,
+    )
+    return [Made(model_id, snapshot, model.predict(snapshot), context)]
+
+
+def _slot(group: Group, day: date) -> Slot:
+    calendar = group.calendar
+    return Slot(calendar.key, group.kind, calendar.crop, calendar.season, calendar.year_of(day), day)
+
+
+def _method() -> str:
+    return source_digest("season", "models")
+
+
+def _forecasts_digest(made: list[Made]) -> str:
+    hashes = [
+        (part.model_id, pd.util.hash_pandas_object(table).sum())
+        for part in made
+        for table in (part.snapshot, part.forecasts.table, part.context)
+    ]
+    return _hash(*hashes) if made else ""
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]

@@ -1,0 +1,41 @@
+"""Open and close the record of a run."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import date
+
+from db.runs import finish_run, start_run
+from tasks.outbox import report_failed_run
+from tasks.run import Run
+from tasks.workspace import Workspace
+from yieldops.errors import DatabaseError, YieldOpsError
+from yieldops.provenance import code_version, library_versions, recorded_config
+
+
+@contextmanager
+def recorded_run(as_of: date | None, *, send: bool) -> Iterator[Run]:
+    """A run that has the database to itself. Today's run is live, and always sends."""
+    workspace = Workspace()
+    with closing(workspace.database), workspace.alone():
+        day = as_of or date.today()
+        live = day == date.today()
+        with workspace.transaction() as connection:
+            config = recorded_config(workspace.config)
+            run_id = start_run(connection, day, live, code_version(), config, library_versions())
+        run = Run(workspace, run_id, day, live=live, send=send or live)
+        try:
+            yield run
+        except BaseException as error:
+            cause = error if isinstance(error, YieldOpsError) else type(error).__name__
+            with suppress(DatabaseError):
+                _record_failure(run, f"the run stopped: {cause}", tell=isinstance(error, Exception))
+            raise
+        with workspace.transaction() as connection:
+            finish_run(connection, run_id, run.problems)
+
+
+def _record_failure(run: Run, cause: str, *, tell: bool) -> None:
+    with run.transaction() as connection:
+        finish_run(connection, run.id, [*run.problems, cause])
+    if tell and run.send:
+        report_failed_run(run.workspace, run.as_of, cause)

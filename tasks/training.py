@@ -1,0 +1,39 @@
+"""The model for one group and week: the stored one, or a new one if it is no worse."""
+
+from collections.abc import Callable
+from typing import Any
+
+from db.batches import last_batch
+from db.models import Slot, add_model, current_model, newest_digest, read_validation
+from tasks.run import Run
+from yieldops.models.training import load_model, replaces
+from yieldops.models.validation import Trained
+
+
+def model_for(
+    run: Run, slot: Slot, role: str, digest: str, train: Callable[[], Trained[Any] | None]
+) -> tuple[int, Any] | None:
+    """The id and the model, trained only if its inputs have changed; None with nothing to learn from."""
+    with run.transaction() as connection:
+        tried = newest_digest(connection, slot, role) == digest
+    trained = None if tried else train()
+    if not tried and trained is None:
+        return None
+    with run.transaction() as connection:
+        if trained:
+            current = current_model(connection, slot, role)
+            promoted = current is None or replaces(
+                trained.validation, read_validation(connection, current.validation_run_id)
+            )
+            add_model(
+                connection,
+                slot,
+                trained,
+                role=role,
+                digest=digest,
+                promoted=promoted,
+                run_id=run.id,
+                last_batch_id=last_batch(connection, slot.as_of),
+            )
+        current = current_model(connection, slot, role)
+    return (current.id, load_model(current.artifact)) if current else None

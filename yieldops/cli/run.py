@@ -1,0 +1,65 @@
+"""`yieldops run` and `yieldops reproduce`."""
+
+from datetime import date, datetime
+from typing import Annotated
+
+import typer
+
+from yieldops.cli.output import show_table, tell, warn
+from yieldops.errors import InputError, YieldOpsError
+
+FIRST_DAY = date(1900, 1, 1)
+
+
+def run(
+    as_of: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"], metavar="DATE", help="Replay a past day from what was known then."
+        ),
+    ] = None,
+    send: Annotated[bool, typer.Option("--send", help="Send the alerts of a past day too.")] = False,
+) -> None:
+    """Run the weekly flow once: poll, extract, forecast and alert."""
+    from db.status import overview
+    from flows.server import prefect_server
+    from tasks.run import PartlyFailed
+    from tasks.workspace import Workspace
+    from yieldops.cli.status import tell_gaps
+
+    day = as_of.date() if as_of else None
+    if day and not FIRST_DAY <= day <= date.today():
+        raise InputError(f"--as-of {day} is not between {FIRST_DAY} and today")
+    workspace = Workspace()
+    with prefect_server(workspace.home):
+        from flows.weekly import weekly
+
+        try:
+            outcome = weekly(day, send)
+        except PartlyFailed as failure:
+            outcome = failure.run
+    for line in outcome.done or ["Nothing new."]:
+        tell(line)
+    with workspace.transaction() as connection:
+        tell_gaps(overview(connection))
+    for problem in outcome.problems:
+        warn(f"Problem: {problem}")
+    raise typer.Exit(1 if outcome.problems else 0)
+
+
+def reproduce(forecast_id: Annotated[int, typer.Argument(min=1, max=2**63 - 1)]) -> None:
+    """Recompute a stored forecast from its snapshot and model, and compare."""
+    from tasks.reproduce import reproduce
+    from tasks.workspace import Workspace
+    from yieldops.season.crops import crop_label
+
+    stored, recomputed, same = reproduce(Workspace(), forecast_id)
+    tell(f"{stored.unit}, {crop_label(stored.crop, stored.season)} {stored.year}, as of {stored.as_of}")
+    tell(f"Model {stored.model_id} ({stored.learner}), issued by YieldOps {stored.code_version}")
+    show_table(
+        ["", "stored", "recomputed"],
+        [(name, f"{getattr(stored, name):.3f}", f"{value:.3f}") for name, value in recomputed.items()],
+    )
+    if not same:
+        raise YieldOpsError(f"forecast {forecast_id} does not reproduce")
+    tell("Reproduced: the numbers are the same.")

@@ -1,0 +1,113 @@
+"""`yieldops show`."""
+
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from yieldops.cli.output import show_table, tell
+from yieldops.errors import InputError
+
+if TYPE_CHECKING:
+    from db.connection import Connection, Row
+    from yieldops.config import Config
+
+DRIVERS_SHOWN = 5
+VIEWS_SHOWN = 6
+
+
+def show(
+    unit: Annotated[str, typer.Argument(help="A unit's id or name.")],
+    year: Annotated[
+        int | None, typer.Option(min=1900, max=2200, help="By default, the latest forecast.")
+    ] = None,
+) -> None:
+    """Show one unit's season: stage, canopy, forecasts and their reasons."""
+    from db import status as queries
+    from tasks.workspace import Workspace
+
+    workspace = Workspace()
+    with workspace.transaction() as connection:
+        found = queries.find_units(connection, unit)
+        if len(found) != 1:
+            ids = ", ".join(row.key for row in found[:10])
+            raise InputError(
+                f"several units are named {unit}: {ids}" if found else f"there is no unit {unit}"
+            )
+        tell(_heading(found[0], workspace.config))
+        for standing in queries.unit_standing(connection, found[0].id):
+            _tell_standing(standing)
+        forecasts = queries.unit_forecasts(connection, found[0].id, year)
+        for _, season in groupby(forecasts, lambda row: (row.crop, row.season)):
+            _tell_forecasts(connection, list(season), workspace.config)
+        if views := queries.last_views(connection, found[0].key, VIEWS_SHOWN):
+            tell()
+            show_table(["Seen", "Sensor", "Clear", "Pixels", "NDVI", "Note"], map(_view, views))
+
+
+def _heading(unit: "Row[Any]", config: "Config") -> str:
+    from yieldops.quantities import HA_PER_ACRE
+
+    parts = [f"{unit.name} ({unit.key})" if unit.name not in (None, unit.key) else unit.key]
+    parts.append(f"{unit.kind} in {unit.parent}" if unit.parent else unit.kind)
+    if unit.area_ha:
+        parts.append(
+            f"{unit.area_ha / HA_PER_ACRE:,.1f} ac" if config.units == "us" else f"{unit.area_ha:,.1f} ha"
+        )
+    return ", ".join(parts) + (" (SIMULATED data)" if config.simulated else "")
+
+
+def _tell_standing(row: "Row[Any]") -> None:
+    from yieldops.season.crops import crop_label
+
+    crop = f"{crop_label(row.crop, row.season)} {row.year}" if row.crop else "crop unknown"
+    tell(f"\nAs of {row.as_of}: {crop}" + (" (assumed)" if row.crop_source == "assumed" else ""))
+    if row.sown_on:
+        tell(f"  Sown: {row.sown_on} ({row.sowing_source})")
+    if row.stage:
+        tell(f"  Stage: {row.stage}" + (f", {row.degree_days:,.0f} °C-days" if row.degree_days else ""))
+    seen = f"; last clear view {row.last_clear_on}" if row.last_clear_on else ""
+    tell(f"  Canopy: {row.canopy}" + (f" ({row.canopy_reason})" if row.canopy_reason else "") + seen)
+    if row.why_no_forecast:
+        tell(f"  No yield number: {row.why_no_forecast}.")
+
+
+def _tell_forecasts(connection: "Connection", season: list["Row[Any]"], config: "Config") -> None:
+    from db.status import drivers, forecast_scores
+    from yieldops.quantities import YieldUnit
+    from yieldops.season.crops import crop_label
+
+    last = season[-1]
+    shown = YieldUnit.of(config.crops.get(last.crop), config.units)
+    tell(f"\nForecasts of {crop_label(last.crop, last.season)} {last.year}, {shown.label}")
+    show_table(
+        ["As of", "Forecast", "80% interval", "Trend", "Against trend", "Below trend", "Confidence", "Id"],
+        [
+            (
+                row.as_of,
+                shown.number(row.forecast_kg_ha),
+                f"{shown.number(row.low_kg_ha)}–{shown.number(row.high_kg_ha)}",
+                shown.number(row.trend_kg_ha),
+                f"{row.vs_trend_pct or 0:+.0f}%",
+                f"{row.p_below_trend:.0%}",
+                row.confidence,
+                row.forecast_id,
+            )
+            for row in season
+        ],
+    )
+    tell(f"Basis: {last.basis}, {last.validation}" + (f"; {last.caveats}" if last.caveats else ""))
+    scores = forecast_scores(connection, last.forecast_id)
+    if scores.rmse_kg_ha is not None:
+        tell(
+            f"Model {scores.model_id} ({scores.learner}) on {scores.validation_seasons} unseen seasons: "
+            f"RMSE {shown.text(scores.rmse_kg_ha)}, {scores.coverage:.0%} of harvests inside the interval"
+        )
+    for row in drivers(connection, last.forecast_id)[:DRIVERS_SHOWN]:
+        if float(shown.number(row.effect_kg_ha)):
+            tell(f"  {shown.text(row.effect_kg_ha, signed=True):>12}  {row.driver}")
+
+
+def _view(row: "Row[Any]") -> tuple[object, ...]:
+    clear = None if row.clear_fraction is None else f"{row.clear_fraction:.0%}"
+    return row.date, row.sensor, clear, row.pixels, None if row.ndvi is None else f"{row.ndvi:.2f}", row.note

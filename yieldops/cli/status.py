@@ -1,0 +1,78 @@
+"""`yieldops status`."""
+
+from typing import TYPE_CHECKING
+
+from yieldops.cli.output import show_table, tell
+
+if TYPE_CHECKING:
+    from db.status import Overview
+
+
+def status() -> None:
+    """Show what is fresh, what is stuck and what is missing."""
+    from db import status as queries
+    from tasks.workspace import Workspace
+    from yieldops.season.crops import crop_label
+
+    workspace = Workspace()
+    with workspace.transaction() as connection:
+        overview = queries.overview(connection)
+        inputs, forecasts = queries.freshness(connection), queries.latest_forecasts(connection)
+        canopies, feeds = queries.canopy_counts(connection), queries.feeds(connection)
+
+    tell(f"Home: {workspace.home}" + (" (SIMULATED data)" if workspace.config.simulated else ""))
+    if overview.units:
+        tell("Units: " + ", ".join(counted(row.units, row.kind) for row in overview.units))
+        _tell_last_run(overview)
+    for feed in feeds:
+        tell(f"Newest from {feed.feed}: {feed.newest}")
+    if inputs:
+        tell()
+        show_table(
+            ["Input", "Last from", "Stored"],
+            [(row.kind, row.source, f"{row.recorded_at.astimezone():%Y-%m-%d %H:%M}") for row in inputs],
+        )
+    if forecasts:
+        tell()
+        show_table(
+            ["Forecasts", "For", "As of", "Against trend"],
+            [
+                (
+                    f"{crop_label(row.crop, row.season)} {row.year}",
+                    counted(row.units, row.kind),
+                    row.as_of,
+                    f"{row.vs_trend_pct or 0:+.1f}%",
+                )
+                for row in forecasts
+            ],
+        )
+    if canopies:
+        tell("\nCanopy: " + ", ".join(f"{row.units:,} {row.canopy}" for row in canopies))
+    tell_gaps(overview)
+
+
+def tell_gaps(overview: "Overview") -> None:
+    """Which units have no yield number, and what would give them one."""
+    if not overview.units:
+        tell("There are no units yet. Add some with `yieldops import units FILE --crop CROP`.")
+    for row in overview.without_forecast:
+        examples = ", ".join(row.examples) + (", …" if row.units > len(row.examples) else "")
+        tell(f"No yield number for {counted(row.units, 'unit')} ({examples}): {row.reason}.")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _tell_last_run(overview: "Overview") -> None:
+    run = overview.last_run
+    if run is None:
+        tell("No run yet. Start one with `yieldops run`.")
+        return
+    outcome = counted(len(run.problems), "problem") if run.problems else "done"
+    tell(
+        f"Last run: as of {run.as_of}, started {run.started_at.astimezone():%Y-%m-%d %H:%M}, "
+        + (outcome if run.finished_at else "not finished")
+    )
+    for problem in run.problems:
+        tell(f"  {problem}")
