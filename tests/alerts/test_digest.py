@@ -79,7 +79,7 @@ def test_scattered_alerts_stay_short_and_none_goes_uncounted():
 def test_old_alerts_get_one_sentence_unless_dealt_with():
     changes = {"news": ["opened", "", "", ""], "acknowledged": [0, 0, 1, 0], "muted": [0, 0, 0, 1]}
     changes |= {name: np.array(changes[name], bool) for name in ("acknowledged", "muted")}
-    told = digest(situation(fields([0.2] * 4 + HEALTHY), **changes))
+    told = digest(situation(fields([0.2] * 4 + HEALTHY), earlier_on=TODAY, **changes))
     assert titles(told) == ["home 0"]
     assert told.still_open == "Still open from earlier: 1 field (home 1)."
 
@@ -129,8 +129,8 @@ def test_the_track_record_counts_only_harvests_that_can_be_judged():
         ],
         columns=["year", "yield_kg_ha", "trend_kg_ha", "others_kg_ha"],
     )
-    records = track_records(outcomes.assign(crop="corn", rule="yield"))
-    assert records == {("corn", "yield"): TrackRecord(right=2, alerts=3, seasons=2)}
+    records = track_records(outcomes.assign(crop="corn", kind="field", rule="yield"))
+    assert records == {("corn", "field", "yield"): TrackRecord(right=2, alerts=3, seasons=2)}
     (card,) = digest(situation(fields([0.25, *HEALTHY]), backtest_precision=0.78), records=records).cards
     assert dict(card.facts)["Track record"] == (
         "Right 2 of 3 times here, in 2 seasons. Right 78% of the time in a backtest on unseen seasons."

@@ -177,18 +177,15 @@ def _headline(news: pd.DataFrame, recovered: pd.DataFrame, notices: pd.DataFrame
 
 def _problems(notices: pd.DataFrame) -> list[Listing]:
     listings = []
-    sections: list[tuple[str, str, Tone]] = [
-        ("raised", "To look into", "serious"),
-        ("resolved", "Working again", "good"),
+    sections: list[tuple[str, str, Tone, str]] = [
+        ("raised", "To look into", "serious", "{text}"),
+        ("resolved", "Working again", "good", "The problem of {day} is over. It was: {text}"),
     ]
-    for state, heading, tone in sections:
-        rows = notices[notices["news"] == state]
+    for state, heading, tone, sentence in sections:
+        rows = notices.loc[notices["news"] == state, ["subject", "text", "raised_on"]]
         lines = [
-            (
-                one_line(subject),
-                one_line(text, NOTICE_LENGTH) if state == "raised" else f"reported on {day(on)}",
-            )
-            for subject, text, on in rows[["subject", "text", "raised_on"]].head(LINES).to_numpy()
+            (one_line(subject), sentence.format(text=one_line(text, NOTICE_LENGTH), day=day(raised_on)))
+            for subject, text, raised_on in rows.head(LINES).itertuples(index=False)
         ]
         if lines:
             listings.append(Listing(heading, lines, tone, len(rows) - len(lines)))
@@ -207,7 +204,7 @@ def _dateline(checked_on: pd.Series) -> str:
 
 def _still_open(alerts: pd.DataFrame, places: Places, recipient: Recipient) -> str:
     """One sentence on what was told before, leaving out what people have dealt with."""
-    told = alerts.groupby(UNIT_SEASON)["old"].transform("all")
+    told = alerts.groupby(UNIT_SEASON)["old"].transform("all") & alerts["earlier_on"].notna()
     quiet = alerts[told & ~alerts["acknowledged"] & ~alerts["muted"] & places.routes(recipient, alerts)]
     if quiet.empty:
         return ""

@@ -1,12 +1,14 @@
 """Silence is an alert: what operators are told when YieldOps cannot see or cannot work."""
 
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 import pandas as pd
 
-from yieldops.alerts.places import EVERYWHERE, Places
+from yieldops.alerts.places import Places
 from yieldops.alerts.recipients import Recipient
 from yieldops.alerts.wording import count, day, one_line
 
@@ -14,6 +16,26 @@ UNSEEN_DAYS = 21
 UNSEEN_LEVELS = (0.1, 0.5)
 """Shares of a region. An open notice is told again when it passes one."""
 NAMED = 3
+STALE_DAYS = 21
+"""Above every built-in source's interval plus its usual delay."""
+STALE_COMPOSITE_DAYS = 45
+"""MODIS composites cover up to 16 days and are published weeks later."""
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A kind of problem."""
+
+    name: str
+    linger_days: int = 0
+    """How long a problem must stay away to be over. One that returns sooner is not told again."""
+    all_clear: bool = True
+    """Whether its end is told."""
+
+
+RUN, SOURCE, DELIVERY = Topic("run"), Topic("source"), Topic("delivery")
+ROUTING = Topic("routing", all_clear=False)
+UNSEEN = Topic("unseen", linger_days=UNSEEN_DAYS, all_clear=False)
 
 
 @dataclass(frozen=True)
@@ -21,10 +43,11 @@ class Notice:
     """A problem that is told once when it begins and once when it ends."""
 
     subject: str
-    """Names the problem for as long as it lasts, such as `Weather`."""
     text: str
     level: int = 0
     """A notice whose level rises is told again."""
+    key: str = ""
+    """Tells apart the problems of one subject. It stays the same for as long as one lasts."""
 
 
 def operators(recipients: Sequence[Recipient]) -> list[Recipient]:
@@ -32,14 +55,39 @@ def operators(recipients: Sequence[Recipient]) -> list[Recipient]:
     return [recipient for recipient in recipients if recipient.operator] or list(recipients)
 
 
+def run_notices(problems: Sequence[str]) -> list[Notice]:
+    """A notice for each kind of problem in a run, so that a lasting one hides no new one.
+
+    Problems are of one kind if they begin with the same words, dates, counts and ids aside.
+    """
+    kinds = defaultdict(list)
+    for problem in problems:
+        kinds[" ".join([word for word in problem.split() if not re.search(r"\d", word)][:3])].append(problem)
+    return [
+        Notice("Weekly run", f"{first} (and {len(rest):,} like it)" if rest else first, key=kind)
+        for kind, (first, *rest) in kinds.items()
+    ]
+
+
+def stale_notices(newest: Mapping[str, date | None], today: date) -> list[Notice]:
+    """A notice for each source, by its name, that has had nothing new for weeks."""
+    notices = []
+    for source, last in newest.items():
+        if last is None:
+            notices.append(Notice(source, "Nothing has arrived from this source. Try `yieldops doctor`."))
+        elif (today - last).days > (STALE_COMPOSITE_DAYS if "modis" in source else STALE_DAYS):
+            text = f"Nothing newer than {day(last)}, so alerts may be missed. Try `yieldops doctor`."
+            notices.append(Notice(source, text))
+    return notices
+
+
 def unseen_notices(growing: pd.DataFrame, places: Places, today: date) -> list[Notice]:
     """One notice for each region with fields that nobody has seen for three weeks.
 
     `growing` has a row per field in season: `name`, `parent`, and `unseen_since`, which is its last
-    clear view or else its sowing. Farms count towards the region above them.
+    clear view or else its sowing. A region is the highest place above a field.
     """
-    regions = {parent: places.path(parent)[:-1][-1:] or [EVERYWHERE] for parent in growing["parent"].unique()}
-    region = growing["parent"].map({parent: top for parent, (top,) in regions.items()})
+    region = growing["parent"].map({parent: places.top(parent) for parent in growing["parent"].unique()})
     unseen = growing["unseen_since"] < pd.Timestamp(today) - pd.Timedelta(days=UNSEEN_DAYS)
     sizes = region.value_counts()
     notices = []

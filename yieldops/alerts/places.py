@@ -34,6 +34,10 @@ class Places:
             place = self._above.get(place, EVERYWHERE)
         return [*path, EVERYWHERE]
 
+    def top(self, place: str) -> str:
+        """The highest named place at or above this one."""
+        return self.path(place)[-2:][0]
+
     def within(self, wanted: Iterable[str]) -> set[str]:
         """The places that are named, by id or by name in any case, and all below them."""
         spellings = {text.casefold() for text in wanted}

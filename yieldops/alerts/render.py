@@ -1,5 +1,6 @@
 """A digest as HTML email, plain text and Slack. Names stay text in all three."""
 
+import base64
 import re
 
 from apprise.conversion import html_to_text
@@ -43,6 +44,16 @@ def _charts(digest: Digest) -> dict[str, Chart]:
 def html(digest: Digest) -> str:
     """The email's body. It points to its charts as `cid:` and their names in `files`."""
     return _TEMPLATES.get_template("email.html").render(digest=digest, table_name=TABLE_NAME, email=True)
+
+
+def page(digest: Digest) -> str:
+    """The email as one web page that holds its charts."""
+    body = html(digest)
+    for name, kind, content in files(digest):
+        body = body.replace(
+            f'src="cid:{name}"', f'src="data:{kind};base64,{base64.b64encode(content).decode()}"'
+        )
+    return body
 
 
 def text(digest: Digest) -> str:

@@ -19,10 +19,10 @@ class TrackRecord:
     seasons: int
 
 
-def track_records(outcomes: pd.DataFrame) -> dict[tuple[str, str], TrackRecord]:
-    """The record of each (crop, rule), from one row per alerted unit, season and rule with a harvest.
+def track_records(outcomes: pd.DataFrame) -> dict[tuple[str, ...], TrackRecord]:
+    """The record of each (crop, kind, rule), from one row per alerted unit, season and rule with a harvest.
 
-    Columns: `crop`, `year`, `rule`, `yield_kg_ha`, `trend_kg_ha`, `others_kg_ha` (the median harvest
+    Columns: `crop`, `kind`, `year`, `rule`, `yield_kg_ha`, `trend_kg_ha`, `others_kg_ha` (the median harvest
     of that crop and year where the rule raised nothing). A harvest is held against its trend or,
     lacking one, against the others. With neither it is not counted.
     """
@@ -30,6 +30,6 @@ def track_records(outcomes: pd.DataFrame) -> dict[tuple[str, str], TrackRecord]:
     judged = outcomes.dropna(subset=["normal", "yield_kg_ha"])
     judged = judged.assign(right=judged["yield_kg_ha"] <= (1 - SHORTFALL) * judged["normal"])
     return {
-        (str(crop), str(rule)): TrackRecord(int(rows["right"].sum()), len(rows), rows["year"].nunique())
-        for (crop, rule), rows in judged.groupby(["crop", "rule"])
+        tuple(map(str, key)): TrackRecord(int(rows["right"].sum()), len(rows), rows["year"].nunique())
+        for key, rows in judged.groupby(["crop", "kind", "rule"])
     }

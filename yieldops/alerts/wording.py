@@ -54,7 +54,7 @@ class Wording:
 
     crops: Mapping[str, Crop]
     system: UnitSystem
-    records: Mapping[tuple[str, str], TrackRecord]
+    records: Mapping[tuple[str, ...], TrackRecord]
 
     def unit(self, crop: str) -> YieldUnit:
         return YieldUnit.of(self.crops.get(crop), self.system)
@@ -130,7 +130,7 @@ class Wording:
 
     def track_record(self, alert: Any) -> str:
         """How often alerts of this rule and crop were followed by a poor harvest."""
-        record = self.records.get((alert.crop, alert.rule))
+        record = self.records.get((alert.crop, alert.kind, alert.rule))
         backtest = alert.backtest_precision
         said = []
         if record:

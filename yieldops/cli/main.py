@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from yieldops.cli import alerts, database, exports, imports, run, show, status
+from yieldops.cli import alerts, database, doctor, exports, imports, regions, run, show, status
 from yieldops.cli.output import warn
 from yieldops.errors import YieldOpsError
 
@@ -20,8 +20,10 @@ app.command("import")(imports.import_)
 app.command()(run.run)
 app.command()(status.status)
 app.command()(show.show)
+app.command()(doctor.doctor)
 app.command()(exports.export)
 app.command()(run.reproduce)
+app.add_typer(regions.app, name="regions")
 app.add_typer(alerts.app, name="alerts")
 app.add_typer(database.app, name="db")
 

@@ -1,0 +1,220 @@
+"""Recording alerts: what is open, what a check changed, and the forecasts that a check reads."""
+
+import json
+from datetime import date
+
+import pandas as pd
+
+from db.connection import Connection, execute, scalar
+from db.copy import read_frame, stage
+from db.layouts import layouts
+from yieldops.alerts.evidence import EVIDENCE
+from yieldops.season.calendars import Calendar
+
+_SQL_TYPES = {"float64": "float8", "str": "text", "datetime64[s]": "date", "Int64": "bigint"}
+_STATE = {
+    "state": "text",
+    "severity": "text",
+    "verdict": "text",
+    "announced_shortfall": "float8",
+    "normal_since": "date",
+}
+_EVIDENCE = {name: _SQL_TYPES[kind] for name, kind in EVIDENCE.items()} | {
+    "drivers": "jsonb",
+    "curve": "jsonb",
+}
+
+# The latest revision of each week's forecast of one group's season, up to a day.
+_WEEKS = """
+    SELECT DISTINCT ON (as_of) id, as_of FROM issue
+    WHERE calendar = :calendar AND kind = :kind AND year = :year AND as_of <= :day
+    ORDER BY as_of DESC, id DESC
+"""
+
+
+def wind_clock(
+    connection: Connection, calendar: Calendar, kind: str, year: int, day: date, parents: pd.Series
+) -> int | None:
+    """Move a season's clock to `day` and give its id, or None if it already stands later."""
+    clock: int | None = scalar(
+        connection,
+        """
+        INSERT INTO alert_clock (calendar, kind, year, checked_on, ends_on, units_by_parent)
+        VALUES (:calendar, :kind, :year, :day, :ends_on, CAST(:counts AS jsonb))
+        ON CONFLICT (calendar, kind, year) DO UPDATE
+        SET checked_on = :day, ends_on = :ends_on, units_by_parent = excluded.units_by_parent
+        WHERE alert_clock.checked_on <= :day RETURNING id
+        """,
+        calendar=calendar.key,
+        kind=kind,
+        year=year,
+        day=day,
+        ends_on=calendar.end(year),
+        counts=json.dumps(parents.fillna("").value_counts().to_dict()),
+    )
+    return clock
+
+
+def close_past_seasons(connection: Connection, day: date) -> None:
+    """Quietly close what is still open in seasons that ended before `day`, and stop their clocks."""
+    execute(
+        connection,
+        """
+        WITH ended AS (
+            UPDATE alert_clock SET checked_on = ends_on + 1
+            WHERE ends_on < :day AND checked_on <= ends_on RETURNING id, ends_on
+        ), closed AS (
+            UPDATE alert SET state = 'closed', closed_on = ends_on, curve = NULL FROM ended
+            WHERE clock_id = ended.id AND state = 'open' RETURNING alert.id, closed_on, severity
+        )
+        INSERT INTO alert_event (alert_id, as_of, event, severity, shortfall)
+        SELECT id, closed_on, 'closed', severity, NULL FROM closed ORDER BY id
+        """,
+        day=day,
+    )
+
+
+def open_alerts(connection: Connection, clock: int, rule: str) -> pd.DataFrame:
+    """Indexed by unit: the lifecycle's state, and the day of the last event, `announced_on`."""
+    return read_frame(
+        connection,
+        """
+        SELECT unit.key AS unit, severity, announced_shortfall, normal_since,
+               (SELECT max(as_of) FROM alert_event WHERE alert_id = alert.id) AS announced_on
+        FROM alert JOIN unit ON unit.id = unit_id WHERE clock_id = :clock AND rule = :rule AND state = 'open'
+        """,
+        clock=clock,
+        rule=rule,
+    ).set_index("unit")
+
+
+def store_check(
+    connection: Connection, clock: int, calendar: Calendar, rule: str, day: date, checked: pd.DataFrame
+) -> None:
+    """Store one rule's alerts after a check. An alert that could not be judged keeps its evidence."""
+    columns = {"unit": "text", "event": "text", **_STATE, **_EVIDENCE}
+    table = checked.reset_index()[list(columns)]
+    for name in ("drivers", "curve"):
+        table[name] = table[name].map(json.dumps, na_action="ignore").astype("str")
+    stage(connection, ", ".join(f"{name} {kind}" for name, kind in columns.items()), table)
+    stored = [*_STATE, *_EVIDENCE]
+    changes = [f"{name} = staged.{name}" for name in _STATE] + [
+        f"{name} = CASE WHEN staged.value IS NULL THEN alert.{name} ELSE staged.{name} END"
+        for name in _EVIDENCE
+    ]
+    execute(
+        connection,
+        f"""
+        WITH changed AS (
+            UPDATE alert SET {", ".join(changes)}, checked_on = :day,
+                closed_on = CASE WHEN staged.state <> 'open' THEN CAST(:day AS date) END,
+                acknowledged_at = CASE WHEN event IS DISTINCT FROM 'worsened' THEN acknowledged_at END
+            FROM staged JOIN unit ON unit.key = staged.unit
+            WHERE unit_id = unit.id AND clock_id = :clock AND rule = :rule AND alert.state = 'open'
+            RETURNING alert.id, unit_id
+        ), opened AS (
+            INSERT INTO alert (unit_id, crop, season, year, rule, clock_id, opened_on, checked_on,
+                               {", ".join(stored)})
+            SELECT unit.id, :crop, :season, (SELECT year FROM alert_clock WHERE id = :clock), :rule, :clock,
+                   :day, :day, {", ".join(stored)}
+            FROM staged JOIN unit ON unit.key = staged.unit WHERE event = 'opened' ORDER BY unit.key
+            RETURNING id, unit_id
+        )
+        INSERT INTO alert_event (alert_id, as_of, event, severity, shortfall, forecast_id)
+        SELECT touched.id, :day, event, severity, shortfall, forecast_id
+        FROM (TABLE changed UNION ALL TABLE opened) AS touched
+        JOIN unit ON unit.id = unit_id JOIN staged ON staged.unit = unit.key
+        WHERE event IS NOT NULL ORDER BY touched.id
+        """,
+        clock=clock,
+        rule=rule,
+        day=day,
+        crop=calendar.crop,
+        season=calendar.season,
+    )
+
+
+def latest_forecasts(
+    connection: Connection, calendar: Calendar, kind: str, year: int, day: date
+) -> pd.DataFrame:
+    """The newest week's forecasts of one group, indexed by unit."""
+    return read_frame(
+        connection,
+        f"""
+        SELECT unit.key AS unit, forecast.id AS forecast_id, forecast.as_of, forecast_kg_ha, low_kg_ha,
+               high_kg_ha, trend_kg_ha, p_shortfall, area_ha, confidence, basis, validation, caveats,
+               CAST(scores ->> 'alert_precision' AS float8) AS backtest_precision
+        FROM forecast JOIN unit ON unit.id = unit_id JOIN model ON model.id = model_id
+        JOIN validation_run ON validation_run.id = validation_run_id
+        WHERE year = :year AND issue_id = (SELECT id FROM ({_WEEKS}) AS weeks ORDER BY as_of DESC LIMIT 1)
+        """,
+        calendar=calendar.key,
+        kind=kind,
+        year=year,
+        day=day,
+    ).set_index("unit")
+
+
+def forecast_courses(
+    connection: Connection, calendar: Calendar, kind: str, year: int, day: date, units: list[str]
+) -> pd.DataFrame:
+    """These units' forecasts week by week, as the points of a chart."""
+    return read_frame(
+        connection,
+        f"""
+        SELECT unit.key AS unit, as_of AS date, forecast_kg_ha AS value, low_kg_ha AS low,
+               high_kg_ha AS high, trend_kg_ha AS normal
+        FROM forecast JOIN unit ON unit.id = unit_id
+        WHERE year = :year AND unit.key = ANY(:units) AND issue_id IN (SELECT id FROM ({_WEEKS}) AS weeks)
+        ORDER BY unit.key, as_of
+        """,
+        calendar=calendar.key,
+        kind=kind,
+        year=year,
+        day=day,
+        units=units,
+    )
+
+
+def contributions(connection: Connection, year: int, forecast_ids: list[int]) -> pd.DataFrame:
+    """These forecasts' drivers in kg/ha, indexed by unit, with a column for each."""
+    chosen = "FROM forecast JOIN unit ON unit.id = unit_id WHERE year = :year AND forecast.id = ANY(:ids)"
+    tables = []
+    for layout, names in layouts(
+        connection, f"SELECT drivers_layout_id {chosen}", year=year, ids=forecast_ids
+    ).items():
+        members = "".join(f", drivers_kg_ha[{place}] AS member_{place}" for place in range(1, len(names) + 1))
+        query = f"SELECT unit.key AS unit {members} {chosen} AND drivers_layout_id = :layout"
+        table = read_frame(connection, query, year=year, ids=forecast_ids, layout=layout)
+        tables.append(table.set_index("unit").set_axis(names, axis="columns"))
+    return pd.concat(tables) if tables else pd.DataFrame()
+
+
+def harvest_outcomes(connection: Connection, day: date) -> pd.DataFrame:
+    """What `track_records` needs, from the harvests known on `day`."""
+    return read_frame(
+        connection,
+        """
+        WITH alerted AS (
+            SELECT DISTINCT unit_id, crop, year, season, rule FROM alert WHERE opened_on <= :day
+        ), harvest AS (
+            SELECT DISTINCT ON (unit_id, crop, year, season) unit_id, crop, year, season, kind, yield_kg_ha
+            FROM yield JOIN unit ON unit.id = unit_id
+            WHERE known_on <= :day AND (crop, year, season) IN (SELECT crop, year, season FROM alerted)
+            ORDER BY unit_id, crop, year, season, known_on DESC, batch_id DESC
+        ), others AS (
+            SELECT crop, year, season, kind,
+                   percentile_cont(0.5) WITHIN GROUP (ORDER BY yield_kg_ha) AS others_kg_ha
+            FROM harvest LEFT JOIN alerted USING (unit_id, crop, year, season)
+            WHERE rule IS NULL GROUP BY crop, year, season, kind
+        )
+        SELECT crop, kind, year, rule, yield_kg_ha, others_kg_ha,
+               (SELECT trend_kg_ha FROM forecast
+                WHERE (forecast.unit_id, forecast.crop, forecast.year, forecast.season)
+                    = (alerted.unit_id, alerted.crop, alerted.year, alerted.season)
+                ORDER BY as_of DESC, id DESC LIMIT 1) AS trend_kg_ha
+        FROM alerted JOIN harvest USING (unit_id, crop, year, season)
+        LEFT JOIN others USING (crop, year, season, kind)
+        """,
+        day=day,
+    )

@@ -1,0 +1,164 @@
+"""The outbox: what each recipient is owed, and what has reached them.
+
+Rows are queued from the state of alerts rather than from one run's events, so a recipient who missed
+something, through a back-fill, a mute or a new entry in the config, is owed what still holds.
+"""
+
+import json
+from datetime import date
+
+import pandas as pd
+
+from db.connection import Connection, execute
+from db.copy import read_frame, stage
+from yieldops.alerts.evidence import EVIDENCE
+from yieldops.alerts.places import Places
+
+_LATEST_EVENT = "(SELECT max(id) FROM alert_event WHERE alert_id = alert.id)"
+_REOPENED = """EXISTS (
+    SELECT FROM alert AS later WHERE later.id > alert.id
+    AND (later.unit_id, later.clock_id, later.rule) = (alert.unit_id, alert.clock_id, alert.rule))"""
+_REACHED = "(cardinality(reached) > 0 AND coalesce(CAST(:mailbox AS text) = ANY(reached), true))"
+_PENDING = f"recipient = :recipient AND delivery.state = 'pending' AND NOT {_REACHED}"
+
+
+def read_places(connection: Connection) -> Places:
+    query = """
+        SELECT unit.key, coalesce(unit.name, unit.key) AS name, coalesce(above.key, '') AS parent
+        FROM unit LEFT JOIN unit AS above ON above.id = unit.parent_id
+        WHERE unit.id IN (SELECT parent_id FROM unit)
+    """
+    return Places(read_frame(connection, query).set_index("key"))
+
+
+def tellable_alerts(connection: Connection, day: date | None) -> pd.DataFrame:
+    """The open alerts checked on `day`, or on any day, with their latest `event_id` and what routes them."""
+    return read_frame(
+        connection,
+        f"""
+        SELECT {_LATEST_EVENT} AS event_id, unit, name, coalesce(parent, '') AS parent, alert.crop, alert.severity
+        FROM alert JOIN alert_history ON alert_id = alert.id
+        WHERE alert.state = 'open' AND alert.checked_on = coalesce(:day, alert.checked_on)
+          AND muted_until IS NULL AND normal_since IS NULL
+        """,
+        day=day,
+    )
+
+
+def queue_alerts(connection: Connection, recipient: str, event_ids: pd.Series) -> None:
+    """Queue these events, and the recovery of each alert that has reached the recipient, unless done before."""
+    stage(connection, "event_id int", event_ids.to_frame("event_id"))
+    execute(
+        connection,
+        f"""
+        INSERT INTO delivery (recipient, event_id)
+        SELECT :recipient, event_id FROM (
+            TABLE staged
+            UNION
+            SELECT recovery.id FROM alert_event AS recovery
+            JOIN alert_history USING (alert_id)
+            JOIN alert_event AS earlier USING (alert_id)
+            JOIN delivery ON event_id = earlier.id AND recipient = :recipient AND cardinality(reached) > 0
+            JOIN alert ON alert.id = recovery.alert_id JOIN alert_clock ON alert_clock.id = clock_id
+            WHERE recovery.event = 'recovered' AND muted_until IS NULL AND alert_clock.checked_on <= ends_on
+              AND NOT {_REOPENED}
+        ) AS owed ORDER BY event_id
+        ON CONFLICT (event_id, recipient) DO UPDATE SET state = 'pending' WHERE delivery.state = 'withdrawn'
+        """,
+        recipient=recipient,
+    )
+
+
+def withdraw_stale(connection: Connection, recipients: list[str]) -> None:
+    """Take back unsent news that is overtaken or muted, or whose recipient has left the config."""
+    execute(
+        connection,
+        f"""
+        UPDATE delivery SET state = 'withdrawn'
+        WHERE state = 'pending' AND (recipient <> ALL(:recipients) OR id IN (
+            SELECT delivery.id FROM delivery JOIN alert_event ON alert_event.id = event_id
+            JOIN alert_history USING (alert_id) JOIN alert ON alert.id = alert_id
+            WHERE delivery.state = 'pending'
+              AND (muted_until IS NOT NULL OR event_id <> {_LATEST_EVENT} OR {_REOPENED})
+        ))
+        """,
+        recipients=recipients,
+    )
+
+
+def alerts_for(connection: Connection, recipient: str, mailbox: str | None) -> pd.DataFrame:
+    """Every open alert and each recovery owed, as `Situation.alerts`, with `delivery_id` where one waits."""
+    table = read_frame(
+        connection,
+        f"""
+        WITH waiting AS (
+            SELECT alert_id, delivery.id AS delivery_id, event
+            FROM delivery JOIN alert_event ON alert_event.id = event_id WHERE {_PENDING}
+        ), told AS (
+            SELECT DISTINCT ON (alert_id) alert_id, as_of AS earlier_on, shortfall AS earlier_shortfall
+            FROM delivery JOIN alert_event ON alert_event.id = event_id
+            WHERE recipient = :recipient AND {_REACHED} ORDER BY alert_id, event_id DESC
+        )
+        SELECT delivery_id, unit, name, kind, coalesce(parent, '') AS parent, alert.crop, alert.season,
+               alert.year, alert.rule, alert.severity, alert.opened_on, alert.checked_on, alert.verdict,
+               alert.acknowledged_at IS NOT NULL AS acknowledged, muted_until IS NOT NULL AS muted,
+               CASE WHEN event IS NULL THEN '' WHEN earlier_on IS NULL THEN 'opened' ELSE event END AS news,
+               earlier_on, earlier_shortfall, drivers, curve, {", ".join(f"alert.{name}" for name in EVIDENCE)}
+        FROM alert JOIN alert_history ON alert_id = alert.id
+        LEFT JOIN waiting USING (alert_id) LEFT JOIN told USING (alert_id)
+        WHERE alert.state = 'open' OR (event = 'recovered' AND earlier_on IS NOT NULL)
+        """,
+        recipient=recipient,
+        mailbox=mailbox,
+    )
+    return table.assign(
+        **{name: table[name].map(json.loads, na_action="ignore") for name in ("drivers", "curve")}
+    )
+
+
+def notices_for(connection: Connection, recipient: str, mailbox: str | None) -> pd.DataFrame:
+    """The notices that wait, as `Situation.notices`, with `delivery_id`."""
+    return read_frame(
+        connection,
+        f"""
+        SELECT delivery.id AS delivery_id, subject, text, raised_on,
+               CASE WHEN delivery.level IS NULL THEN 'resolved' ELSE 'raised' END AS news
+        FROM delivery JOIN notice ON notice.id = notice_id WHERE {_PENDING} ORDER BY topic, subject
+        """,
+        recipient=recipient,
+        mailbox=mailbox,
+    )
+
+
+def watched_units(connection: Connection) -> pd.DataFrame:
+    """`Situation.watched`, for the seasons that have an open alert."""
+    return read_frame(
+        connection,
+        """
+        SELECT crop, season, year, kind, parent, CAST(sum(CAST(units AS int)) AS int) AS units
+        FROM (SELECT DISTINCT clock_id, crop, season FROM alert WHERE state = 'open') AS alerted
+        JOIN alert_clock ON alert_clock.id = clock_id,
+             jsonb_each_text(units_by_parent) AS counted (parent, units)
+        GROUP BY crop, season, year, kind, parent
+        """,
+    )
+
+
+def mark_reached(connection: Connection, delivery_ids: list[int], mailbox: str) -> None:
+    execute(
+        connection,
+        "UPDATE delivery SET reached = reached || CAST(:mailbox AS text) WHERE id = ANY(:ids)",
+        ids=delivery_ids,
+        mailbox=mailbox,
+    )
+
+
+def settle(connection: Connection, delivery_ids: list[int], error: str | None) -> None:
+    """End one attempt at a recipient's messages: they are sent, or they wait with their error."""
+    outcome = "failures = failures + 1" if error else "state = 'sent', sent_at = now()"
+    execute(
+        connection,
+        f"UPDATE delivery SET {outcome}, last_error = :error WHERE id = ANY(:ids) AND state = 'pending'",
+        ids=delivery_ids,
+        error=error,
+    )

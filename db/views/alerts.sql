@@ -1,0 +1,90 @@
+CREATE OR REPLACE VIEW alert_history AS
+WITH RECURSIVE muted AS (
+    SELECT unit_id, until FROM alert_mute
+    UNION
+    SELECT unit.id, until FROM unit JOIN muted ON unit.parent_id = muted.unit_id
+)
+SELECT alert.id AS alert_id,
+       unit.key AS unit,
+       coalesce(unit.name, unit.key) AS name,
+       unit.kind,
+       parent.key AS parent,
+       alert.crop,
+       alert.season,
+       alert.year,
+       alert.rule,
+       alert.state,
+       alert.severity,
+       alert.opened_on,
+       alert.checked_on,
+       alert.closed_on,
+       alert.verdict,
+       100 * alert.shortfall AS percent_below,
+       alert.reference AS compared_with,
+       100 * alert.neighbour_shortfall AS percent_below_neighbours,
+       coalesce(alert.series, 'yield_kg_ha') AS measure,
+       alert.value,
+       alert.expected,
+       alert.probability AS p_shortfall,
+       alert.area_ha,
+       alert.at_risk_kg / 1000 AS at_risk_t,
+       alert.last_clear_on,
+       alert.forecast_id,
+       alert.acknowledged_at,
+       CASE WHEN mute.until >= alert.checked_on THEN mute.until END AS muted_until
+FROM alert
+JOIN unit ON unit.id = alert.unit_id
+LEFT JOIN unit AS parent ON parent.id = unit.parent_id
+LEFT JOIN (SELECT unit_id, max(until) AS until FROM muted GROUP BY unit_id) AS mute ON mute.unit_id = unit.id;
+
+CREATE OR REPLACE VIEW open_alerts AS
+SELECT alert_history.*, boundary.geometry
+FROM alert_history
+JOIN unit ON unit.key = alert_history.unit
+LEFT JOIN boundary ON boundary.id = unit.boundary_id
+WHERE state = 'open';
+
+COMMENT ON VIEW alert_history IS 'Every alert, open or not, with the evidence of its last check.';
+COMMENT ON VIEW open_alerts IS 'The alerts that are open now, with geometry.';
+COMMENT ON COLUMN open_alerts.geometry IS 'The unit''s outline or point, in WGS 84.';
+
+DO $$
+DECLARE
+    entry record;
+BEGIN
+    FOR entry IN
+        SELECT * FROM unnest(ARRAY['alert_history', 'open_alerts']) AS relation, (VALUES
+            ('alert_id', 'One alert, from its opening to its end.'),
+            ('unit', 'The id of the field or region.'),
+            ('name', 'Its name, or else its id.'),
+            ('kind', 'field or region.'),
+            ('parent', 'The farm or region that it belongs to.'),
+            ('crop', 'The crop.'),
+            ('season', 'The season''s name; empty where a year has one season.'),
+            ('year', 'The harvest year.'),
+            ('rule', 'yield: the forecast is well below trend. canopy: the crop is less green than expected.'),
+            ('state', 'open, recovered, or closed by ripening, harvest or the end of the season.'),
+            ('severity', 'warning, serious or critical: the worst that the alert has reached.'),
+            ('opened_on', 'The day of the run that opened it.'),
+            ('checked_on', 'The day of the last run that checked it.'),
+            ('closed_on', 'The day on which it recovered or closed.'),
+            ('verdict', 'The last check: drift, watch, normal, finished, or unknown when it could not be seen.'),
+            ('percent_below', 'How far value is below expected, in percent.'),
+            ('compared_with', 'Where expected comes from: trend, own past seasons or neighbours.'),
+            ('percent_below_neighbours', 'How far it is below its same-crop neighbours, in percent.'),
+            ('measure', 'What value and expected are: yield_kg_ha, or an index such as ndvi.'),
+            ('value', 'The forecast, or the index as observed.'),
+            ('expected', 'The trend, or the index that is usual at this stage.'),
+            ('p_shortfall', 'Yield alerts: the probability of ending at least 10% below trend.'),
+            ('area_ha', 'The area, in hectares.'),
+            ('at_risk_t', 'Yield alerts: the area times the gap between trend and forecast, in tonnes.'),
+            ('last_clear_on', 'The day of the last clear image.'),
+            ('forecast_id', 'Yield alerts: the forecast behind these figures.'),
+            ('acknowledged_at', 'When someone acknowledged it. Cleared if it worsens.'),
+            ('muted_until', 'Nothing is sent about it up to this day.')
+        ) AS described (name, comment)
+    LOOP
+        EXECUTE format('COMMENT ON COLUMN %I.%I IS %L', entry.relation, entry.name, entry.comment);
+    END LOOP;
+END
+$$;

@@ -1,0 +1,225 @@
+"""Alerts from stored forecasts to real mail and webhook servers."""
+
+from datetime import date
+
+import pytest
+
+from db import outbox as stored_outbox
+from tasks import outbox
+from tests.alerts.farm import Farm, sunday
+from yieldops.alerts import render
+from yieldops.demo.server import serve_slack
+
+
+@pytest.fixture
+def farm(home, mail, monkeypatch):
+    # Charts are drawn in the delivery tests. These fields have no imagery, which has a test of its own.
+    monkeypatch.setattr(render, "files", lambda digest: [])
+    made = Farm(home)
+    made.recipients(office=mail.url)
+    return made
+
+
+@pytest.fixture(autouse=True)
+def _fields_are_seen(request, monkeypatch):
+    if "unseen" not in request.node.name:
+        monkeypatch.setattr("tasks.alerts.unseen_notices", lambda *_: [])
+
+
+def texts(mail, to=None):
+    """The text of each new email."""
+    found = [email for email in mail.emails if to in (None, email["to"])]
+    mail.emails[:] = [email for email in mail.emails if email not in found]
+    return [email.get_body(("plain",)).get_content() for email in found]
+
+
+def test_an_alert_is_told_when_it_opens_worsens_and_recovers_and_never_between(farm, mail):
+    told = []
+    for week, shortfall in enumerate([0.12, 0.13, 0.3, 0.08, 0.0, 0.0, 0.0]):
+        farm.run(sunday(week), north=shortfall)
+        told.append(texts(mail))
+    assert [len(emails) for emails in told] == [1, 0, 1, 0, 0, 1, 0]
+    assert "Dry spells (-1.30 t/ha)" in told[0][0] and "Right 70% of the time" in told[0][0]
+    assert "It was 12% below on 2 Jun" in told[2][0]
+    assert "1 field back to normal" in told[5][0]
+    assert farm.events() == ["north opened", "north worsened", "north recovered"]
+
+
+def test_a_repeat_and_a_replay_change_and_send_nothing(farm, mail):
+    farm.run(sunday(0), south=0.2)
+    farm.run(sunday(3), north=0.3, south=0.2)
+    before = farm.state()
+    assert len(texts(mail)) == 2
+    farm.run(sunday(3))
+    replay = farm.run(sunday(0))
+    assert "already checked" in replay.done[0]
+    assert (farm.state(), mail.emails) == (before, [])
+
+
+def test_one_forecast_read_twice_is_no_recovery(farm):
+    farm.run(sunday(0), north=0.2)
+    farm.run(sunday(1), north=0.0)
+    farm.run(sunday(3))
+    assert farm.events() == ["north opened"]
+
+
+def test_a_backfill_is_silent_and_the_first_sending_run_tells_what_is_still_open(farm, mail):
+    for week, south in enumerate([0.2, 0.0, 0.0]):
+        farm.run(sunday(week), send=False, north=0.12 + week / 10, south=south)
+    assert mail.emails == []
+    farm.run(sunday(3), north=0.32)
+    (text,) = texts(mail)
+    assert "North field" in text and "open since 2 Jun" in text and "NEW" in text
+    assert "South" not in text
+
+
+def test_a_finished_season_closes_quietly_and_stays_closed(farm, mail):
+    farm.run(date(2023, 8, 6), send=False, north=0.3)
+    farm.run(sunday(0), north=0.0)
+    farm.run(date(2023, 8, 13), north=0.3)
+    assert (farm.events(), mail.emails) == (["north opened", "north closed"], [])
+
+
+def test_a_harvest_closes_an_alert_and_later_judges_it(farm, mail):
+    farm.run(date(2023, 8, 6), north=0.3, south=0.2)
+    farm.execute(
+        "INSERT INTO yield (unit_id, crop, year, season, known_on, yield_kg_ha, batch_id) "
+        "SELECT id, 'corn', 2023, '', '2023-10-25', CASE key WHEN 'north' THEN 7000 ELSE 9800 END, 1 "
+        "FROM unit WHERE kind = 'field'"
+    )
+    farm.run(date(2023, 10, 29))
+    assert farm.home.sql("SELECT * FROM open_alerts").empty
+    farm.run(sunday(0), river=0.2)
+    assert "Right 1 of 2 times here, in 1 season." in texts(mail)[1]
+
+
+def test_each_recipient_hears_of_their_own_and_only_they_hear_of_recoveries(farm, mail):
+    farm.recipients(
+        home=mail.url_to("home@x.example") + '\nparents = ["home FARM"]\ncrops = ["maize"]\nunits = "us"',
+        boss=mail.url_to("boss@x.example") + '\nseverity = "critical"',
+    )
+    farm.run(sunday(0), north=0.12, river=0.4)
+    ((home,), (boss,)) = texts(mail, "home@x.example"), texts(mail, "boss@x.example")
+    assert "North" in home and "bu/ac" in home and "River" not in home
+    assert "River" in boss and "t/ha" in boss and "North" not in boss
+    farm.run(sunday(1), river=0.4)
+    farm.run(sunday(2), river=0.4)
+    assert [email["to"] for email in mail.emails] == ["home@x.example"]
+
+
+def test_a_failing_channel_loses_nothing_and_repeats_nothing_on_the_others(farm, mail):
+    with serve_slack() as slack:
+        farm.recipients(office=mail.url, scouts=slack.slack_url)
+        mail.down = True
+        run = farm.run(sunday(0), north=0.2)
+        assert run.problems == [
+            "Not sent to office: the mail server answered 421. It is kept and will be tried again."
+        ]
+        for _ in range(4):
+            outbox.deliver(farm.home.workspace, sunday(0))
+        mail.down = False
+        for _ in range(3):
+            outbox.deliver(farm.home.workspace, sunday(0))
+        alert, stuck, over = (message["attachments"][0]["text"] for message in slack.slack_messages)
+    assert "North field" in alert and "Messages to office" in stuck and "Working again" in over
+    (text,) = texts(mail)
+    assert "North field" in text and "Messages to office" not in text
+
+
+def test_a_refused_mailbox_repeats_nothing_to_the_other(farm, mail):
+    async def refuse(server, session, envelope, address, options):
+        if address in full:
+            return "452 Mailbox full"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    full, mail.handle_RCPT = {"b@x.example"}, refuse
+    farm.recipients(office=mail.url_to("a@x.example,b@x.example"))
+    assert "answered 452 for b@x.example" in farm.run(sunday(0), north=0.2).problems[0]
+    farm.run(sunday(1), north=0.2, south=0.2)
+    full.clear()
+    farm.run(sunday(2), north=0.2, south=0.2)
+    first, second = texts(mail, "a@x.example")
+    (late,) = texts(mail, "b@x.example")
+    assert all("1 field newly" in text for text in (first, second)) and "2 fields newly" in late
+
+
+def test_news_that_was_overtaken_while_waiting_is_not_sent(farm, mail):
+    mail.down = True
+    for week, north in enumerate([0.2, 0.0, 0.0]):
+        farm.run(sunday(week), north=north, south=0.12 + week / 10)
+    mail.down = False
+    outbox.deliver(farm.home.workspace, sunday(2))
+    (text,) = texts(mail)
+    assert "32% below" in text and "North" not in text
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("step", "emails"), [("queue_alerts", 1), ("alerts_for", 1), ("mark_reached", 2), ("settle", 1)]
+)
+def test_a_killed_run_ends_as_a_clean_one(farm, mail, new_home, monkeypatch, step, emails):
+    def die(*_):
+        raise Killed
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(stored_outbox, step, die)
+        farm.run(sunday(0), north=0.2)
+    if step == "queue_alerts":
+        assert farm.events() == []  # No alert is stored without its outbox rows.
+    farm.run(sunday(0))
+    assert len(texts(mail)) == emails
+    clean = Farm(new_home())
+    clean.recipients(office=mail.url)
+    clean.run(sunday(0), north=0.2)
+    assert farm.state() == clean.state()
+
+
+def test_operators_hear_of_a_problem_once_and_of_its_end(farm, mail):
+    farm.recipients(office=mail.url + "\noperator = true", scouts=mail.url_to("scouts@x.example"))
+    farm.run(sunday(0), problems=["weather for 3 cells: HTTP 500"])
+    farm.run(sunday(1), problems=["weather for 5 cells: HTTP 503"])
+    outbox.report_failed_run(farm.home.workspace, sunday(2), "the disk is full")
+    farm.run(sunday(3))
+    assert texts(mail, "scouts@x.example") == []
+    weather, disk, over = texts(mail)
+    assert "HTTP 500" in weather and "the disk is full" in disk and "Working again" not in disk
+    assert "2 problems over" in over
+
+
+def test_unseen_fields_a_stale_source_and_a_mistyped_farm_are_told_once(farm, mail):
+    farm.recipients(office=mail.url + '\nparents = ["Hmoe farm"]\n[[imagery]]\nurl = "http://127.0.0.1"')
+    farm.run(sunday(2))
+    farm.run(sunday(3))
+    (text,) = texts(mail)
+    assert "Unseen fields in Home farm: 2 of 2 fields" in text and "Unseen fields in Low farm: 1 of 1" in text
+    assert "Imagery from sentinel-2: Nothing has arrived" in text
+    assert "No farm, region or field is called Hmoe farm" in text
+
+
+def test_the_commands(farm, mail, tmp_path):
+    home = farm.home
+    farm.run(sunday(0), send=False, north=0.2, south=0.4, river=0.15)
+    before = farm.state()
+    assert "Not yet sent to office" in home("alerts", "preview", "--html", tmp_path / "digest.html")
+    assert 'src="data:image/png' in (tmp_path / "digest.html").read_text()
+    assert (farm.state(), mail.emails) == (before, [])
+
+    assert "until 2024-12-04" in home("alerts", "mute", "home farm")
+    farm.run(sunday(1), north=0.2, south=0.4, river=0.15)
+    assert ["River" in text and "North" not in text for text in texts(mail)] == [True]
+    assert "Acknowledged 1 alert" in home("alerts", "ack", "river field")
+    listed = home("alerts", "list")
+    assert listed.index("South") < listed.index("North") < listed.index("River")
+    assert "muted until" in listed and "acknowledged" in listed
+    assert "stays muted as part of Home farm" in home("alerts", "unmute", "north")
+    home("alerts", "unmute", "Home farm")
+    farm.run(sunday(2), north=0.2, south=0.4, river=0.15)
+    assert ["North" in text and "River" not in text for text in texts(mail)] == [True]
+
+    assert "no field, farm or region is called west" in home("alerts", "ack", "west", code=2)
+    assert "Sent to office" in home("alerts", "test")
+    assert "Alerts can reach this address" in texts(mail)[0]

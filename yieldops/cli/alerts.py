@@ -1,0 +1,215 @@
+"""`yieldops alerts`."""
+
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from yieldops.cli.output import show_table, tell, warn
+from yieldops.errors import DeliveryError, InputError
+
+if TYPE_CHECKING:
+    from db.connection import Connection
+    from yieldops.alerts.recipients import Recipient
+    from yieldops.config import Config
+
+app = typer.Typer(help="See, try out, acknowledge and mute alerts.", no_args_is_help=True)
+
+_UNITS_HELP = "Ids or names. A farm or region stands for everything in it."
+Units = Annotated[list[str], typer.Argument(metavar="UNIT...", help=_UNITS_HELP)]
+
+
+@app.command("list")
+def list_alerts(
+    units: Annotated[list[str] | None, typer.Argument(metavar="[UNIT]...", help=_UNITS_HELP)] = None,
+    ended: Annotated[bool, typer.Option("--all", help="Also those that recovered or closed.")] = False,
+    limit: Annotated[int, typer.Option(min=1, max=10**9, help="The most rows to show.")] = 40,
+) -> None:
+    """Show open alerts, worst first by production at risk."""
+    from db import alert_review
+    from tasks.workspace import Workspace
+
+    workspace = Workspace()
+    with workspace.transaction() as connection:
+        ids = [_find(connection, text) for text in units] if units else None
+        alerts = alert_review.list_alerts(connection, ids, ended=ended, limit=limit)
+        notices, waiting = alert_review.open_notices(connection), alert_review.waiting_messages(connection)
+    if alerts:
+        headers = ["Unit", "Crop", "Severity", "Shortfall", "Opened", "State"]
+        show_table(headers, (_row(alert, workspace.config) for alert in alerts))
+        if alerts[0].total > limit:
+            tell(
+                f"And {alerts[0].total - limit:,} more: raise --limit, or use `yieldops export alerts FILE`."
+            )
+    else:
+        tell("No alerts." if ended else "No open alerts.")
+    for notice in notices:
+        warn(f"{notice.subject} (as of {notice.last_seen_on}): {notice.text}")
+    for message in waiting:
+        warn(f"Not yet sent to {message.recipient}: {message.last_error or 'waiting for the next delivery'}.")
+
+
+@app.command()
+def test(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[RECIPIENT]...", help="By default, all.")
+    ] = None,
+) -> None:
+    """Send a made-up alert to each recipient, to check the address."""
+    from tasks.outbox import unknown_places
+    from tasks.workspace import Workspace
+    from yieldops.alerts.delivery import channels
+    from yieldops.alerts.notices import operators
+    from yieldops.alerts.sample import routing, sample_digest
+    from yieldops.config import CONFIG_NAME
+
+    workspace = Workspace()
+    config, failed = workspace.config, False
+    if not config.recipients:
+        raise InputError(
+            f"there are no recipients; add a [[recipients]] block to {workspace.home / CONFIG_NAME}"
+        )
+    for recipient in [_recipient(config, name) for name in names] if names else config.recipients:
+        try:
+            for channel in channels(recipient):
+                channel.send(sample_digest(recipient, operator=recipient in operators(config.recipients)))
+            tell(f"Sent to {recipient.name}, who gets {routing(recipient)}.")
+        except DeliveryError as error:
+            warn(f"Not sent to {recipient.name}: {error}.")
+            failed = True
+    with workspace.transaction() as connection:
+        for notice in unknown_places(connection, config):
+            warn(f"{notice.subject}: {notice.text}")
+    raise typer.Exit(int(failed))
+
+
+@app.command()
+def preview(
+    name: Annotated[str | None, typer.Argument(metavar="[RECIPIENT]", help="By default, the first.")] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the email as a web page.")] = None,
+    slack: Annotated[bool, typer.Option("--slack", help="Show the Slack message.")] = False,
+) -> None:
+    """Show the digest that a recipient would get. Nothing is sent or changed."""
+    from tasks import outbox
+    from tasks.workspace import Workspace
+    from yieldops.alerts import render
+    from yieldops.alerts.recipients import Recipient
+
+    workspace = Workspace()
+    anyone = Recipient(name="a new recipient", url_env="UNUSED")
+    recipient = (
+        _recipient(workspace.config, name) if name else next(iter(workspace.config.recipients), anyone)
+    )
+    digest, due = outbox.preview(workspace, recipient)
+    if digest is None:
+        tell(f"There is nothing to tell {recipient.name}.")
+        return
+    warn(
+        f"Not yet sent to {recipient.name}:"
+        if due
+        else f"Nothing is due for {recipient.name}. These are their open alerts, told as if new:"
+    )
+    if html:
+        html.write_text(render.page(digest), encoding="utf-8")
+        tell(f"Wrote {html}")
+    else:
+        tell(f"{digest.subject}\n\n{render.slack(digest) if slack else render.text(digest)}")
+
+
+@app.command()
+def ack(units: Units) -> None:
+    """Acknowledge open alerts. Digests stop listing them, unless they worsen or recover."""
+    from db import alert_review
+    from tasks.workspace import Workspace
+
+    with Workspace().transaction() as connection:
+        counts = {text: alert_review.acknowledge(connection, _find(connection, text)) for text in units}
+    for text, number in counts.items():
+        plural = "" if number == 1 else "s"
+        tell(f"Acknowledged {number:,} alert{plural} for {text}." if number else f"{text} has no open alert.")
+
+
+@app.command()
+def mute(
+    units: Units,
+    until: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="By default, the end of the season."),
+    ] = None,
+) -> None:
+    """Send nothing about these units. Their alerts are still recorded."""
+    from db import alert_review
+    from tasks.workspace import Workspace
+
+    ends: dict[str, date] = {}
+    with Workspace().transaction() as connection:
+        for text in units:
+            unit = _find(connection, text)
+            end = until.date() if until else alert_review.season_end(connection, unit)
+            if end is None:
+                raise InputError(f"{text} has no open alert, so say for how long with --until DATE")
+            alert_review.mute(connection, unit, end)
+            ends[text] = end
+    for text, end in ends.items():
+        tell(f"Muted {text} until {end}{', which has passed' if end < date.today() and until else ''}.")
+
+
+@app.command()
+def unmute(units: Units) -> None:
+    """Lift a mute. The next run sends whatever is open and was not told."""
+    from db import alert_review
+    from tasks.workspace import Workspace
+
+    with Workspace().transaction() as connection:
+        ids = {text: _find(connection, text) for text in units}
+        lifted = {text: alert_review.unmute(connection, unit) for text, unit in ids.items()}
+        above = {text: alert_review.muted_above(connection, unit) for text, unit in ids.items()}
+    for text in ids:
+        if above[text]:
+            tell(f"{text} stays muted as part of {above[text]}; unmute that too.")
+        else:
+            tell(f"Unmuted {text}." if lifted[text] else f"{text} was not muted.")
+
+
+def _find(connection: "Connection", text: str) -> int:
+    from db.alert_review import units_called
+
+    found = units_called(connection, text)
+    if not found:
+        raise InputError(f"no field, farm or region is called {text}; `yieldops alerts list` shows their ids")
+    if len(found) > 1:
+        keys = ", ".join(unit.key for unit in found[:8])
+        raise InputError(f"{len(found):,} units are called {text}; give one of their ids, such as {keys}")
+    return int(found[0].id)
+
+
+def _recipient(config: "Config", name: str) -> "Recipient":
+    known = {recipient.name: recipient for recipient in config.recipients}
+    if name not in known:
+        raise InputError(f"no recipient is named {name}; the config has {', '.join(known) or 'none'}")
+    return known[name]
+
+
+def _row(alert: Any, config: "Config") -> list[object]:
+    from yieldops.quantities import YieldUnit
+    from yieldops.season.crops import crop_label
+
+    unit = YieldUnit.of(config.crops.get(alert.crop), config.units)
+    value = unit.text(alert.value) if alert.rule == "yield" else f"{alert.measure.upper()} {alert.value:.2f}"
+    side = "below" if alert.percent_below >= 0 else "above"
+    notes = {
+        f"{alert.state} {alert.closed_on}": alert.closed_on,
+        "not seen": alert.verdict == "unknown" and not alert.closed_on,
+        "recovering": alert.verdict == "normal" and not alert.closed_on,
+        "acknowledged": alert.acknowledged_at,
+        f"muted until {alert.muted_until}": alert.muted_until,
+    }
+    return [
+        alert.unit if alert.name == alert.unit else f"{alert.name} ({alert.unit})",
+        crop_label(alert.crop, alert.season),
+        alert.severity,
+        f"{value}, {abs(alert.percent_below):.0f}% {side} {alert.compared_with}",
+        alert.opened_on,
+        ", ".join(note for note, applies in notes.items() if applies) or "open",
+    ]
