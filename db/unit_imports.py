@@ -22,7 +22,7 @@ class UnitChanges:
     """Stored units with a new name, kind or parent."""
     redrawn: list[str]
     moved: list[str]
-    """Those of `redrawn` that are now somewhere else altogether."""
+    """The fields among `redrawn` that are now somewhere else altogether."""
 
 
 def store_units(connection: Connection, units: pd.DataFrame, source: str) -> UnitChanges:
@@ -52,7 +52,7 @@ def _redrawn(connection: Connection, units: pd.DataFrame) -> tuple[list[str], li
     stored = read_frame(
         connection,
         """
-        SELECT s.unit, b.geometry AS old, b.area_ha AS old_ha
+        SELECT s.unit, u.kind, b.geometry AS old, b.area_ha AS old_ha
         FROM staged s JOIN unit u ON u.key = s.unit JOIN boundary b ON b.id = u.boundary_id
         WHERE NOT b.geometry = ST_SetSRID(s.geometry, 4326)
            OR (ST_Dimension(s.geometry) = 0 AND s.area_ha <> coalesce(b.area_ha, 0))
@@ -62,7 +62,7 @@ def _redrawn(connection: Connection, units: pd.DataFrame) -> tuple[list[str], li
     same = shapely.equals_exact(_canonical(old), _canonical(new), _SAME_DEGREES)
     same &= stored["area_ha"].isna() | np.isclose(stored["area_ha"], stored["old_ha"], rtol=1e-4)
     far = shapely.distance(shapely.envelope(old), shapely.envelope(new)) > 0.01
-    return stored["unit"][~same].tolist(), stored["unit"][far].tolist()
+    return stored["unit"][~same].tolist(), stored["unit"][far & (stored["kind"] == "field")].tolist()
 
 
 def _canonical(shapes: np.ndarray) -> np.ndarray:

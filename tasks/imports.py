@@ -12,8 +12,10 @@ from db.connection import Connection
 from db.unit_imports import store_units
 from db.units import read_units
 from tasks.workspace import Workspace
+from yieldops.alerts.wording import count
 from yieldops.errors import InputError
 from yieldops.files import defaults
+from yieldops.files.counties import former_counties
 from yieldops.files.duplicates import distinct
 from yieldops.files.matching import match_units
 from yieldops.files.options import ReadOptions
@@ -125,13 +127,13 @@ def _units(job: _Import) -> str:
         rows = pd.concat(seasons).drop_duplicates(_SEASON).set_index("row")
         _store_seasons(job, rows.assign(unit_id=job.of_units(rows, "id")))
     counts = {"new": changes.added, "redrawn": len(changes.redrawn), "updated": changes.described}
-    news = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count) or "no unit changed"
+    news = ", ".join(f"{n:,} {word}" for word, n in counts.items() if n) or "no unit changed"
     return f"{_describe(table.assign(kind=job.of_units(table, 'kind')))}; {news}"
 
 
 def _describe(units: pd.DataFrame) -> str:
     """Where the units lie is shown, since swapped axes may still give a place on Earth."""
-    text = " and ".join(_counted(count, kind) for kind, count in units["kind"].value_counts().items())
+    text = " and ".join(count(n, str(kind)) for kind, n in units["kind"].value_counts().items())
     if hectares := units["area_ha"].sum():
         text += f", {hectares:,.{1 if hectares < 1000 else 0}f} ha"
     if units["latitude"].notna().any():
@@ -189,14 +191,14 @@ def _yields(job: _Import) -> str:
 
 def _add_named_regions(job: _Import) -> None:
     """Official figures say which county or state they are for, so those need not be imported first."""
-    if job.read.regions is None or job.options.skip_unknown:
-        return
-    new = job.read.regions[~job.read.regions["unit"].isin(read_units(job.connection).index)]
-    if len(new):
+    known = read_units(job.connection)
+    named = former_counties(job.read.table["unit"], known) if job.read.regions is None else job.read.regions
+    new = named[~named["unit"].isin(known.index)]
+    if len(new) and not job.options.skip_unknown:
         store_units(job.connection, new, job.path.name)
         job.file.note(
-            f"added {_counted(len(new), 'region')} without a boundary: {listed(new['unit'], 3)}. "
-            "`yieldops regions add` draws them; --skip-unknown would leave them out"
+            f"added {count(len(new), 'region')} without a boundary: {listed(new['unit'], 3)}; "
+            "--skip-unknown would leave them out"
         )
 
 
@@ -229,16 +231,12 @@ def _features(job: _Import) -> str:
 def _summary(rows: pd.DataFrame, noun: str, new: int, series: Sequence[str] = ()) -> str:
     ends = rows["date"].agg(["min", "max"]).dt.date if "date" in rows else rows["year"].agg(["min", "max"])
     parts = [
-        f"{_counted(len(rows), noun)} of {_counted(rows['unit_id'].nunique(), 'unit')}",
+        f"{count(len(rows), noun)} of {count(rows['unit_id'].nunique(), 'unit')}",
         " to ".join(dict.fromkeys(map(str, ends))),
         listed(map(crop_label, rows["crop"].unique())) if "crop" in rows else "",
         listed(series),
     ]
     return f"{', '.join(filter(None, parts))}; {f'{new:,} new' if new else 'nothing new'}"
-
-
-def _counted(count: int, noun: object) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 _STORES: dict[str, Callable[[_Import], str]] = {

@@ -280,3 +280,11 @@ def test_real_boundaries_with_the_areas_that_they_state(read, name, count, first
     assert table["unit"][0].startswith(first)
     assert (table["kind"] == "field").all()
     assert hectares is None or table["area_ha"][0] == approx(hectares, 0.005)
+
+
+def test_the_year_in_a_files_name_dates_its_crops(read):
+    content = geojson(({"unit": "a", "crop": "Soybeans"}, NORTH))
+    found = read("units", content, "fields_2021.geojson", crop="corn")
+    assert found.seasons[["year", "crop"]].values.tolist() == [[2021, "soybean"]]
+    assert found.table["crop"].tolist() == ["corn"]
+    assert read("units", content, "export 2021-05-03.geojson").seasons is None

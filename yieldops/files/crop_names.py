@@ -25,10 +25,12 @@ _SPELLINGS = {
 }
 
 
-def crop_names(columns: Columns, text: pd.Series, spring_sown: pd.Series | None = None) -> pd.Series:
-    """Declared names, or the plain name of any other crop. `--crop` fills blanks and says which wheat."""
+def crop_names(
+    columns: Columns, text: pd.Series, default: str | None, spring_sown: pd.Series | None = None
+) -> pd.Series:
+    """Declared names, or the plain name of any other crop. `default` fills blanks and says which wheat."""
     table, options = columns.table, columns.options
-    given = crop_name(options.crop, options.crops) if options.crop else None
+    given = crop_name(default, options.crops) if default else None
     names = per_value(text, lambda cell: crop_name(cell, options.crops))
     if given:
         names = names.fillna(given)
@@ -55,7 +57,7 @@ def keep_any_crop(columns: Columns, names: pd.Series) -> None:
 def declared_crops(columns: Columns, text: pd.Series) -> pd.Series:
     """Every row's crop, missing where it is not a declared one."""
     table, crops = columns.table, columns.options.crops
-    names = crop_names(columns, text)
+    names = crop_names(columns, text, columns.options.crop)
     if names.isna().all():
         raise columns.missing("crop", ", or give --crop")
     other = ~columns.required(names, "crop").isin(list(crops))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from yieldops.files.counties import POSTAL, undrawn_regions
 from yieldops.files.dates import DAY
 from yieldops.files.table import Read, Table, listed, quoted
 from yieldops.files.tables import arrow_table
@@ -16,7 +17,6 @@ from yieldops.files.vocabulary import key
 from yieldops.files.yields import checked_yields, to_kg_ha
 from yieldops.quantities import HA_PER_ACRE
 from yieldops.season.crops import CROPS, Crop, find_crop
-from yieldops.sources.states import STATES
 
 _FIELDS = {
     "item": ("dataitem", "shortdesc"),
@@ -33,7 +33,6 @@ _FIELDS = {
 _DEFAULTS = {"program": "SURVEY", "period": "YEAR", "domain": "TOTAL", "county": None, "name": None}
 _YIELD = r" - YIELD, MEASURED IN ((?:BU|LB) / ACRE)$"
 _KEYS = ["unit", "crop", "year"]
-_POSTAL = {state.fips: postal for postal, state in STATES.items()}
 _FORECAST_MONTHS = {"MAY": 5, "JUN": 6, "JUL": 7, "AUG": 8, "SEP": 9, "OCT": 10, "NOV": 11, "DEC": 12}
 
 
@@ -69,13 +68,7 @@ def read_quickstats(table: Table, crops: Mapping[str, Crop]) -> Read:
             "export a data item such as CORN, GRAIN - YIELD, MEASURED IN BU / ACRE for the period YEAR"
         )
     first = rows.drop_duplicates("unit")
-    regions = pd.DataFrame(
-        {
-            "unit": first["unit"],
-            "name": _field(table, "name")[first["row"]].str.title().array,
-            "parent": first["unit"].str[:2].map(_POSTAL).astype("str"),
-        }
-    ).assign(kind="region", geometry=None, latitude=np.nan, longitude=np.nan, area_ha=np.nan)
+    regions = undrawn_regions(first["unit"], _field(table, "name")[first["row"]].str.title().array)
     return Read(rows, table.notes, regions=regions)
 
 
@@ -105,7 +98,7 @@ def _records(table: Table, crops: Mapping[str, Crop]) -> pd.DataFrame:
     state = _field(table, "state").str.removesuffix(".0").str.zfill(2)
     county = _field(table, "county").str.removesuffix(".0").str.zfill(3)
     unit = (state + county).where((level == "COUNTY") & (county < "888"))
-    unit = unit.mask(level == "STATE", state.map(_POSTAL).astype("str"))
+    unit = unit.mask(level == "STATE", state.map(POSTAL).astype("str"))
     crop = per_value(item, lambda text: find_crop(text.split(" - ")[0].replace("(EXCL DURUM)", ""), crops))
     measure = item.str.extract(_YIELD)[0]
     is_area = item.str.endswith(" - ACRES HARVESTED")

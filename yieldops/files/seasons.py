@@ -12,19 +12,21 @@ from yieldops.files.wide import by_year
 
 def read_seasons(table: Table, options: ReadOptions) -> Read:
     columns = Columns(by_year(table, "crop") or table, options)
-    seasons = season_rows(columns, columns.units(), columns.text("crop"), columns.years())
+    seasons = season_rows(columns, columns.units(), columns.text("crop"), columns.years(), options.crop)
     if seasons.empty:
         raise columns.missing("crop", ", or give --crop")
     columns.finish()
     return Read(seasons, table.notes)
 
 
-def season_rows(columns: Columns, units: pd.Series, crops: pd.Series, years: pd.Series) -> pd.DataFrame:
-    """A season for each row that names a crop."""
+def season_rows(
+    columns: Columns, units: pd.Series, crops: pd.Series, years: pd.Series, default_crop: str | None
+) -> pd.DataFrame:
+    """A season for each row that has a crop."""
     table = columns.table
     sown, harvested = columns.day("sown_on"), columns.day("harvested_on")
     years = years.fillna(harvested.dt.year)
-    crops = crop_names(columns, crops, (sown.dt.year == years) & (sown.dt.month >= 3))
+    crops = crop_names(columns, crops, default_crop, (sown.dt.year == years) & (sown.dt.month >= 3))
     rows = pd.DataFrame(
         {
             "unit": units,

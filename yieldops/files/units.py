@@ -1,5 +1,6 @@
 """Fields and regions, from boundaries, points or a plain list."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import shapely
 from yieldops.files import shapes as geometry
 from yieldops.files.cell_shapes import table_layer
 from yieldops.files.columns import Columns, known_headers
+from yieldops.files.counties import POSTAL
 from yieldops.files.crop_names import crop_names, keep_any_crop
 from yieldops.files.duplicates import distinct
 from yieldops.files.layer import Layer
@@ -21,7 +23,6 @@ from yieldops.files.values import per_value
 from yieldops.files.vectors import open_features
 from yieldops.files.vocabulary import AREA, NAMES, key
 from yieldops.files.wide import by_year
-from yieldops.sources.states import STATES
 
 REGION_HA = 5_000
 _SMALL_REGION_HA = 300
@@ -57,7 +58,7 @@ def read_units(path: Path, options: ReadOptions) -> Read:
     rows.insert(3, "kind", _kinds(table, stated_kinds, rows))
     rows["kind_stated"] = stated_kinds.notna()
     _add_stated(columns, rows)
-    crops, seasons = _crops(columns, rows["unit"])
+    crops, seasons = _crops(columns, rows["unit"], path.stem)
     rows.insert(4, "crop", crops)
     columns.finish()
     table.refuse(rows["unit"] == rows["parent"], lambda i: f"{rows['unit'].iloc[i]} is its own parent")
@@ -88,8 +89,7 @@ def _parents(columns: Columns) -> pd.Series:
     parents = columns.text("parent", columns.options.parent)
     keys = {key(header): header for header in columns.table.cells.columns}
     if {"statefp", "countyfp", "geoid"} <= set(keys):  # The Census Bureau's counties.
-        postal = {state.fips: code for code, state in STATES.items()}
-        return parents.fillna(columns.table.cells[keys["statefp"]].map(postal).astype("str"))
+        return parents.fillna(columns.table.cells[keys["statefp"]].map(POSTAL).astype("str"))
     return parents
 
 
@@ -116,31 +116,38 @@ def _add_stated(columns: Columns, rows: pd.DataFrame) -> None:
             rows["area_ha"] = rows["area_ha"].fillna(stated.where(stated > 0))
 
 
-def _crops(columns: Columns, units: pd.Series) -> tuple[pd.Series, pd.DataFrame | None]:
+def _crops(columns: Columns, units: pd.Series, file_name: str) -> tuple[pd.Series, pd.DataFrame | None]:
     """This season's crops, and the seasons of those that the file gives a year."""
     table, options = columns.table, columns.options
     text, years = columns.text("crop"), columns.years()
-    dated = [
-        name for name in ("sown_on", "harvested_on") if name in columns.named or columns.matching(NAMES[name])
-    ]
-    seasons = []
+    if years.isna().all() and text.notna().any():
+        years = years.fillna(_year_in_name(table, file_name, options))
+    seasons, current = [], options.crop
     if wide := by_year(replace(table, cells=table.cells[columns.free].assign(unit=units)), "crop"):
         past = Columns(wide, ReadOptions(options.crops, options.today, date_order=options.date_order))
-        seasons.append(season_rows(past, wide.cells["unit"], past.text("crop"), past.years()))
-    if years.isna().all() and dated:
+        seasons.append(season_rows(past, wide.cells["unit"], past.text("crop"), past.years(), None))
+    if options.year or (years.notna().any() and text.notna().any()):
+        # Without --year, --crop is this season's and says nothing of the file's year.
+        dated, current = (options.crop, None) if options.year else (None, options.crop)
+        seasons.append(season_rows(columns, units, text, years, dated))
+        text = columns.constant(None, "str")
+    elif columns.matching((*NAMES["sown_on"], *NAMES["harvested_on"])):
         table.note("sowing and harvest dates are left out, as there is no harvest year; give --year")
-    if years.notna().any() and (text.notna().any() or options.year):
-        seasons.append(season_rows(columns, units, text, years))
-        crops = columns.constant(None, "str")
-    else:
-        crops = crop_names(columns, text)
-        keep_any_crop(columns, crops)
-    seasons = [part for part in seasons if len(part)]
-    if not seasons:
+    crops = crop_names(columns, text, current)
+    keep_any_crop(columns, crops)
+    if not (seasons := [part for part in seasons if len(part)]):
         return crops, None
-    return crops, pd.concat(seasons).drop_duplicates(
-        ["unit", "crop", "year", "season"], keep="last", ignore_index=True
-    )
+    keys = ["unit", "crop", "year", "season"]
+    return crops, pd.concat(seasons).drop_duplicates(keys, keep="last", ignore_index=True)
+
+
+def _year_in_name(table: Table, file_name: str, options: ReadOptions) -> float:
+    """The crops in `fields_2021.shp` are not this season's."""
+    years = [int(year) for year in re.findall(r"(?<!\d)20\d\d(?!\d|-\d\d)", file_name)]
+    if len(years) != 1 or years[0] > options.today.year + 1:
+        return np.nan
+    table.note(f"its crops are taken to be those of {years[0]}, as its name says; --year gives another")
+    return years[0]
 
 
 def _once_each(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
