@@ -1,6 +1,6 @@
 """The Prefect server that flows report to: the user's, or one of our own on loopback.
 
-Prefect reads its settings when it is imported, so enter `prefect_server` before importing any flow.
+Prefect sets up its logging when it is imported, so enter `prefect_server` before importing any flow.
 """
 
 import importlib
@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
@@ -44,6 +44,7 @@ def prefect_server(home: Path, *, scheduling: bool = False) -> Iterator[None]:
         else:
             own = serving if scheduling else OwnServer(home / "prefect" / "run", scheduling=False)
             os.environ.update(stack.enter_context(own.running(preload="prefect.flow_engine")))
+        stack.enter_context(_settings_from_environment())
         stack.callback(_flush_events)
         yield
 
@@ -134,10 +135,16 @@ class OwnServer:
             return False
 
 
+def _settings_from_environment() -> AbstractContextManager[object]:
+    from prefect.context import root_settings_context
+
+    return root_settings_context()
+
+
 def _check_users_server() -> None:
     from prefect.client.orchestration import get_client
 
-    with get_client(sync_client=True) as client:
+    with _settings_from_environment(), get_client(sync_client=True) as client:
         if error := client.api_healthcheck():
             raise YieldOpsError(
                 f"the Prefect server at PREFECT_API_URL did not answer ({type(error).__name__})"

@@ -4,7 +4,10 @@ import os
 import secrets
 import subprocess
 import sys
+from datetime import date
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -14,6 +17,8 @@ from db.connection import URL_VARIABLE, Database
 from db.copy import read_frame
 from db.embedded import EmbeddedServer
 from db.schema import migrate
+from flows.server import prefect_server
+from tasks.run import PartlyFailed
 from tasks.workspace import Workspace
 from yieldops.config import CONFIG_NAME, write_config
 
@@ -53,8 +58,8 @@ def cluster(tmp_path_factory):
 class Home:
     """An offline home, driven as a user would: through the `yieldops` command."""
 
-    def __init__(self, path, database):
-        self.path, self.database = path, database
+    def __init__(self, path, database, start_prefect):
+        self.path, self.database, self.start_prefect = path, database, start_prefect
         write_config(path, offline=True)
         self.env = {
             "YIELDOPS_HOME": str(path),
@@ -66,6 +71,8 @@ class Home:
 
     def __call__(self, *arguments, code=0):
         """Run a command, check its exit code, and return all it printed."""
+        if arguments[0] == "run":
+            self.start_prefect()
         done = subprocess.run(
             [Path(sys.executable).with_name("yieldops"), *map(str, arguments)],
             env=os.environ | self.env,
@@ -79,6 +86,17 @@ class Home:
         assert "Traceback" not in done.stdout, done.stdout
         return done.stdout
 
+    def run(self, as_of=None, *, send=False):
+        """The weekly flow in this process, which spares a replay the start-up of each command."""
+        self.start_prefect()
+        from flows.weekly import weekly
+
+        with mock.patch.dict(os.environ, self.env):
+            try:
+                return weekly(as_of and date.fromisoformat(str(as_of)), send)
+            except PartlyFailed as failure:
+                return failure.run
+
     @property
     def workspace(self):
         return Workspace(self.path, self.database)
@@ -89,8 +107,15 @@ class Home:
 
 
 @pytest.fixture(scope="session")
-def new_home(cluster, tmp_path_factory):
-    return lambda: Home(tmp_path_factory.mktemp("home"), cluster.create())
+def prefect(tmp_path_factory):
+    with prefect_server(tmp_path_factory.mktemp("prefect")):
+        yield
+
+
+@pytest.fixture(scope="session")
+def new_home(request, cluster, tmp_path_factory):
+    start_prefect = partial(request.getfixturevalue, "prefect")
+    return lambda: Home(tmp_path_factory.mktemp("home"), cluster.create(), start_prefect)
 
 
 @pytest.fixture
