@@ -7,11 +7,13 @@ import pandas as pd
 
 from db.connection import Connection
 from db.copy import read_frame
+from db.harvest import export_points
 from db.imports import with_members
 
 _UNITS = """
-    SELECT u.key AS unit, u.name, parent.key AS parent, u.kind, b.latitude, b.longitude, b.area_ha
+    SELECT u.key AS unit, u.name, parent.key AS parent, u.kind, b.latitude, b.longitude, b.area_ha, elevation_m
     FROM unit u LEFT JOIN unit parent ON parent.id = u.parent_id LEFT JOIN boundary b ON b.id = u.boundary_id
+    LEFT JOIN elevation ON elevation.boundary_id = b.id
     ORDER BY u.key
 """
 _SEASONS = """
@@ -43,11 +45,19 @@ def _observations(connection: Connection) -> pd.DataFrame:
     return found.sort_values("unit", kind="stable")
 
 
+def _forecasts(connection: Connection) -> pd.DataFrame:
+    found = read_frame(connection, "SELECT * FROM forecast_history ORDER BY unit, crop, year, season, as_of")
+    return found.drop(columns=["unit_id", "issue_id"])
+
+
 EXPORTS: dict[str, Callable[[Connection], pd.DataFrame]] = {
     "units": partial(read_frame, query=_UNITS),
     "seasons": partial(read_frame, query=_SEASONS),
     "yields": partial(read_frame, query=_YIELDS),
     "observations": _observations,
+    "forecasts": _forecasts,
+    "alerts": partial(read_frame, query="SELECT * FROM alert_history ORDER BY unit, opened_on, alert_id"),
+    "harvest": export_points,
 }
 
 

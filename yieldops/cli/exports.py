@@ -14,6 +14,9 @@ class Kind(StrEnum):
     seasons = "seasons"
     yields = "yields"
     observations = "observations"
+    forecasts = "forecasts"
+    alerts = "alerts"
+    harvest = "harvest"
 
 
 def export(

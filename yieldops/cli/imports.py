@@ -7,10 +7,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from yieldops.cli.harvest import import_harvest
 from yieldops.cli.output import tell
 from yieldops.errors import InputError
-
-_NEXT = {"units": "Next: `yieldops status` says what is still missing for a forecast."}
 
 
 class Kind(StrEnum):
@@ -20,6 +19,8 @@ class Kind(StrEnum):
     weather = "weather"
     observations = "observations"
     features = "features"
+    scenes = "scenes"
+    harvest = "harvest"
 
 
 def _option(text: str, metavar: str | None = None) -> Any:
@@ -28,7 +29,9 @@ def _option(text: str, metavar: str | None = None) -> Any:
 
 def import_(
     what: Annotated[Kind, typer.Argument(metavar="KIND", help=", ".join(Kind))],
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, zips or folders.")],
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Files, zips or folders; for scenes, also URLs.")
+    ],
     column: Annotated[list[str] | None, _option("The header that holds a column.", "NAME=HEADER")] = None,
     unit: Annotated[str | None, _option("The unit that a file without ids is about.", "ID")] = None,
     crop: Annotated[str | None, _option("The crop, where the file gives none.", "NAME")] = None,
@@ -44,6 +47,10 @@ def import_(
     crs: Annotated[str | None, _option("The CRS, where the file has none or a wrong one.", "EPSG:N")] = None,
     merge_parts: Annotated[bool, typer.Option("--merge-parts", help="Join shapes that share an id.")] = False,
     skip_unknown: Annotated[bool, typer.Option("--skip-unknown", help="Leave out unknown units.")] = False,
+    new_field: Annotated[str | None, _option("Harvest: make this field of points in no field.", "ID")] = None,
+    weighed: Annotated[
+        str | None, _option("Harvest: calibrate to this total, such as 61.2t.", "MASS")
+    ] = None,
 ) -> None:
     """Bring in files as they are. All are stored or none, and importing one twice changes nothing."""
     from tasks.imports import import_files
@@ -52,6 +59,10 @@ def import_(
 
     columns = _columns(column or [])
     workspace = Workspace()
+    if what == Kind.scenes:
+        from tasks.scene_import import import_scenes
+
+        return tell("\n".join(line for location in files for line in import_scenes(workspace, location)))
     options = ReadOptions(
         workspace.config.crops,
         date.today(),
@@ -71,12 +82,17 @@ def import_(
         merge_parts=merge_parts,
         skip_unknown=skip_unknown,
     )
-    for imported in import_files(workspace, what, [Path(file).expanduser() for file in files], options):
+    paths = [Path(file).expanduser() for file in files]
+    if what == Kind.harvest:
+        return import_harvest(workspace, paths, options, new_field, weighed)
+    for imported in import_files(workspace, what, paths, options):
         tell(f"{imported.path}: {imported.summary}.")
         for note in imported.notes:
             tell(f"  - {note}")
-    if what in _NEXT:
-        tell(_NEXT[what])
+    if what == Kind.units:
+        from tasks.next_steps import next_steps
+
+        tell("\n".join(next_steps(workspace)))
 
 
 def _columns(pairs: list[str]) -> dict[str, str]:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from yieldops.cli import alerts, database, doctor, exports, imports, regions, run, show, status
+from yieldops.cli import alerts, database, doctor, exports, imports, maps, regions, run, show, status
 from yieldops.cli.output import warn
 from yieldops.errors import YieldOpsError
 
@@ -23,6 +23,7 @@ app.command()(show.show)
 app.command()(doctor.doctor)
 app.command()(exports.export)
 app.command()(run.reproduce)
+app.add_typer(maps.app, name="map")
 app.add_typer(regions.app, name="regions")
 app.add_typer(alerts.app, name="alerts")
 app.add_typer(database.app, name="db")

@@ -28,6 +28,10 @@ def cell_table(field: FieldSeason, as_of: date) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(about), table, within], axis=1)
 
 
+def harvested(cells: pd.DataFrame) -> pd.DataFrame:
+    return cells[cells["observed_kg_ha"].notna()]
+
+
 def usable_predictors(cells: pd.DataFrame) -> list[str]:
     known = cells.drop_duplicates(SEASON).filter(like=".").notna().mean()
     return list(known.index[known >= LEAST_KNOWN])

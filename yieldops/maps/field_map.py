@@ -1,11 +1,13 @@
 """A field's map as of a day: yield where a model has shown skill, and relative vigour otherwise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import date, timedelta
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pandas as pd
+from geopandas import GeoDataFrame
 
 from yieldops.maps.cells import cell_table
 from yieldops.maps.grid import FieldGrid
@@ -34,6 +36,19 @@ class FieldMap:
     @cached_property
     def zones(self) -> list[Zone]:
         return weak_zones(self.grid, self.values)
+
+    @property
+    def label(self) -> str:
+        return "predicted yield" if self.kind == "yield" else "relative vigour"
+
+    @property
+    def scenes(self) -> list[str]:
+        return [key for view in self.views for key in view.scenes]
+
+    def zone_table(self) -> GeoDataFrame:
+        table = pd.DataFrame(map(vars, self.zones), columns=[field.name for field in fields(Zone)])
+        table.insert(0, "rank", np.arange(len(table)) + 1)
+        return GeoDataFrame(table.drop(columns="shape"), geometry=list(table["shape"]), crs=4326)
 
 
 def yield_map(

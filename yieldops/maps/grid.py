@@ -81,6 +81,13 @@ class FieldGrid:
         height, width = self.inside.shape
         return numbers[np.clip(row, -1, height) + 1, np.clip(column, -1, width) + 1].astype(int)
 
+    def spread(self, cells: pd.DataFrame | None, column: str) -> np.ndarray:
+        """A column of stored cells on this grid, which an edit of the boundary may have changed since."""
+        values = np.full(len(self) + 1, np.nan)
+        if cells is not None:
+            values[self.cell_of(cells["longitude"], cells["latitude"])] = cells[column]
+        return values[:-1]
+
 
 def harvested_cells(grid: FieldGrid, points: pd.DataFrame) -> pd.DataFrame:
     """For every cell, the plain mean `yield_kg_ha` of its cleaned points and their median `elevation_m`."""
@@ -88,4 +95,5 @@ def harvested_cells(grid: FieldGrid, points: pd.DataFrame) -> pd.DataFrame:
     cells = points.groupby(cell).agg({"yield_kg_ha": "mean", "elevation_m": "median"})
     harvested_m2 = points["area_m2"].where(points["yield_kg_ha"].notna()).groupby(cell).sum()
     cells["yield_kg_ha"] = cells["yield_kg_ha"].where(harvested_m2 >= LEAST_HARVESTED_M2)
-    return cells.reindex(range(len(grid)))
+    longitude, latitude = grid.lon_lat(grid.xy).T
+    return cells.reindex(range(len(grid))).assign(longitude=longitude, latitude=latitude)

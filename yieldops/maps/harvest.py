@@ -1,13 +1,14 @@
 """One field's harvest in one season, from its raw points to its mean yield."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import shapely
 
 from yieldops.errors import InputError
-from yieldops.maps.cleaning import KEPT, at_standard_moisture, clean
+from yieldops.maps.cleaning import KEPT, REASONS, at_standard_moisture, clean
 from yieldops.maps.grid import FieldGrid, harvested_cells
 from yieldops.maps.placing import in_metres
 from yieldops.season.crops import Crop
@@ -15,6 +16,15 @@ from yieldops.season.crops import Crop
 LEAST_COVER = 0.25
 """Of the field's area. Less than this says too little to stand as the field's yield."""
 CALIBRATION_RANGE = (0.7, 1.4)
+RAW_COLUMNS = {
+    **dict.fromkeys(("longitude", "latitude", "seconds"), "float64"),
+    "log": "int64",
+    "date": "datetime64[us]",
+    "header_down": "bool",
+    **dict.fromkeys(("pass", "section", "duration_s", "distance_m", "swath_m", "elevation_m"), "float32"),
+    **dict.fromkeys(("moisture_pct", "wet_kg_ha", "raw_kg_ha"), "float32"),
+}
+"""In the types that they are stored in, so that stored points clean exactly as fresh ones do."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +43,20 @@ class Harvest:
         return self.yield_kg_ha >= 0 and self.harvested_ha >= LEAST_COVER * self.field_ha
 
     @property
-    def removed_share(self) -> float:
-        return float((self.points["removed"] != KEPT).mean())
+    def removed_points(self) -> int:
+        return int((self.points["removed"] != KEPT).sum())
+
+    @property
+    def reasons(self) -> dict[str, int]:
+        """How many points were removed for each reason."""
+        counts = self.points["removed"].value_counts()
+        return {REASONS[code]: int(count) for code, count in counts.items() if code != KEPT}
+
+    def calibrated(self, factor: float) -> Self:
+        points, cells = (
+            each.assign(yield_kg_ha=each["yield_kg_ha"] * factor) for each in (self.points, self.cells)
+        )
+        return replace(self, points=points, cells=cells, yield_kg_ha=self.yield_kg_ha * factor)
 
 
 def standardised(points: pd.DataFrame, basis: str, crop_name: str, crop: Crop | None) -> pd.DataFrame:
@@ -59,11 +81,12 @@ def standardised(points: pd.DataFrame, basis: str, crop_name: str, crop: Crop | 
             f"a median yield of {median:,.0f} kg/ha is not plausible for {crop_name}; "
             "check the crop and the unit (--crop, --yield-unit)"
         )
-    return points.drop(columns="logged").assign(raw_kg_ha=raw, wet_kg_ha=wet)
+    return points.assign(raw_kg_ha=raw, wet_kg_ha=wet)[list(RAW_COLUMNS)].astype(RAW_COLUMNS)
 
 
 def merged(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """A field's stored points with new ones. A recording that is brought again replaces its old copy."""
+    stored = stored.astype(RAW_COLUMNS)
     again = pd.Series(np.isin(_positions(stored), _positions(new)), stored.index)
     others = stored[again.groupby(stored["log"]).transform("mean") < 0.5]
     both = pd.concat([others, new.assign(log=new["log"] + others["log"].to_numpy().max(initial=-1) + 1)])
@@ -82,7 +105,8 @@ def process(points: pd.DataFrame, boundary: shapely.Geometry) -> Harvest:
     """Clean a field's standardised points and grid them."""
     grid = FieldGrid.of(boundary)
     x, y = in_metres(points, grid.crs).T
-    cleaned = clean(points.assign(x=x, y=y, inside=shapely.contains_xy(grid.outline, x, y)))
+    precise = points.astype({name: float for name, kind in RAW_COLUMNS.items() if kind == "float32"})
+    cleaned = clean(precise.assign(x=x, y=y, inside=shapely.contains_xy(grid.outline, x, y)))
     points = points.assign(yield_kg_ha=cleaned.kg_ha, removed=cleaned.removed, area_m2=cleaned.area_m2)
     kept = (cleaned.removed == KEPT) & (cleaned.area_m2 > 0)
     mean = np.average(cleaned.kg_ha[kept], weights=cleaned.area_m2[kept]) if kept.any() else np.nan
@@ -109,12 +133,3 @@ def calibration(harvests: list[Harvest], weighed_kg: float) -> float:
             f"{weighed_kg / 1000:,.1f} t; check its unit, and that it is for this ground"
         )
     return float(factor)
-
-
-def calibrated(harvest: Harvest, factor: float) -> Harvest:
-    points, cells = (
-        table.assign(yield_kg_ha=table["yield_kg_ha"] * factor) for table in (harvest.points, harvest.cells)
-    )
-    return Harvest(
-        points, cells, harvest.yield_kg_ha * factor, harvest.harvested_ha, harvest.field_ha, harvest.delay_s
-    )

@@ -48,6 +48,10 @@ class FieldSeason:
     """`date`, `known_on` and that day's `degree_days`."""
     observed_kg_ha: np.ndarray
 
+    @property
+    def sensor(self) -> str | None:
+        return self.views[0].sensor if self.views else None
+
     def seen(self, as_of: date) -> list[View]:
         """The clear views that were known on a day, from before the harvest."""
         end = self.harvested_on or date.max

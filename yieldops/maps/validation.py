@@ -1,19 +1,25 @@
 """Leave one field out, with all its years, and predict it from the others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
 import pandas as pd
 
 from yieldops.errors import InputError
-from yieldops.maps.cells import SEASON, cell_table, field_folds, score, thinned
+from yieldops.maps.cells import SEASON, WITHIN, cell_table, field_folds, harvested, score, thinned
 from yieldops.maps.model import FEWEST_FIELDS, TRAINING_CELLS, fit
-from yieldops.maps.predictors import FieldSeason
+from yieldops.maps.predictors import FieldSeason, bare_view
 from yieldops.maps.single_date import SCENARIOS, correlations, predict_single_date, single_date_predictors
+from yieldops.progress import track
 
 MODELS = {"default": "predicted_kg_ha"} | {name: f"{name}_kg_ha" for name in SCENARIOS}
 """Each model's column of predictions."""
+MODEL_LABELS = {
+    "default": "Default",
+    "indices": "One date",
+    "indices_soil_terrain": "One date, soil, terrain",
+}
 MOST_FOLDS = 40
 """With more fields than this, several are left out together."""
 EXPLAINED_CELLS = 100
@@ -28,6 +34,8 @@ class MapValidation:
     explained: pd.DataFrame
     """Those cells' predictors."""
     correlations: pd.DataFrame
+    without_bare_soil: int
+    """Seasons with no bare-soil view before sowing."""
 
     def scores(self, by: Sequence[str] = ()) -> pd.DataFrame:
         """Each model's scores, pooled or for each group."""
@@ -38,14 +46,13 @@ class MapValidation:
             for model, column in MODELS.items()
         )
 
+    def importance(self) -> pd.Series:
+        """Mean absolute SHAP value of each index over all its stages, and of each other group."""
+        groups = self.shap_kg_ha.columns.str.removeprefix(WITHIN).str.split(".").str[0]
+        return self.shap_kg_ha.T.groupby(groups).sum().abs().mean(axis=1).sort_values(ascending=False)
 
-def harvested(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["observed_kg_ha"].notna()]
 
-
-def validate(
-    seasons: Sequence[tuple[FieldSeason, date]], fold_done: Callable[[int, int], None] = lambda done, of: None
-) -> MapValidation:
+def validate(seasons: Sequence[tuple[FieldSeason, date]]) -> MapValidation:
     """Score all models on the same cells. Each season comes with the day that it is seen as of."""
     seasons = sorted(seasons, key=lambda pair: (pair[0].unit, pair[0].year, pair[0].crop))
     tables, single_dates = [], []
@@ -62,12 +69,12 @@ def validate(
     result = cells[[*SEASON, "crop", "x", "y", "observed_kg_ha"]].copy()
     single_date = pd.concat([result, pd.concat(single_dates, ignore_index=True)], axis=1)
     explanations, folds = [], list(field_folds(cells, MOST_FOLDS))
-    for number, out in enumerate(folds, 1):
+    for out in track(folds, "Leaving out fields", len(folds)):
         model = fit(cells[~out])
         predicted = predict_single_date(thinned(single_date[~out], TRAINING_CELLS), single_date[out])
         for name, values in ({"default": model.predict(cells[out])} | predicted).items():
             result.loc[out, MODELS[name]] = values.astype(float)
         explanations.append(model.explain(thinned(cells[out], EXPLAINED_CELLS)))
-        fold_done(number, len(folds))
     shap = pd.concat(explanations).fillna(0)
-    return MapValidation(result, shap, cells.loc[shap.index], correlations(single_date))
+    without_bare_soil = sum(bare_view(field, as_of) is None for field, as_of in seasons)
+    return MapValidation(result, shap, cells.loc[shap.index], correlations(single_date), without_bare_soil)

@@ -1,6 +1,6 @@
 """What one satellite pass saw in each cell of some fields."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
@@ -17,6 +17,7 @@ from yieldops.maps.grid import CELL_M, FieldGrid
 
 MAP_SENSORS = ("sentinel-2", "planetscope")
 """Those that resolve 10 m, best first."""
+FEWEST_DAYS = 5
 LEAST_CLEAR = 0.5
 """Of a field's cells. Below it, the rest lies in the haze and shadow beside the cloud."""
 BRIGHTEST_BLUE = 0.3
@@ -50,14 +51,10 @@ def read_cells(scenes: Sequence[Scene], grids: Sequence[FieldGrid]) -> list[dict
     ]
 
 
-def read_views(scenes: Sequence[Scene], grids: Sequence[FieldGrid]) -> list[View]:
-    """Each field's view in one sensor's scenes of one day, which come best first."""
-    first, keys = scenes[0], tuple(scene.key for scene in scenes)
-    known_on = max(scene.known_on for scene in scenes)
-    return [
-        View(first.sensor, first.acquired_on, known_on, keys, _without_snow(bands))
-        for bands in read_cells(scenes, grids)
-    ]
+def best_sensor(days_seen: Mapping[str, int]) -> str:
+    """One sensor serves a whole season, since a change would put a step in each cell's series."""
+    enough = min(FEWEST_DAYS, max(days_seen.values(), default=0))
+    return next(sensor for sensor in MAP_SENSORS if days_seen.get(sensor, 0) >= enough)
 
 
 def _pixels_under(grids: Sequence[FieldGrid], reader: SceneReader) -> Runs:
@@ -70,7 +67,7 @@ def _pixels_under(grids: Sequence[FieldGrid], reader: SceneReader) -> Runs:
     return Runs(np.arange(len(row), dtype=np.int32) // len(lattice), row, column, np.ones_like(row))
 
 
-def _without_snow(bands: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def without_snow(bands: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Hide the snow and cloud that a mask missed: no crop or soil is so bright in the visible."""
     hidden = np.isnan(bands["red"])
     if "blue" in bands:

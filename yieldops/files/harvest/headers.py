@@ -90,6 +90,10 @@ KINDS = {
     "record": Kind("obj(ect)?id|record"),
 }
 
+_ANY_KIND = re.compile(
+    "|".join(f"({kind.patterns.replace(' ', '|')})({'|'.join(kind.units or ())})?" for kind in KINDS.values())
+)
+
 
 def _match(name: str, header: str) -> tuple[int, Measure | None] | None:
     """The rank of the spelling that a header has, and the unit in it."""
@@ -101,7 +105,7 @@ def _match(name: str, header: str) -> tuple[int, Measure | None] | None:
 
 
 def is_harvest_header(cell: str) -> bool:
-    return any(_match(name, cell) for name in KINDS)
+    return bool(_ANY_KIND.fullmatch(key(cell)))
 
 
 @dataclass(frozen=True)

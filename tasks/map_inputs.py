@@ -1,0 +1,183 @@
+"""Loads fields' seasons cell by cell. A scene's cells are fetched once, then kept in the database."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from db import maps as store
+from db.harvest import read_harvested_cells, read_harvests
+from db.inputs import read_weather
+from db.maps import Bands
+from tasks.groups import read_seasons
+from tasks.workspace import Workspace
+from yieldops.errors import SourceError
+from yieldops.imagery.scenes import Scene
+from yieldops.maps.grid import FieldGrid
+from yieldops.maps.predictors import BARE_SEARCH, FieldSeason
+from yieldops.maps.views import MAP_SENSORS, View, best_sensor, read_cells, without_snow
+from yieldops.progress import track
+from yieldops.season.crops import Crop
+from yieldops.season.phenology import daily_warmth
+from yieldops.season.weather import DailyWeather
+from yieldops.sources.stac import search_areas
+from yieldops.sources.stac_maps import elevation_tiles
+
+SEASON = ["unit", "crop", "year", "season"]
+Pass = tuple[str, date, date, tuple[str, ...]]
+"""Sensor, day, the day it was known, and scene keys."""
+
+
+class MapInputs:
+    """What is known on one day. A scene that cannot be read is left out and named in `problems`."""
+
+    def __init__(self, workspace: Workspace, day: date) -> None:
+        self.workspace, self.day = workspace, day
+        self.problems: list[str] = []
+        self.units, seasons = read_seasons(workspace, day)
+        with workspace.transaction() as connection:
+            harvests = read_harvests(connection)
+        self.harvests = harvests[harvests["harvest_known_on"] <= pd.Timestamp(day)]
+        self.seasons = self._dated(seasons[(seasons["kind"] == "field") & seasons["calendar"].notna()])
+        """Fields' seasons that have a calendar, with their usual days and any `harvest_id`."""
+
+    def _dated(self, seasons: pd.DataFrame) -> pd.DataFrame:
+        calendars = {calendar.key: calendar for calendar in self.workspace.config.all_calendars}
+        usual = pd.DataFrame(
+            [
+                (
+                    key,
+                    year,
+                    each.start(year),
+                    each.usual_sowing(year),
+                    each.usual_harvest(year),
+                    each.end(year),
+                )
+                for key, year in seasons.groupby(["calendar", "year"]).groups
+                for each in [calendars[key]]
+            ],
+            columns=["calendar", "year", "starts_on", "usual_sowing", "usual_harvest", "ends_on"],
+        ).astype({"calendar": "str", "year": "int64"})
+        usual[usual.columns[2:]] = usual[usual.columns[2:]].astype("datetime64[us]")
+        seasons = seasons.merge(usual).merge(self.harvests, "left", on=SEASON)
+        return seasons.assign(
+            sown_on=seasons["sown_on"].where(
+                seasons["sown_on"] <= pd.Timestamp(self.day), seasons["usual_sowing"]
+            ),
+            harvested_on=seasons[["harvested_on", "began_on"]].min(axis=1),
+        )
+
+    def scenes_over(self, units: Sequence[str]) -> pd.DataFrame:
+        ids = self.units.loc[list(units), "boundary_id"].dropna().astype(int).tolist()
+        with self.workspace.transaction() as connection:
+            return store.scenes_over(connection, ids, MAP_SENSORS, self.day)
+
+    def load(self, seasons: pd.DataFrame) -> dict[Any, FieldSeason]:
+        """By the index of `seasons`. A field that has no polygon is left out."""
+        units = self.units.loc[seasons["unit"].unique()].dropna(subset="boundary_id")
+        harvests = self.harvests[self.harvests["unit"].isin(units.index)]
+        with self.workspace.transaction() as connection:
+            outlines = store.read_outlines(connection, units["boundary_id"].astype(int).tolist())
+            cells = read_harvested_cells(connection, harvests["harvest_id"].tolist())
+            weather = read_weather(connection, units, self.day)
+        seasons = seasons.assign(boundary_id=seasons["unit"].map(units["boundary_id"]))
+        seasons = seasons[seasons["boundary_id"].isin(list(outlines))].astype({"boundary_id": int})
+        grids = {boundary: FieldGrid.of(outline) for boundary, outline in outlines.items()}
+        grids = {boundary: grid for boundary, grid in grids.items() if len(grid)}
+        seasons = seasons[seasons["boundary_id"].isin(list(grids))]
+        views, terrain = self._views(seasons, grids), self._terrain(outlines, grids)
+        latest = harvests.groupby("unit")["harvest_id"].last()
+        weather_of = weather.groupby("cell").indices
+        fields = {}
+        for row in seasons.itertuples():
+            grid, days = grids[row.boundary_id], weather.iloc[weather_of.get(units.at[row.unit, "cell"], [])]
+            driven = cells.get(row.harvest_id, cells.get(latest.get(row.unit)))
+            crop = self.workspace.config.crops.get(row.crop, Crop())
+            fields[row.Index] = FieldSeason(
+                unit=row.unit,
+                crop=row.crop,
+                year=row.year,
+                grid=grid,
+                sown_on=row.sown_on.date(),
+                usual_harvest=row.usual_harvest.date(),
+                harvested_on=None if pd.isna(row.harvested_on) else row.harvested_on.date(),
+                views=views[row.Index],
+                elevation_m=terrain.get(row.boundary_id, grid.spread(driven, "elevation_m")),
+                degree_days=_degree_days(days, crop),
+                observed_kg_ha=grid.spread(cells.get(row.harvest_id), "yield_kg_ha"),
+            )
+        return fields
+
+    def _views(self, seasons: pd.DataFrame, grids: dict[int, FieldGrid]) -> dict[Any, list[View]]:
+        """Each season's views by the best sensor that saw it."""
+        scenes = self.scenes_over(seasons["unit"].unique())
+        over = scenes.groupby("boundary_id").indices
+        wanted: dict[Pass, list[Any]] = defaultdict(list)
+        for row in seasons.itertuples():
+            own = scenes.iloc[over.get(row.boundary_id, [])]
+            end = row.ends_on if pd.isna(row.harvested_on) else row.harvested_on
+            for one in _passes(
+                own[own["acquired_on"].between(row.sown_on - BARE_SEARCH, end, inclusive="left")]
+            ):
+                wanted[one].append(row.Index)
+        views: dict[Any, list[View]] = defaultdict(list)
+        for one in track(sorted(wanted), "Reading cells", len(wanted)):
+            boundaries = seasons.loc[wanted[one], "boundary_id"]
+            read = self._cells(one[3], {boundary: grids[boundary] for boundary in boundaries}, self._scenes)
+            for index, boundary in boundaries.items():
+                if boundary in read:
+                    views[index].append(View(*one, without_snow(read[boundary])))
+        return views
+
+    def _scenes(self, keys: Sequence[str]) -> list[Scene]:
+        with self.workspace.transaction() as connection:
+            return store.read_scenes(connection, keys)
+
+    def _terrain(self, outlines: dict[int, Any], grids: dict[int, FieldGrid]) -> dict[int, np.ndarray]:
+        source = self.workspace.config.elevation
+        if source is None:
+            return {}
+        read = self._cells(
+            [source.key], grids, lambda _: elevation_tiles(source, search_areas(outlines.values()))
+        )
+        known = {boundary: bands["elevation"] for boundary, bands in read.items() if "elevation" in bands}
+        return {boundary: metres for boundary, metres in known.items() if not np.isnan(metres).all()}
+
+    def _cells(
+        self, keys: Sequence[str], grids: dict[int, FieldGrid], scenes: Callable[[Sequence[str]], list[Scene]]
+    ) -> dict[int, Bands]:
+        with self.workspace.transaction() as connection:
+            known = store.read_cell_views(connection, list(grids), keys)
+        unread = {boundary: grid for boundary, grid in grids.items() if boundary not in known}
+        if not unread:
+            return known
+        try:
+            new = dict(zip(unread, read_cells(scenes(keys), list(unread.values())), strict=True))
+        except SourceError as error:
+            if str(error) not in self.problems:
+                self.problems.append(str(error))
+            return known
+        with self.workspace.transaction() as connection:
+            store.store_cell_views(connection, keys, new)
+        return known | new
+
+
+def _degree_days(weather: pd.DataFrame, crop: Crop) -> pd.DataFrame:
+    extremes = DailyWeather(0, {name: weather[name].to_numpy() for name in ("tmax_c", "tmin_c")})
+    return weather[["date", "known_on"]].assign(degree_days=daily_warmth(extremes, crop))
+
+
+def _passes(scenes: pd.DataFrame) -> list[Pass]:
+    """One sensor's scenes by day. A scene that came later makes a revision of its day."""
+    by_sensor: dict[str, dict[date, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    for scene in scenes.itertuples():
+        by_sensor[scene.sensor][scene.acquired_on.date()].append(scene)
+    sensor = best_sensor({name: len(days) for name, days in by_sensor.items()})
+    return [
+        (sensor, day, known.date(), tuple(scene.key for scene in seen if scene.known_on <= known))
+        for day, seen in by_sensor[sensor].items()
+        for known in sorted({scene.known_on for scene in seen})
+    ]

@@ -1,0 +1,77 @@
+"""`yieldops import harvest`."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from yieldops.cli.output import show_table, tell
+from yieldops.errors import InputError
+
+if TYPE_CHECKING:
+    from tasks.harvest import HarvestImport
+    from tasks.workspace import Workspace
+    from yieldops.config import Config
+    from yieldops.files.options import ReadOptions
+
+_KG = {"t": 1000, "kg": 1, "lb": 0.45359237}
+
+
+def import_harvest(
+    workspace: "Workspace",
+    paths: Sequence[Path],
+    options: "ReadOptions",
+    new_field: str | None,
+    weighed: str | None,
+) -> None:
+    from tasks.harvest import import_harvests
+
+    result = import_harvests(workspace, paths, options, new_field, _kilograms(weighed) if weighed else None)
+    _show(result, workspace.config)
+    counts = Counter(note for notes in result.notes.values() for note in notes)
+    for note, count in counts.items():
+        first = next(source for source, notes in result.notes.items() if note in notes)
+        tell(f"  - {Path(first).name}{f' and {count - 1} more' if count > 1 else ''}: {note}")
+    tell("Next: `yieldops export harvest FILE` lists every point; `yieldops map validate` scores the maps.")
+
+
+def _kilograms(weighed: str) -> float:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(t|kg|lb)s?", weighed.strip().lower())
+    if found is None or float(found[1]) == 0:
+        raise InputError(
+            f"--weighed {weighed} should be a mass with its unit, such as 61.2t, 61200kg or 135000lb"
+        )
+    return float(found[1]) * _KG[found[2]]
+
+
+def _show(result: "HarvestImport", config: "Config") -> None:
+    from yieldops.maps.harvest import LEAST_COVER
+    from yieldops.quantities import YieldUnit
+    from yieldops.season.crops import crop_label
+
+    rows, reasons = [], Counter[str]()
+    for load, harvest in result.harvests:
+        shown = YieldUnit.of(config.crops.get(load.crop), config.units)
+        remarks = {
+            "nothing new": not load.is_new,
+            f"under {LEAST_COVER:.0%} of the field, so not its yield": not harvest.stands_for_field,
+        }
+        reasons.update(harvest.reasons)
+        rows.append(
+            (
+                load.unit,
+                f"{crop_label(load.crop, load.season)} {load.year}",
+                f"{len(harvest.points):,}",
+                f"{harvest.removed_points / len(harvest.points):.0%}",
+                f"{harvest.delay_s:+.0f}",
+                shown.text(harvest.yield_kg_ha) if harvest.yield_kg_ha >= 0 else "none",
+                "; ".join(remark for remark, applies in remarks.items() if applies),
+            )
+        )
+    show_table(("Field", "Season", "Points", "Removed", "Delay, s", "Cleaned yield", ""), rows)
+    total = sum(len(harvest.points) for _, harvest in result.harvests)
+    shares = ", ".join(f"{reason} {count / total:.1%}" for reason, count in reasons.most_common())
+    tell(f"Removed {reasons.total() / total:.1%} of {total:,} points{': ' * bool(shares)}{shares}.")
+    if result.calibration != 1:
+        tell(f"Calibrated to the weighed total: every yield × {result.calibration:.3f}.")

@@ -1,0 +1,212 @@
+"""`yieldops map`."""
+
+import re
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from yieldops.cli.output import show_table, tell, warn
+from yieldops.errors import InputError
+from yieldops.quantities import HA_PER_ACRE, YieldUnit
+from yieldops.season.calendars import month_day
+from yieldops.season.crops import crop_label, find_crop
+
+if TYPE_CHECKING:
+    from tasks.maps import StoredMap
+    from yieldops.config import Config
+    from yieldops.maps.validation import MapValidation
+
+app = typer.Typer(help="10 m yield maps.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.command()
+def validate(
+    out: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write every cell's yields.")] = None,
+    on: Annotated[
+        str | None, typer.Option(metavar="MM-DD", help="Use only scenes known by this day.")
+    ] = None,
+    crop: Annotated[str | None, typer.Option(metavar="NAME", help="Train and score on one crop.")] = None,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Where pictures go; by default, beside --out.")
+    ] = None,
+) -> None:
+    """Predict each harvested field from the others, and compare with the published single-date method."""
+    from tasks.map_inputs import MapInputs
+    from tasks.maps import validate_maps
+    from tasks.workspace import Workspace
+    from yieldops.files.table import listed
+    from yieldops.files.writers import check_destination, write_table
+    from yieldops.maps.pictures import draw_validation
+
+    if out:
+        check_destination(out)
+    try:
+        on = month_day(on) if on else None
+    except ValueError as error:
+        raise InputError(f"--on: {error}") from None
+    workspace = Workspace()
+    if crop and not (crop := find_crop(crop, workspace.config.crops)):
+        raise InputError(f"--crop must be one of {', '.join(workspace.config.crops)}")
+    inputs = MapInputs(workspace, date.today())
+    validation, unused = validate_maps(inputs, on, crop)
+    _show_scores(
+        validation, workspace.config, f"scenes known by {on}" if on else "scenes before each harvest"
+    )
+    if unused:
+        tell(f"Left out, with no scenes, boundary or calendar for their season: {listed(unused, 10)}.")
+    folder = figures or (
+        out.with_name(f"{out.stem}-figures") if out else workspace.home / "maps" / "validation"
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    write_table(validation.scores(["unit", "year"]), folder / "fields.csv")
+    pictures = ", ".join(path.name for path in draw_validation(validation, folder))
+    tell(f"Wrote {pictures} and fields.csv to {folder}.")
+    if out:
+        write_table(validation.cells.round(1), out)
+        tell(f"Wrote {len(validation.cells):,} cells to {out}.")
+    _end(inputs.problems)
+
+
+@app.command()
+def predict(
+    unit: Annotated[str, typer.Argument(metavar="UNIT", help="The field's id or name.")],
+    as_of: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="By default, today.")
+    ] = None,
+    year: Annotated[int | None, typer.Option(help="The harvest year; by default, the latest seen.")] = None,
+    out: Annotated[Path, typer.Option(metavar="PATH", help="A folder, or the name of the .tif.")] = Path(),
+) -> None:
+    """Map a field's yield, or its relative vigour where there is no model, and find its weak zones."""
+    from tasks.map_inputs import MapInputs
+    from tasks.maps import Mapper
+    from tasks.workspace import Workspace
+
+    day = as_of.date() if as_of else date.today()
+    if day > date.today():
+        raise InputError(f"--as-of {day} is in the future")
+    workspace = Workspace()
+    inputs = MapInputs(workspace, day)
+    made = Mapper(inputs).map_of(unit, year)
+    name = re.sub(r"[^\w-]+", "_", made.field.unit)[:80]
+    is_file = out.suffix.lower() in (".tif", ".tiff")
+    _write(made, workspace.config, out if is_file else out / f"{name}-{day}-{made.field_map.kind}.tif")
+    _end(inputs.problems)
+
+
+def _end(problems: list[str]) -> None:
+    for problem in problems:
+        warn(f"Left out: {problem}")
+    if problems:
+        raise typer.Exit(1)
+
+
+def _show_scores(validation: "MapValidation", config: "Config", scenes: str) -> None:
+    from yieldops.maps.validation import MODEL_LABELS
+
+    cells = validation.cells
+    crops = cells["crop"].unique()
+    shown = YieldUnit.of(config.crops.get(crops[0]) if len(crops) == 1 else None, config.units)
+    fields = validation.scores(["unit", "year"]).pivot(index=["unit", "year"], columns="model")
+    show_table(
+        ("Field", "Cells", "RMSE", *(f"R², {label.lower()}" for label in MODEL_LABELS.values())),
+        (
+            (
+                f"{unit} {year}",
+                f"{row['cells', 'default']:,.0f}",
+                shown.number(row["rmse_kg_ha", "default"]),
+                *tuple(f"{row['r2', model]:.2f}" for model in MODEL_LABELS),
+            )
+            for (unit, year), row in fields.iterrows()
+        ),
+    )
+    simulated = "SIMULATED data. " * config.simulated
+    tell(
+        f"\n{simulated}{cells['unit'].nunique()} fields, each left out in turn; {scenes}; "
+        f"errors in {shown.label}."
+    )
+    pooled = validation.scores().assign(crop="all").to_dict("records")
+    by_crop = validation.scores(["crop"]).to_dict("records") * (len(crops) > 1)
+    show_table(
+        ("Crop", "Model", "Cells", "R² cells", "R² field means", "R² within fields", "RMSE", "MAE"),
+        (
+            (
+                crop_label(row["crop"]),
+                MODEL_LABELS[row["model"]],
+                f"{row['cells']:,}",
+                *tuple(f"{row[name]:.3f}" for name in ("r2", "r2_field_means", "r2_within_fields")),
+                shown.number(row["rmse_kg_ha"]),
+                shown.number(row["mae_kg_ha"]),
+            )
+            for row in pooled + by_crop
+        ),
+    )
+    drivers = ", ".join(
+        f"{name} {shown.number(kg_ha)}" for name, kg_ha in validation.importance()[:5].items()
+    )
+    tell(f"Mean absolute SHAP on held-out fields: {drivers}.")
+    if validation.without_bare_soil:
+        tell(
+            f"{validation.without_bare_soil} of {len(fields)} seasons have no bare-soil scene before sowing; "
+            "the soil scenario used their thinnest canopy."
+        )
+    if cells["year"].nunique() == 1:
+        tell("All harvests are of one year, so this does not show how well a new year is predicted.")
+
+
+def _write(made: "StoredMap", config: "Config", raster: Path) -> None:
+    from yieldops.maps.pictures import draw_map
+    from yieldops.maps.products import write_cog, write_geojson, write_kml
+
+    field, field_map = made.field, made.field_map
+    shown = YieldUnit.of(config.crops.get(field.crop), config.units)
+    season = f"{crop_label(field.crop) or 'unknown crop'} {field.year}"
+    title = f"{'SIMULATED. ' * config.simulated}{field.unit}, {season}: {field_map.label}"
+    caption = _caption(made, shown)
+    lineage = made.lineage | {"simulated": config.simulated or None}
+    picture, geojson, kml = (
+        raster.with_name(raster.stem + end) for end in (".png", "-zones.geojson", "-zones.kml")
+    )
+    raster.parent.mkdir(parents=True, exist_ok=True)
+    write_cog(field_map, lineage, raster)
+    draw_map(field_map, title, "\n".join(caption), shown, picture)
+    write_geojson(field_map, lineage, geojson)
+    write_kml(field_map, field.unit, kml)
+    tell("\n".join([f"{title}.", *caption]))
+    area, per_ha = ("ac", 1 / HA_PER_ACRE) if config.units == "us" else ("ha", 1.0)
+    if field_map.zones:
+        show_table(
+            ("Weak zone", f"Area, {area}", "Below median", "Walk to"),
+            (
+                (
+                    f"{rank}, {zone.part}",
+                    f"{zone.area_ha * per_ha:.2f}",
+                    f"{zone.below_pct:.0f}%",
+                    f"{zone.latitude:.5f}, {zone.longitude:.5f}",
+                )
+                for rank, zone in enumerate(field_map.zones, 1)
+            ),
+        )
+    else:
+        tell("No part stands out as weak.")
+    tell(f"Wrote {raster}, {picture.name}, {geojson.name} and {kml.name}.")
+
+
+def _caption(made: "StoredMap", shown: YieldUnit) -> list[str]:
+    field_map, lineage = made.field_map, made.lineage
+    seen = f"Map {lineage['map_id']} as of {lineage['as_of']}; newest view used: {field_map.views[-1].day}."
+    if made.model is None:
+        return [seen, f"This is not a yield: {made.why_no_yield}."]
+    level = (
+        f"scaled to forecast {lineage['forecast_id']}"
+        if field_map.scale
+        else "as the field has no forecast, unscaled"
+    )
+    skill = made.model.skill
+    return [
+        seen,
+        f"Mean {shown.text(float(field_map.values.mean()))}, {level}.",
+        f"On fields left out while tuning, model {lineage['map_model_id']} has an RMSE of "
+        f"{shown.text(skill['rmse_kg_ha'])} a cell, and R² {skill['r2_within_fields']:.2f} within fields.",
+    ]
