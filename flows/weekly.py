@@ -11,6 +11,7 @@ from tasks.extraction import extract_scenes
 from tasks.forecasts import forecast_week
 from tasks.groups import Group
 from tasks.land import read_maps
+from tasks.official_yields import refresh_regions
 from tasks.run import PartlyFailed, Run
 from tasks.runs import recorded_run
 from tasks.scenes import poll_scenes
@@ -24,6 +25,7 @@ from yieldops.season.crops import crop_label
 def weekly(as_of: date | None = None, send: bool = False) -> Run:
     """Bring everything up to date as of a day, by default today."""
     with recorded_run(as_of, send=send) as run:
+        refresh_regions(run)
         fetch_weather(run)
         read_fluorescence(run)
         read_maps(run)

@@ -96,10 +96,8 @@ def test_the_nearest_counties_with_a_record_are_chosen(census):
     candidates = counties.around(census, {"19169"})
     assert candidates["unit"].iloc[0] == "19169"
     with_record = candidates["unit"].iloc[5:]
-    yields = pd.DataFrame({"unit": with_record, "crop": "corn"}).merge(
-        pd.DataFrame({"year": range(2010, 2020)}), how="cross"
-    )
-    chosen = counties.enough_to_train(candidates, {"19169"}, yields)
+    harvests = pd.DataFrame({"unit": with_record, "crop": "corn", "harvests": 10})
+    chosen = counties.enough_to_train(candidates, {"19169"}, harvests)
     assert chosen["unit"].tolist() == ["19169", *with_record[:30]]
 
 

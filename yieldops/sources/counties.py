@@ -73,10 +73,19 @@ def around(counties: pd.DataFrame, homes: set[str]) -> pd.DataFrame:
     return counties.iloc[np.argsort(distance, kind="stable")[: len(homes) + CANDIDATE_COUNTIES]]
 
 
-def enough_to_train(candidates: pd.DataFrame, homes: set[str], yields: pd.DataFrame) -> pd.DataFrame:
-    """The fields' own counties and, for each crop, the nearest that have a long record of it."""
-    chosen = set(homes)
-    for _, of_crop in yields.groupby("crop"):
-        harvests = candidates["unit"].map(of_crop.groupby("unit")["year"].nunique())
-        chosen.update(candidates["unit"][harvests >= TRAINING_HARVESTS].head(TRAINING_COUNTIES))
-    return candidates[candidates["unit"].isin(chosen)]
+def enough_to_train(candidates: pd.DataFrame, homes: set[str], harvests: pd.DataFrame) -> pd.DataFrame:
+    """The fields' own counties and, for each crop, the nearest that have a long record of it.
+
+    `harvests` counts them by `unit` and `crop`. With no long record at hand, nearness alone decides.
+    """
+    nearest, chosen = candidates["unit"], set[str]()
+    for _, long_record in harvests[harvests["harvests"] >= TRAINING_HARVESTS].groupby("crop"):
+        chosen.update(nearest[nearest.isin(long_record["unit"])].head(TRAINING_COUNTIES))
+    return candidates[nearest.isin(homes | (chosen or set(nearest.head(TRAINING_COUNTIES))))]
+
+
+def with_yields(candidates: pd.DataFrame, homes: set[str], harvests: pd.DataFrame) -> pd.DataFrame:
+    """Leave out the counties that hold no field and no harvest, unless their state has none on record."""
+    reported = candidates["unit"].isin(harvests["unit"])
+    known_state = reported.groupby(candidates["parent"]).transform("any")
+    return candidates[reported | candidates["unit"].isin(homes) | ~known_state]

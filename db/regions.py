@@ -1,0 +1,82 @@
+"""US counties, the fields in them, and the feeds of official yields."""
+
+from datetime import date
+
+import pandas as pd
+import shapely
+
+from db.batches import add_batch
+from db.connection import Connection, execute, rows
+from db.copy import read_frame, stage
+from yieldops.sources.states import STATES
+
+
+def county_outlines(connection: Connection) -> pd.DataFrame:
+    """`unit` and `geometry` of the regions that are US counties."""
+    found = read_frame(
+        connection,
+        """
+        SELECT county.key AS unit, geometry FROM unit county
+        JOIN unit state ON state.id = county.parent_id JOIN boundary ON boundary.id = county.boundary_id
+        WHERE county.kind = 'region' AND county.key ~ '^[0-9]{5}$' AND state.key = ANY(:states)
+        """,
+        states=list(STATES),
+    )
+    return found.assign(geometry=shapely.from_wkb(found["geometry"].to_numpy(object)))
+
+
+def fields_without_parent(connection: Connection) -> pd.DataFrame:
+    """`latitude` and `longitude`, by id."""
+    query = """
+        SELECT unit.id, latitude, longitude FROM unit JOIN boundary ON boundary.id = boundary_id
+        WHERE kind = 'field' AND parent_id IS NULL
+    """
+    return read_frame(connection, query).set_index("id")
+
+
+def set_parents(connection: Connection, parents: pd.Series) -> None:
+    """`parents` holds keys, by unit id."""
+    stage(connection, "id int, key text", pd.DataFrame({"id": parents.index, "key": parents.array}))
+    execute(
+        connection,
+        """
+        UPDATE unit SET parent_id = parent.id
+        FROM staged JOIN unit parent USING (key) WHERE unit.id = staged.id
+        """,
+    )
+    add_batch(connection, "units", "counties")
+
+
+def harvest_counts(connection: Connection, since: int = 0) -> pd.DataFrame:
+    """`unit`, `crop`, `season` and the number of years with a yield, `harvests`."""
+    return read_frame(
+        connection,
+        """
+        SELECT key AS unit, crop, season, count(DISTINCT year) AS harvests
+        FROM yield JOIN unit ON unit.id = unit_id WHERE year >= :since GROUP BY key, crop, season
+        """,
+        since=since,
+    )
+
+
+def field_crops(connection: Connection) -> set[str]:
+    query = "SELECT DISTINCT crop FROM season JOIN unit ON unit.id = unit_id WHERE kind = 'field'"
+    return {row.crop for row in rows(connection, query)}
+
+
+def feeds(connection: Connection) -> dict[tuple[str, str], date]:
+    """When each state's yields of each crop were last asked for."""
+    return {(row.state, row.crop): row.checked_on for row in rows(connection, "SELECT * FROM official_feed")}
+
+
+def note_feed(connection: Connection, state: str, crop: str, day: date) -> None:
+    execute(
+        connection,
+        """
+        INSERT INTO official_feed (state, crop, checked_on) VALUES (:state, :crop, :day)
+        ON CONFLICT (state, crop) DO UPDATE SET checked_on = :day
+        """,
+        state=state,
+        crop=crop,
+        day=day,
+    )

@@ -1,0 +1,13 @@
+"""The official yields that the weekly run keeps up to date."""
+
+from sqlalchemy import Date, Table, Text
+
+from db.tables.base import metadata, required
+
+official_feed = Table(
+    "official_feed",
+    metadata,
+    required("state", Text, primary_key=True),
+    required("crop", Text, primary_key=True),
+    required("checked_on", Date),
+)

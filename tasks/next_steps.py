@@ -1,0 +1,76 @@
+"""What units still lack for a yield number, and the command that supplies it."""
+
+from datetime import date
+
+import pandas as pd
+
+from db.regions import harvest_counts
+from db.units import enclosing_regions
+from tasks.groups import read_seasons
+from tasks.workspace import Workspace
+from yieldops.alerts.wording import count
+from yieldops.files.table import listed
+from yieldops.models.regional import OWN_HARVESTS
+from yieldops.season.crops import crop_label
+from yieldops.season.rotation import nearest_ancestors
+from yieldops.sources.usda import COMMODITIES
+
+_OWN_YIELDS = (
+    f"`yieldops import yields FILE`, with {OWN_HARVESTS} harvests of each field or a region's history"
+)
+
+
+def next_steps(workspace: Workspace) -> list[str]:
+    """Lines to tell the user."""
+    today = date.today()
+    units, seasons = read_seasons(workspace, today)
+    years = {calendar.key: calendar.current_year(today) for calendar in workspace.config.all_calendars}
+    current = seasons[seasons["year"] == seasons["calendar"].map(years).fillna(today.year)]
+    with workspace.transaction() as connection:
+        harvests = harvest_counts(connection)
+    current = current.merge(harvests, "left", on=["unit", "crop", "season"]).fillna({"harvests": 0})
+
+    is_field = units["kind"] == "field"
+    gathers = units.index.isin(units["parent"].dropna().unique())
+    reported = current.loc[current["harvests"] > 0, "unit"].unique()
+    missing = {
+        (
+            "field",
+            "this season's crop",
+            "`yieldops import units FILE --crop CROP` or `import seasons FILE`",
+        ): (units.index[is_field].difference(current["unit"].unique())),
+        ("region", "recent yields", "`yieldops import yields FILE`"): (
+            units.index[~is_field & ~gathers].difference(reported)
+        ),
+    }
+    for (crop, season), rows in current.groupby(["crop", "season"]):
+        label, placed = crop_label(crop, season), rows["calendar"].notna()
+        missing["unit", f"a calendar for {label}", "[[calendars]] in yieldops.toml"] = rows["unit"][~placed]
+        fields = _without_history(workspace, units, rows[placed])
+        in_us = fields["calendar"].str.endswith("/US") & (crop in COMMODITIES)
+        missing["field", f"past {label} yields", "`yieldops regions add`, for USDA's"] = fields["unit"][in_us]
+        missing["field", f"past {label} yields", _OWN_YIELDS] = fields["unit"][~in_us]
+    lines = [
+        f"  - {what}, for {count(len(names), noun)} ({listed(names, 3)}): {advice}"
+        for (noun, what, advice), names in missing.items()
+        if len(names)
+    ]
+    if not lines:
+        return ["Nothing is missing for a yield number. Next: `yieldops run`."]
+    return [
+        "Still missing for a yield number:",
+        *lines,
+        "`yieldops run` works meanwhile: canopy alerts need no yields.",
+    ]
+
+
+def _without_history(workspace: Workspace, units: pd.DataFrame, seasons: pd.DataFrame) -> pd.DataFrame:
+    """The fields with too few harvests of one crop, and no region that has some."""
+    fields = seasons[(seasons["kind"] == "field") & (seasons["harvests"] < OWN_HARVESTS)]
+    regions = pd.Index(seasons.loc[(seasons["kind"] == "region") & (seasons["harvests"] > 0), "unit"])
+    if fields.empty or regions.empty:
+        return fields
+    with workspace.transaction() as connection:
+        inside = enclosing_regions(connection, units.loc[regions, "id"].tolist())
+    below = nearest_ancestors(units["parent"], regions).dropna()
+    return fields[~fields["unit"].isin(inside.index.union(below.index))]

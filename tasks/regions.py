@@ -1,0 +1,178 @@
+"""`yieldops regions add`: US counties with their outlines and official yields."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+
+from db import regions as stored
+from db.connection import Connection
+from db.imports import SEASON_KEY, store_yields, yield_dates
+from db.unit_imports import store_units
+from db.units import read_units
+from tasks.workspace import Workspace
+from yieldops.errors import InputError
+from yieldops.files.table import listed
+from yieldops.progress import say, track
+from yieldops.season.crops import find_crop
+from yieldops.sources import counties
+from yieldops.sources.states import STATES, find_state
+from yieldops.sources.usda import COMMODITIES, QuickStats, as_published
+
+RECENT_YEARS = 20
+
+
+@dataclass(frozen=True)
+class Added:
+    counties: pd.DataFrame
+    """`unit` and `parent` of all that were chosen, stored before or not."""
+    drawn: int
+    yields: int
+    placed: int
+    outside: list[str]
+    """Fields that lie in no US county."""
+    without_yields: list[str]
+    """Crops of which no chosen county has a recent yield."""
+
+
+def add_regions(
+    workspace: Workspace, state_names: Sequence[str], crop_names: Sequence[str], county_file: Path | None
+) -> Added:
+    """Add the counties of some states or, with none named, enough around the fields. All or nothing."""
+    config, today = workspace.config, date.today()
+    states = list(map(find_state, state_names))
+    with workspace.transaction() as connection:
+        units = read_units(connection)
+        crops = _crops(workspace, crop_names, stored.field_crops(connection))
+        harvests = stored.harvest_counts(connection, today.year - RECENT_YEARS)
+    fields = units[units["kind"] == "field"].dropna(subset="latitude")
+    undrawn = units.index[units["parent"].isin(STATES) & units["boundary_id"].isna()]
+    if not states and fields.empty and undrawn.empty:
+        raise InputError("name the states, as in `yieldops regions add IA NE`, or import your fields first")
+
+    if county_file:
+        outlines = counties.read_counties(county_file, config.crops)
+    else:
+        say("Downloading county outlines from the Census Bureau")
+        outlines = counties.download_counties(config.usda, config.crops)
+    homes = counties.holding(outlines, fields)
+    around_fields = not states and len(homes) > 0
+    if around_fields:
+        candidates = counties.around(outlines, set(homes))
+    else:
+        candidates = outlines[outlines["parent"].isin(states) if states else outlines["unit"].isin(undrawn)]
+    if candidates.empty:
+        cause = (
+            f"no county of {listed(states)} is among the outlines"
+            if states
+            else "no field lies in a US county"
+        )
+        raise InputError(
+            f"{cause}. Elsewhere, bring regions with `yieldops import units` and `import yields`"
+        )
+
+    fetched = _fetch(workspace, sorted(set(candidates["parent"])), crops, today)
+    for (_, crop), yields in fetched.items():
+        recent = yields.loc[yields["year"] >= today.year - RECENT_YEARS, "unit"].value_counts()
+        harvests = pd.concat([harvests, recent.reset_index(name="harvests").assign(crop=crop)])
+    harvests = harvests[harvests["crop"].isin(crops) & harvests["unit"].isin(candidates["unit"])]
+    choose = counties.enough_to_train if around_fields else counties.with_yields
+    chosen = choose(candidates, set(homes), harvests) if states or around_fields else candidates
+
+    with workspace.alone(), workspace.transaction() as connection:
+        drawn = _store_counties(connection, chosen)
+        used = {feed: yields for feed, yields in fetched.items() if feed[0] in set(chosen["parent"])}
+        added = sum(store_official(connection, *feed, yields, today) for feed, yields in used.items())
+        placed = place_fields(connection)
+    with_yields = set(harvests.loc[harvests["unit"].isin(chosen["unit"]), "crop"])
+    return Added(
+        chosen[["unit", "parent"]],
+        drawn,
+        added,
+        placed,
+        outside=list(fields.index.difference(homes.index)),
+        without_yields=[crop for crop in crops if crop not in with_yields],
+    )
+
+
+def place_fields(connection: Connection) -> int:
+    """Make its county the parent of each field that has none, and count them."""
+    fields = stored.fields_without_parent(connection)
+    if fields.empty or (outlines := stored.county_outlines(connection)).empty:
+        return 0
+    if len(homes := counties.holding(outlines, fields)):
+        stored.set_parents(connection, homes)
+    return len(homes)
+
+
+def store_official(
+    connection: Connection,
+    state: str,
+    crop: str,
+    yields: pd.DataFrame,
+    today: date,
+    looked_on: date | None = None,
+) -> int:
+    """Store one feed's yields of the regions on record, and count what is new.
+
+    A revision is known from today, and so is a yield that was due but absent on `looked_on`.
+    """
+    stored.note_feed(connection, state, crop, today)
+    units = read_units(connection).query("kind == 'region'")
+    rows = as_published(yields[yields["unit"].isin(units.index)], today)
+    # USDA gives a yield of 0 where nothing was harvested.
+    rows = rows[(rows["yield_kg_ha"] > 0) | (rows["harvested_ha"] > 0)]
+    if rows.empty:
+        return 0
+    rows = rows.assign(unit_id=rows["unit"].map(units["id"]))
+    rows = rows.merge(yield_dates(connection, rows), "left", on=SEASON_KEY)
+    late = rows["last_known_on"].notna() | (rows["known_on"] <= pd.Timestamp(looked_on))
+    rows["known_on"] = rows["known_on"].mask(late, pd.Timestamp(today))
+    return len(store_yields(connection, rows, "USDA Quick Stats"))
+
+
+def _crops(workspace: Workspace, names: Sequence[str], grown: set[str]) -> list[str]:
+    """Those named, or else those of the fields, or else all that USDA reports by county."""
+    named = {name: find_crop(name, workspace.config.crops) for name in names}
+    if unknown := [name for name, crop in named.items() if crop not in COMMODITIES]:
+        raise InputError(
+            f"--crop {unknown[0]} is not one of {', '.join(COMMODITIES)}; "
+            "bring other crops with `yieldops import yields FILE`"
+        )
+    return [crop for crop in COMMODITIES if crop in (set(named.values()) or grown)] or list(COMMODITIES)
+
+
+def _fetch(
+    workspace: Workspace, states: list[str], crops: list[str], today: date
+) -> dict[tuple[str, str], pd.DataFrame]:
+    settings, feeds = workspace.config.usda, list(product(states, crops))
+    if not settings.api_key():
+        return {}
+    with closing(QuickStats(settings)) as client:
+        return {
+            feed: client.yields(*feed, today.year - settings.years, workspace.config.crops)
+            for feed in track(feeds, "Official yields", len(feeds))
+        }
+
+
+def _store_counties(connection: Connection, chosen: pd.DataFrame) -> int:
+    """A county that already has an outline keeps it."""
+    units = read_units(connection)
+    ids = units[units.index.isin([*chosen["unit"], *chosen["parent"]])]
+    if len(taken := ids.index[ids["kind"] == "field"]):
+        raise InputError(
+            f"the ids {listed(taken)} belong to fields, but counties and states go by them; "
+            "import the fields into a new home under other ids, with --column unit=HEADER"
+        )
+    new = chosen[~chosen["unit"].isin(ids.index[ids["boundary_id"].notna()])]
+    states = pd.DataFrame(
+        {"unit": sorted(set(new["parent"]) - set(ids.index[ids["name"].notna()]))}, dtype="str"
+    )
+    states = states.assign(name=[STATES[code].name for code in states["unit"]], kind="region", geometry=None)
+    if len(new):
+        store_units(connection, pd.concat([new, states]).assign(kind_stated=True), "US Census Bureau")
+    return len(new)

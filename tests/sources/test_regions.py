@@ -1,0 +1,143 @@
+"""From a zipped shapefile to field forecasts. The counties and their yields are made up."""
+
+import shutil
+from datetime import date, timedelta
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pytest
+import shapely
+
+from db.connection import execute
+from tasks.official_yields import refresh_regions
+from tasks.regions import add_regions
+from tests.shared_data import shared
+from tests.sources.runs import add_point, run_step
+from tests.sources.stand_ins import PowerStandIn, QuickStatsStandIn, quickstats_row, serving
+from yieldops.errors import InputError, SourceError
+
+LAST_YEAR = date.today().year - 1
+CORN, SOYBEANS = (f"{name} - YIELD, MEASURED IN BU / ACRE" for name in ("CORN, GRAIN", "SOYBEANS"))
+IOWA = [f"19{number:03}" for number in range(1, 37)]
+NEBRASKA = ["31001", "31003"]
+HOME_COUNTY = "19008"
+
+
+def zipped(frame, folder):
+    folder.mkdir()
+    frame.to_file(folder / f"{folder.name}.shp")
+    return Path(shutil.make_archive(folder, "zip", folder))
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+    codes = IOWA + NEBRASKA
+    row, column = np.divmod(np.arange(len(codes)), 6)
+    west, south = -94 + 0.2 * column, 41.8 + 0.2 * row
+    census = {
+        "GEOID": codes,
+        "STATEFP": [c[:2] for c in codes],
+        "COUNTYFP": [c[2:] for c in codes],
+        "NAME": codes,
+    }
+    outlines = gpd.GeoDataFrame(census, geometry=shapely.box(west, south, west + 0.2, south + 0.2), crs=4269)
+    plots = [shapely.box(east - 0.005, 42.1, east, 42.105) for east in (-93.7, -93.69)]
+    fields = gpd.GeoDataFrame({"name": ["North", "South"]}, geometry=plots, crs=4326).to_crs(32615)
+    return zipped(outlines, folder / "counties"), zipped(fields, folder / "farm")
+
+
+def history():
+    noise = np.random.default_rng(1)
+    return [
+        quickstats_row(unit, state, year, item, f"{level * (1 + noise.normal(0, 0.05)):.1f}")
+        for item, level in ((CORN, 180), (SOYBEANS, 55))
+        for state, units in (("IA", [*IOWA[:-1], "19"]), ("NE", NEBRASKA))
+        for unit in units
+        for year in range(LAST_YEAR - 13, LAST_YEAR)
+    ]
+
+
+@pytest.fixture
+def usda(home, files, monkeypatch):
+    with serving(QuickStatsStandIn(history(), files[0].read_bytes())) as server:
+        server.toml = f'[usda]\nurl = "{server.url}"\ncounties_url = "{server.url}/counties.zip"\n'
+        home.configure(server.toml)
+        monkeypatch.setenv("NASS_API_KEY", server.KEY)
+        yield server
+
+
+def test_a_zipped_shapefile_leads_to_field_forecasts(home, usda, files):
+    said = home("import", "units", files[1], "--crop", "corn")
+    assert "past corn yields, for 2 fields (North, South): `yieldops regions add`" in said
+    said = home("regions", "add")
+    assert "Counties in IA: 30, 30 of them new" in said
+    assert "Nothing is missing" in said
+
+    home("import", "units", files[1], "--crop", "corn", "--year", LAST_YEAR)
+    with serving(PowerStandIn()) as nasa:
+        home.configure(f'{usda.toml}[weather]\nurl = "{nasa.url}"\nyears = 1')
+        home("run", "--as-of", f"{LAST_YEAR}-06-08")
+    forecasts = home.sql("SELECT * FROM current_forecasts").set_index("unit")
+    fields = forecasts.loc[["North", "South"]]
+    assert fields[["parent", "basis"]].to_numpy().tolist() == [[HOME_COUNTY, "regional"]] * 2
+    assert fields["forecast_kg_ha"].tolist() == pytest.approx([180 * 62.768] * 2, rel=0.1)
+    assert forecasts.loc[HOME_COUNTY, "parent"] == "IA"
+
+
+def test_without_a_key_the_export_is_described_and_then_imported(home, usda, files, monkeypatch):
+    monkeypatch.delenv("NASS_API_KEY")
+    said = home("regions", "add", "Nebraska", "--crop", "maize", "--counties", files[0])
+    assert CORN in said
+    assert "yieldops import yields FILE.csv --skip-unknown" in said
+    assert usda.requests == []
+    home("import", "yields", shared("data/files/quickstats/corn_yield_county_2012.csv"), "--skip-unknown")
+    assert (
+        home.sql("SELECT DISTINCT key FROM yield JOIN unit ON id = unit_id ORDER BY 1")["key"].tolist()
+        == NEBRASKA
+    )
+
+
+def test_a_state_is_added_once_without_its_counties_that_grow_nothing(home, usda):
+    first = add_regions(home.workspace, ["IA"], ["corn"], None)
+    assert (first.drawn, first.yields) == (35, 36 * 13)
+    batches = len(home.sql("SELECT id FROM batch"))
+    again = add_regions(home.workspace, ["IA"], ["corn"], None)
+    assert (again.drawn, again.yields, len(home.sql("SELECT id FROM batch"))) == (0, 0, batches)
+
+
+def test_the_weekly_run_places_new_fields_and_stores_revisions(home, usda):
+    today = date.today()
+    add_regions(home.workspace, ["NE"], ["corn"], None)
+    add_point(home, "later", 43.1, -93.9)
+    usda.requests.clear()
+    assert run_step(home, refresh_regions, today).done == ["Found the county of 1 field"]
+    assert usda.requests == []
+
+    revised = next(row for row in reversed(usda.rows) if row["short_desc"] == CORN)
+    revised["Value"] = "190"
+    with home.database.transaction() as connection:
+        execute(connection, "UPDATE official_feed SET checked_on = :day", day=today - timedelta(7))
+    assert run_step(home, refresh_regions, today).done == ["USDA: 1 new or revised yield"]
+    query = (
+        "SELECT known_on FROM yield JOIN unit ON id = unit_id WHERE key = '31003' AND year = :year ORDER BY 1"
+    )
+    first, second = home.sql(query, year=revised["year"])["known_on"].dt.date
+    assert (first.year, second) == (LAST_YEAR, today)
+
+
+def test_what_cannot_work_is_refused_and_stores_nothing(home, usda):
+    with pytest.raises(InputError, match="name the states"):
+        add_regions(home.workspace, [], [], None)
+    add_point(home, "31001", 48.1, 11.6)
+    with pytest.raises(InputError, match="no field lies in a US county"):
+        add_regions(home.workspace, [], [], None)
+    with pytest.raises(InputError, match="the ids 31001 belong to fields"):
+        add_regions(home.workspace, ["NE"], ["corn"], None)
+    with pytest.raises(InputError, match="--crop rice is not one of"):
+        add_regions(home.workspace, ["IA"], ["rice"], None)
+    usda.KEY = "another"
+    with pytest.raises(SourceError, match="does not accept the key"):
+        add_regions(home.workspace, ["IA"], [], None)
+    assert len(home.sql("SELECT id FROM unit")) == 1

@@ -1,0 +1,43 @@
+"""`yieldops doctor`."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import typer
+
+from yieldops.cli.output import tell
+from yieldops.errors import YieldOpsError
+
+
+def doctor() -> None:
+    """Ask the database and each configured service one small thing, and say what is wrong."""
+    from db.connection import URL_VARIABLE
+    from yieldops.config import CONFIG_NAME, home_folder, load_config, write_config
+    from yieldops.sources.checks import Check, not_in_use, source_checks
+
+    home = home_folder()
+    write_config(home)
+    config = load_config(home)
+    advice = f"Check {URL_VARIABLE} if it is set. Otherwise try `yieldops db stop`, then `yieldops db start`."
+    checks = [Check("Database", _database, advice), *source_checks(config)]
+    tell(f"ok      Config: {home / CONFIG_NAME}")
+    failed = False
+    with ThreadPoolExecutor(len(checks)) as pool:
+        for check, answer in [(check, pool.submit(check.ask)) for check in checks]:
+            try:
+                tell(f"ok      {check.subject}: {answer.result()}")
+            except YieldOpsError as error:
+                failed = True
+                tell(f"FAILED  {check.subject}: {error}\n        {check.advice}")
+    for line in not_in_use(config):
+        tell(f"off     {line}")
+    if config.recipients:
+        tell("Recipients were sent nothing; `yieldops alerts test` tries them.")
+    raise typer.Exit(int(failed))
+
+
+def _database() -> str:
+    from db.health import describe_server
+    from tasks.workspace import Workspace
+
+    with Workspace().transaction() as connection:
+        return describe_server(connection)

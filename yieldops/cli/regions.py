@@ -1,0 +1,52 @@
+"""`yieldops regions`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yieldops.cli.output import tell
+
+app = typer.Typer(help="Set up US counties with their official yields.", no_args_is_help=True)
+
+
+@app.command()
+def add(
+    states: Annotated[
+        list[str] | None, typer.Argument(metavar="[STATE]...", help="Such as IA or Nebraska.")
+    ] = None,
+    crop: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="May be repeated. By default, the fields' crops.")
+    ] = None,
+    counties: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A Census county file, in place of the download.")
+    ] = None,
+) -> None:
+    """Add the counties of some states or, with none named, enough around your fields to train on."""
+    from tasks.next_steps import next_steps
+    from tasks.regions import add_regions
+    from tasks.workspace import Workspace
+    from yieldops.files.table import listed
+    from yieldops.season.crops import crop_label
+    from yieldops.sources.usda import COMMODITIES, KEY_ADVICE, YIELD
+
+    workspace = Workspace()
+    added = add_regions(workspace, states or [], crop or [], counties)
+    where = listed(sorted(set(added.counties["parent"])), 50)
+    tell(f"Counties in {where}: {len(added.counties):,}, {added.drawn:,} of them new.")
+    if added.yields:
+        tell(f"Official yields: {added.yields:,} new. Each weekly run looks for more.")
+    if added.placed:
+        tell(f"Fields that now have their county as parent: {added.placed:,}.")
+    if added.outside:
+        tell(f"Fields in no US county: {listed(added.outside)}.")
+    if added.without_yields and not workspace.config.usda.api_key():
+        tell(f"These counties need yields. Either {KEY_ADVICE} and run this again, or:")
+        tell(f"  1. At https://quickstats.nass.usda.gov choose SURVEY, COUNTY, {where}, all years, and")
+        for name in added.without_yields:
+            tell(f"       {COMMODITIES[name]} - {YIELD}")
+        tell("  2. Save the spreadsheet, then: yieldops import yields FILE.csv --skip-unknown")
+        return
+    if added.without_yields:
+        tell(f"USDA has no recent county yields there for {listed(map(crop_label, added.without_yields))}.")
+    tell("\n".join(next_steps(workspace)))
