@@ -87,16 +87,21 @@ class OwnServer:
         with ExitStack() as stack:
             stack.callback(self.lock.release)
             kept_port(self.folder / "port")
+            if not self.scheduling:
+                self._forget()
             process = stack.enter_context(self._process())
             if preload:
                 os.environ.update(self.client_settings())
                 importlib.import_module(preload)
             if not self._came_up(process):
-                for stale in self.folder.glob("prefect.db*"):
-                    stale.unlink()
+                self._forget()
                 if not self._came_up(stack.enter_context(self._process())):
                     raise YieldOpsError(f"the Prefect server did not start; see {self.folder / 'log'}")
             yield self.client_settings()
+
+    def _forget(self) -> None:
+        for stale in self.folder.glob("prefect.db*"):
+            stale.unlink()
 
     @contextmanager
     def _process(self) -> Iterator[subprocess.Popen[bytes]]:

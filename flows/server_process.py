@@ -1,26 +1,41 @@
 """The process of our own Prefect server. It ends when its parent closes its input, or dies."""
 
+import asyncio
+import gc
 import os
 import sys
 import threading
-import time
-
-GRACE_S = 1
 
 
 def _end_with_parent() -> None:
     sys.stdin.read()
-    # Time for the last events to be recorded.
-    time.sleep(GRACE_S)
     os._exit(0)
+
+
+async def _create_tables() -> None:
+    """Straight from Prefect's models, as its migrations take seconds."""
+    from prefect.server.database import provide_database_interface
+
+    database = provide_database_interface()
+    for table in database.Base.metadata.tables.values():
+        # Prefect declares some indexes twice.
+        table.indexes = set({index.name: index for index in table.indexes}.values())
+    async with (await database.engine()).begin() as connection:
+        await connection.run_sync(database.Base.metadata.create_all)
 
 
 def main(port: int, scheduling: bool) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    gc.set_threshold(200_000)
+    if not scheduling:
+        os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
+        os.environ["PREFECT_SERVER_REGISTER_BLOCKS_ON_START"] = "false"
 
     import uvicorn
     from prefect.server.api.server import create_app
 
+    if not scheduling:
+        asyncio.run(_create_tables())
     uvicorn.run(create_app(ephemeral=not scheduling), host="127.0.0.1", port=port, log_level="warning")
 
 

@@ -1,10 +1,11 @@
 """The `yieldops` command. Each command imports what it needs when it runs, so that the rest start fast."""
 
+import gc
 import sys
 
 import typer
 
-from yieldops.cli import alerts, database, doctor, exports, imports, maps, regions, run, show, status
+from yieldops.cli import alerts, database, demo, doctor, exports, imports, maps, psql, regions, run, show, status
 from yieldops.cli.output import warn
 from yieldops.errors import YieldOpsError
 
@@ -15,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(demo.demo)
 app.command()(database.init)
 app.command("import")(imports.import_)
 app.command()(run.run)
@@ -26,10 +28,13 @@ app.command()(run.reproduce)
 app.add_typer(maps.app, name="map")
 app.add_typer(regions.app, name="regions")
 app.add_typer(alerts.app, name="alerts")
+database.app.command()(psql.psql)
 app.add_typer(database.app, name="db")
 
 
 def main() -> None:
+    # Collecting less often takes a fifth off the time that the large libraries need to load.
+    gc.set_threshold(200_000)
     try:
         app(prog_name="yieldops")
     except YieldOpsError as error:
