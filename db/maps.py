@@ -40,6 +40,7 @@ def scenes_over(
         SELECT b.id AS boundary_id, s.key, s.sensor, s.acquired_on, s.known_on
         FROM boundary b JOIN scene s ON ST_Intersects(s.footprint, b.geometry)
         WHERE b.id = ANY(:ids) AND s.sensor = ANY(:sensors) AND s.known_on <= :day
+          AND NOT EXISTS (SELECT FROM scene_failure WHERE scene_id = s.id)  -- `status` names these.
         ORDER BY s.acquired_on, s.description ->> 'version' DESC, s.key
         """,
         ids=list(boundary_ids),
@@ -154,3 +155,24 @@ def mapped_boundaries(connection: Connection, as_of: date) -> set[int]:
         as_of=as_of,
     )
     return {row.boundary_id for row in found}
+
+
+def harvested_crops(connection: Connection, day: date) -> set[str]:
+    query = "SELECT DISTINCT crop FROM harvest WHERE known_on <= :day AND NOT replaced"
+    return {row.crop for row in rows(connection, query, day=day)}
+
+
+def newly_alerted_fields(connection: Connection, day: date, most: int) -> pd.DataFrame:
+    """The seasons of the fields whose alerts opened or worsened on a day, the greatest loss first."""
+    return read_frame(
+        connection,
+        """
+        SELECT unit, crop, year, season FROM alert_history
+        WHERE state = 'open' AND kind = 'field'
+          AND alert_id IN (SELECT alert_id FROM alert_event WHERE as_of = :day)
+        GROUP BY unit, crop, year, season
+        ORDER BY max(percent_below * area_ha) DESC NULLS LAST, unit LIMIT :most
+        """,
+        day=day,
+        most=most,
+    )

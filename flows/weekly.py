@@ -11,6 +11,7 @@ from tasks.extraction import extract_scenes
 from tasks.forecasts import forecast_week
 from tasks.groups import Group
 from tasks.land import read_maps
+from tasks.map_refresh import refresh_maps
 from tasks.official_yields import refresh_regions
 from tasks.run import PartlyFailed, Run
 from tasks.runs import recorded_run
@@ -35,6 +36,7 @@ def weekly(as_of: date | None = None, send: bool = False) -> Run:
         withdraw_abandoned_forecasts(run, groups)
         for calendar in dict.fromkeys(group.calendar for group in groups):
             follow_crop(run, {group.kind: group for group in groups if group.calendar == calendar})
+        refresh_maps(run)
         send_alerts(run)
     if run.problems:
         raise PartlyFailed(run)

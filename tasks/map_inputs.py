@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from tasks.groups import read_seasons
 from tasks.workspace import Workspace
 from yieldops.errors import SourceError
 from yieldops.imagery.scenes import Scene
+from yieldops.maps.field_map import RIPENING_STAGE
 from yieldops.maps.grid import FieldGrid
 from yieldops.maps.predictors import BARE_SEARCH, FieldSeason
 from yieldops.maps.views import MAP_SENSORS, View, best_sensor, read_cells, without_snow
@@ -27,6 +28,7 @@ from yieldops.sources.stac import search_areas
 from yieldops.sources.stac_maps import elevation_tiles
 
 SEASON = ["unit", "crop", "year", "season"]
+CANOPY_SEARCH = timedelta(days=60)
 Pass = tuple[str, date, date, tuple[str, ...]]
 """Sensor, day, the day it was known, and scene keys."""
 
@@ -75,8 +77,8 @@ class MapInputs:
         with self.workspace.transaction() as connection:
             return store.scenes_over(connection, ids, MAP_SENSORS, self.day)
 
-    def load(self, seasons: pd.DataFrame) -> dict[Any, FieldSeason]:
-        """By the index of `seasons`. A field that has no polygon is left out."""
+    def load(self, seasons: pd.DataFrame, *, canopy_only: bool = False) -> dict[Any, FieldSeason]:
+        """By the index of `seasons`, without fields that have no polygon. Vigour needs `canopy_only`."""
         units = self.units.loc[seasons["unit"].unique()].dropna(subset="boundary_id")
         harvests = self.harvests[self.harvests["unit"].isin(units.index)]
         with self.workspace.transaction() as connection:
@@ -88,7 +90,8 @@ class MapInputs:
         grids = {boundary: FieldGrid.of(outline) for boundary, outline in outlines.items()}
         grids = {boundary: grid for boundary, grid in grids.items() if len(grid)}
         seasons = seasons[seasons["boundary_id"].isin(list(grids))]
-        views, terrain = self._views(seasons, grids), self._terrain(outlines, grids)
+        views = self._views(seasons, grids, canopy_only)
+        terrain = {} if canopy_only else self._terrain(outlines, grids)
         latest = harvests.groupby("unit")["harvest_id"].last()
         weather_of = weather.groupby("cell").indices
         fields = {}
@@ -111,7 +114,9 @@ class MapInputs:
             )
         return fields
 
-    def _views(self, seasons: pd.DataFrame, grids: dict[int, FieldGrid]) -> dict[Any, list[View]]:
+    def _views(
+        self, seasons: pd.DataFrame, grids: dict[int, FieldGrid], canopy_only: bool
+    ) -> dict[Any, list[View]]:
         """Each season's views by the best sensor that saw it."""
         scenes = self.scenes_over(seasons["unit"].unique())
         over = scenes.groupby("boundary_id").indices
@@ -119,9 +124,11 @@ class MapInputs:
         for row in seasons.itertuples():
             own = scenes.iloc[over.get(row.boundary_id, [])]
             end = row.ends_on if pd.isna(row.harvested_on) else row.harvested_on
-            for one in _passes(
-                own[own["acquired_on"].between(row.sown_on - BARE_SEARCH, end, inclusive="left")]
-            ):
+            own = own[own["acquired_on"].between(row.sown_on - BARE_SEARCH, end, inclusive="left")]
+            if canopy_only:
+                last = min(row.usual_harvest - timedelta(RIPENING_STAGE), own["acquired_on"].max())
+                own = own[own["acquired_on"] > last - CANOPY_SEARCH]
+            for one in _passes(own):
                 wanted[one].append(row.Index)
         views: dict[Any, list[View]] = defaultdict(list)
         for one in track(sorted(wanted), "Reading cells", len(wanted)):

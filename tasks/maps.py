@@ -61,9 +61,11 @@ class Mapper:
         self.inputs, self.day = inputs, inputs.day
         self._models: dict[tuple[Any, ...], tuple[int, MapModel] | None] = {}
 
-    def has_model(self, crop: str) -> bool:
+    @cached_property
+    def modelled_crops(self) -> list[str]:
+        """The crops with enough harvests on record to try a model."""
         harvests = self.inputs.harvests
-        return harvests["unit"].nunique() >= FEWEST_FIELDS and bool((harvests["crop"] == crop).any())
+        return harvests["crop"].unique().tolist() if harvests["unit"].nunique() >= FEWEST_FIELDS else []
 
     def map_of(self, name: str, year: int | None) -> StoredMap:
         """One field's map, for a given season or else the latest that was seen."""
@@ -108,7 +110,8 @@ class Mapper:
     def maps(self, seasons: pd.DataFrame) -> Iterator[StoredMap]:
         """Make and store the map of each season that has a clear view."""
         for start in range(0, len(seasons), FIELDS_AT_ONCE):
-            for index, field in self.inputs.load(seasons[start : start + FIELDS_AT_ONCE]).items():
+            batch = seasons[start : start + FIELDS_AT_ONCE]
+            for index, field in self.inputs.load(batch, canopy_only=not self.modelled_crops).items():
                 if made := self._map(field, seasons.at[index, "season"]):
                     yield made
 
@@ -143,7 +146,7 @@ class Mapper:
 
     def _model_for(self, field: FieldSeason) -> tuple[int, MapModel] | None:
         """A model of other harvests, each seen as long before its usual harvest as this field is now."""
-        if not self.has_model(field.crop):
+        if field.crop not in self.modelled_crops:
             return None
         ahead = max(field.usual_harvest - self.day, -LATEST_HARVEST)
         others = tuple(

@@ -38,6 +38,7 @@ def validate(
     from tasks.workspace import Workspace
     from yieldops.files.table import listed
     from yieldops.files.writers import check_destination, write_table
+    from yieldops.maps.cells import SEASON
     from yieldops.maps.pictures import draw_validation
 
     if out:
@@ -60,7 +61,7 @@ def validate(
         out.with_name(f"{out.stem}-figures") if out else workspace.home / "maps" / "validation"
     )
     folder.mkdir(parents=True, exist_ok=True)
-    write_table(validation.scores(["unit", "year"]), folder / "fields.csv")
+    write_table(validation.scores(SEASON), folder / "fields.csv")
     pictures = ", ".join(path.name for path in draw_validation(validation, folder))
     tell(f"Wrote {pictures} and fields.csv to {folder}.")
     if out:
@@ -103,12 +104,13 @@ def _end(problems: list[str]) -> None:
 
 
 def _show_scores(validation: "MapValidation", config: "Config", scenes: str) -> None:
+    from yieldops.maps.cells import SEASON
     from yieldops.maps.validation import MODEL_LABELS
 
     cells = validation.cells
     crops = cells["crop"].unique()
     shown = YieldUnit.of(config.crops.get(crops[0]) if len(crops) == 1 else None, config.units)
-    fields = validation.scores(["unit", "year"]).pivot(index=["unit", "year"], columns="model")
+    fields = validation.scores(SEASON).pivot(index=SEASON, columns="model")
     show_table(
         ("Field", "Cells", "RMSE", *(f"R², {label.lower()}" for label in MODEL_LABELS.values())),
         (
@@ -116,9 +118,9 @@ def _show_scores(validation: "MapValidation", config: "Config", scenes: str) -> 
                 f"{unit} {year}",
                 f"{row['cells', 'default']:,.0f}",
                 shown.number(row["rmse_kg_ha", "default"]),
-                *tuple(f"{row['r2', model]:.2f}" for model in MODEL_LABELS),
+                *(f"{row['r2', model]:.2f}" for model in MODEL_LABELS),
             )
-            for (unit, year), row in fields.iterrows()
+            for (unit, year, _), row in fields.iterrows()
         ),
     )
     simulated = "SIMULATED data. " * config.simulated
@@ -135,7 +137,7 @@ def _show_scores(validation: "MapValidation", config: "Config", scenes: str) -> 
                 crop_label(row["crop"]),
                 MODEL_LABELS[row["model"]],
                 f"{row['cells']:,}",
-                *tuple(f"{row[name]:.3f}" for name in ("r2", "r2_field_means", "r2_within_fields")),
+                *(f"{row[name]:.3f}" for name in ("r2", "r2_field_means", "r2_within_fields")),
                 shown.number(row["rmse_kg_ha"]),
                 shown.number(row["mae_kg_ha"]),
             )
@@ -201,7 +203,7 @@ def _caption(made: "StoredMap", shown: YieldUnit) -> list[str]:
     level = (
         f"scaled to forecast {lineage['forecast_id']}"
         if field_map.scale
-        else "as the field has no forecast, unscaled"
+        else "unscaled, as the field has no forecast"
     )
     skill = made.model.skill
     return [

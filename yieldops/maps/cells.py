@@ -8,7 +8,7 @@ import pandas as pd
 
 from yieldops.maps.predictors import SERIES, FieldSeason, predictors
 
-SEASON = ["unit", "year"]
+SEASON = ["unit", "year", "crop"]
 WITHIN = "within."
 """Marks a predictor that is taken against its own field's median."""
 LEAST_KNOWN = 0.9

@@ -111,7 +111,7 @@ def fit(cells: pd.DataFrame) -> MapModel:
 
 
 def _unfitted(cells: pd.DataFrame) -> MapModel:
-    means = cells.groupby([*SEASON, "crop"])["observed_kg_ha"].mean().groupby("crop").mean()
+    means = cells.groupby(SEASON)["observed_kg_ha"].mean().groupby("crop").mean()
     model = MapModel(usable_predictors(cells), [], [], means.to_dict(), [], 0.0, "", [], [], {})
     raw = model._raw_inputs(cells).astype(float)
     scales = np.nanstd(raw, axis=0)

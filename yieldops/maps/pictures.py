@@ -96,7 +96,7 @@ def _maps(validation: MapValidation) -> Figure:
     figure = Figure(figsize=(15, 1.7 * rows + 1.2), layout="constrained")
     panels = figure.subplots(rows, 3 * FIELDS_ACROSS, squeeze=False).reshape(-1, 3)
     low, high = validation.cells["observed_kg_ha"].quantile([0.01, 0.99])
-    for ((unit, year), cells), (left, middle, right) in zip(seasons, panels, strict=False):
+    for ((unit, year, _), cells), (left, middle, right) in zip(seasons, panels, strict=False):
         observed, predicted = cells["observed_kg_ha"], cells["predicted_kg_ha"]
         levels = _cells(left, cells, observed, LEVELS, low, high)
         _cells(middle, cells, predicted, LEVELS, low, high)

@@ -66,7 +66,7 @@ def validate(seasons: Sequence[tuple[FieldSeason, date]]) -> MapValidation:
             f"season, and there are {count}; add them with `yieldops import harvest`"
         )
     cells = pd.concat(tables, ignore_index=True)
-    result = cells[[*SEASON, "crop", "x", "y", "observed_kg_ha"]].copy()
+    result = cells[[*SEASON, "x", "y", "observed_kg_ha"]].copy()
     single_date = pd.concat([result, pd.concat(single_dates, ignore_index=True)], axis=1)
     explanations, folds = [], list(field_folds(cells, MOST_FOLDS))
     for out in track(folds, "Leaving out fields", len(folds)):
