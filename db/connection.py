@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 from sqlalchemy import URL, Connection, Row, create_engine, event, make_url, text
@@ -13,7 +13,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from db.embedded import EmbeddedServer
 from yieldops.errors import DatabaseError, InputError
 
-__all__ = ["SCHEMA", "URL_VARIABLE", "Connection", "Database", "Row", "execute", "rows", "scalar"]
+__all__ = ["SCHEMA", "URL_VARIABLE", "Connection", "Database", "Row", "driver", "execute", "rows", "scalar"]
 
 SCHEMA = "yieldops"
 URL_VARIABLE = "YIELDOPS_DATABASE_URL"
@@ -84,6 +84,11 @@ def _prepare_session(connection: psycopg.Connection, _record: object) -> None:
         """
     )
     connection.commit()
+
+
+def driver(connection: Connection) -> psycopg.Connection:
+    """The same session and transaction, for what SQLAlchemy does not offer."""
+    return cast(psycopg.Connection, connection.connection.driver_connection)
 
 
 def execute(connection: Connection, statement: str, **values: Any) -> int:

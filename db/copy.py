@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from psycopg import sql
 from pyarrow import csv
 from sqlalchemy import text
 
-from db.connection import Connection, execute
+from db.connection import Connection, driver, execute
 
 ROWS_PER_CHUNK = 100_000
 
@@ -33,7 +33,7 @@ _ARROW_TYPES = {
 
 def read_frame(connection: Connection, query: str, **values: Any) -> pd.DataFrame:
     """The result of a query with `:name` parameters. Dates are datetime64; geometries are hex WKB."""
-    with psycopg.ClientCursor(_driver(connection)) as cursor:
+    with psycopg.ClientCursor(driver(connection)) as cursor:
         filled = cursor.mogrify(str(text(query).compile(connection)), values)
         columns = cursor.execute(f"SELECT * FROM ({filled}) AS result LIMIT 0").description or []
         buffer = io.BytesIO()
@@ -61,7 +61,7 @@ def copy_frame(connection: Connection, table: str, frame: pd.DataFrame, **arrays
     """
     names = sql.SQL(", ").join(map(sql.Identifier, [*frame.columns, *arrays]))
     statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT csv)").format(sql.Identifier(table), names)
-    with _driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
+    with driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
         for start in range(0, len(frame), ROWS_PER_CHUNK):
             part = slice(start, start + ROWS_PER_CHUNK)
             chunk = pa.Table.from_pandas(frame.iloc[part], preserve_index=False)
@@ -98,7 +98,3 @@ def _array_literals(matrix: np.ndarray) -> pa.Array:
     members = pa.array(matrix.ravel(), from_pandas=True).cast(pa.string()).fill_null("NULL")
     lists = pa.ListArray.from_arrays(np.arange(count + 1, dtype=np.int32) * width, members)
     return pc.binary_join_element_wise("{", pc.binary_join(lists, ","), "}", "")
-
-
-def _driver(connection: Connection) -> psycopg.Connection:
-    return cast(psycopg.Connection, connection.connection.driver_connection)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 
-from db.connection import Database, execute, plain_errors, scalar
+from db.connection import Connection, Database, execute, plain_errors, scalar
 from yieldops.progress import say
 
 _KEY = "hashtext('yieldops.' || :name)"
@@ -22,3 +23,14 @@ def locked(database: Database, name: str = "run") -> Iterator[None]:
                 say("Waiting for another run or import to finish")
                 execute(connection, f"SELECT pg_advisory_lock({_KEY})", name=name)
         yield
+
+
+def locked_since(connection: Connection, name: str = "run") -> datetime | None:
+    """When whoever holds a lock connected, or None if it is free."""
+    query = f"""
+        SELECT coalesce(backend_start, now()) FROM pg_locks JOIN pg_stat_activity USING (pid)
+        WHERE locktype = 'advisory' AND granted AND datname = current_database()
+          AND objid::bigint = {_KEY}::bigint & 4294967295
+        """
+    since: datetime | None = scalar(connection, query, name=name)
+    return since

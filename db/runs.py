@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, datetime
 
-from db.connection import Connection, execute, scalar
+from db.connection import Connection, execute, rows, scalar
+from yieldops.schedule import Attempt
 
 
 def start_run(
     connection: Connection,
+    flow: str,
     as_of: date,
     live: bool,
     code_version: str,
@@ -19,9 +21,10 @@ def start_run(
         scalar(
             connection,
             """
-            INSERT INTO run (as_of, live, code_version, config, libraries)
-            VALUES (:as_of, :live, :code_version, :config, :libraries) RETURNING id
+            INSERT INTO run (flow, as_of, live, code_version, config, libraries)
+            VALUES (:flow, :as_of, :live, :code_version, :config, :libraries) RETURNING id
             """,
+            flow=flow,
             as_of=as_of,
             live=live,
             code_version=code_version,
@@ -38,3 +41,11 @@ def finish_run(connection: Connection, run_id: int, problems: Sequence[str]) -> 
         id=run_id,
         problems=list(problems),
     )
+
+
+def weekly_attempts(connection: Connection, since: datetime) -> list[Attempt]:
+    query = """
+        SELECT started_at, finished_at IS NOT NULL, finished_at IS NOT NULL AND cardinality(problems) = 0
+        FROM run WHERE flow = 'weekly' AND live AND started_at >= :since ORDER BY id
+        """
+    return [Attempt(*row) for row in rows(connection, query, since=since)]

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from db.connection import SCHEMA, Connection, Database, execute, scalar
+from db.reader import grant_views
 from yieldops.errors import DatabaseError
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -46,3 +47,4 @@ def _upgrade(connection: Connection) -> None:
     command.upgrade(settings, "head")
     for script in sorted(VIEWS.glob("*.sql")):
         connection.exec_driver_sql(script.read_text(encoding="utf-8").replace("%", "%%"))
+    grant_views(connection)

@@ -19,7 +19,9 @@ class Overview(NamedTuple):
 def overview(connection: Connection) -> Overview:
     return Overview(
         rows(connection, "SELECT kind, count(*) AS units FROM unit GROUP BY kind ORDER BY kind"),
-        next(iter(rows(connection, "SELECT * FROM run ORDER BY id DESC LIMIT 1")), None),
+        next(
+            iter(rows(connection, "SELECT * FROM run WHERE flow = 'weekly' ORDER BY id DESC LIMIT 1")), None
+        ),
         rows(
             connection,
             """

@@ -6,26 +6,25 @@ from prefect import flow
 
 from tasks.alerts import raise_alerts, send_alerts
 from tasks.coverage import explain_missing_forecasts, withdraw_abandoned_forecasts
-from tasks.fluorescence import read_fluorescence
 from tasks.extraction import extract_scenes
+from tasks.fluorescence import read_fluorescence
 from tasks.forecasts import forecast_week
-from tasks.groups import Group
+from tasks.groups import Group, by_calendar, read_groups
 from tasks.land import read_maps
 from tasks.map_refresh import refresh_maps
 from tasks.official_yields import refresh_regions
-from tasks.run import PartlyFailed, Run
+from tasks.run import Run
 from tasks.runs import recorded_run
 from tasks.scenes import poll_scenes
 from tasks.seasons import open_seasons
 from tasks.weather import fetch_weather
 from yieldops.progress import track
-from yieldops.season.crops import crop_label
 
 
 @flow(name="yieldops-weekly", persist_result=False)
 def weekly(as_of: date | None = None, send: bool = False) -> Run:
     """Bring everything up to date as of a day, by default today."""
-    with recorded_run(as_of, send=send) as run:
+    with recorded_run("weekly", as_of, send=send) as run:
         refresh_regions(run)
         fetch_weather(run)
         read_fluorescence(run)
@@ -34,26 +33,33 @@ def weekly(as_of: date | None = None, send: bool = False) -> Run:
         extract_scenes(run)
         groups = open_seasons(run)
         withdraw_abandoned_forecasts(run, groups)
-        for calendar in dict.fromkeys(group.calendar for group in groups):
-            follow_crop(run, {group.kind: group for group in groups if group.calendar == calendar})
+        for kinds in by_calendar(groups):
+            forecast_crop(run, kinds)
+            watch_crop(run, kinds)
         refresh_maps(run)
         send_alerts(run)
-    if run.problems:
-        raise PartlyFailed(run)
     return run
 
 
-def follow_crop(run: Run, groups: dict[str, Group]) -> None:
-    """Forecast and watch the regions and fields of one calendar."""
-    calendar = next(iter(groups.values())).calendar
-    label, days = crop_label(calendar.crop, calendar.season), calendar.forecast_days(run.as_of)
-    with run.carrying_on(label):
-        counts = [forecast_week(run, groups, day) for day in track(days, f"Forecasting {label}", len(days))]
-        if any(counts):
-            run.done.append(f"Stored {sum(counts):,} forecasts of {label}, up to {days[-1]}")
-        for group in groups.values():
-            explain_missing_forecasts(run, group)
-    for group in groups.values():
-        with run.carrying_on(label):
+def refresh_forecasts() -> None:
+    """Retrain and forecast again wherever stored inputs have changed, without polling or alerting."""
+    with recorded_run("retraining") as run:
+        for kinds in by_calendar(read_groups(run.workspace, run.as_of)):
+            forecast_crop(run, kinds)
+
+
+def forecast_crop(run: Run, kinds: dict[str, Group]) -> None:
+    """Forecast each due week for the regions and fields of one calendar."""
+    first = next(iter(kinds.values()))
+    days = first.calendar.forecast_days(run.as_of)
+    with run.carrying_on(first.label):
+        weeks = track(days, f"Forecasting {first.label}", len(days))
+        if count := sum(forecast_week(run, kinds, day) for day in weeks):
+            run.done.append(f"Stored {count:,} forecasts of {first.label}, up to {days[-1]}")
+
+
+def watch_crop(run: Run, kinds: dict[str, Group]) -> None:
+    for group in kinds.values():
+        explain_missing_forecasts(run, group)
+        with run.carrying_on(group.label):
             raise_alerts(run, group)
-        group.loaded = None

@@ -1,5 +1,6 @@
 """Units that are forecast together: those of one kind that grow one crop on one calendar."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
@@ -9,7 +10,7 @@ from db.inputs import read_features, read_observations, read_weather, read_yield
 from db.units import read_claims, read_units
 from tasks.workspace import Workspace
 from yieldops.season.calendars import Calendar
-from yieldops.season.crops import Crop
+from yieldops.season.crops import Crop, crop_label
 from yieldops.season.inputs import Inputs
 from yieldops.season.rotation import calendar_of, resolve_seasons
 
@@ -24,6 +25,7 @@ class Group:
         self.crop = crop
         self.calendar = calendar
         self.kind = kind
+        self.label = crop_label(calendar.crop, calendar.season)
         self.units = units
         """As `Inputs.units`, with `id` and `boundary_id`."""
         self.seasons = seasons
@@ -60,6 +62,15 @@ def form_groups(workspace: Workspace, units: pd.DataFrame, seasons: pd.DataFrame
 def read_groups(workspace: Workspace, day: date) -> list[Group]:
     """The groups as they were known on a day."""
     return form_groups(workspace, *read_seasons(workspace, day), day)
+
+
+def by_calendar(groups: list[Group]) -> Iterator[dict[str, Group]]:
+    """Each calendar's groups by kind. Their inputs are let go of when the next are asked for."""
+    for calendar in dict.fromkeys(group.calendar for group in groups):
+        kinds = {group.kind: group for group in groups if group.calendar == calendar}
+        yield kinds
+        for group in kinds.values():
+            group.loaded = None
 
 
 def load_inputs(workspace: Workspace, group: Group, as_of: date) -> Inputs:

@@ -6,22 +6,21 @@ from datetime import date
 
 from db.runs import finish_run, start_run
 from tasks.outbox import report_failed_run
-from tasks.run import Run
+from tasks.run import PartlyFailed, Run
 from tasks.workspace import Workspace
 from yieldops.errors import DatabaseError, YieldOpsError
 from yieldops.provenance import code_version, library_versions, recorded_config
 
 
 @contextmanager
-def recorded_run(as_of: date | None, *, send: bool) -> Iterator[Run]:
+def recorded_run(flow: str, as_of: date | None = None, *, send: bool = False) -> Iterator[Run]:
     """A run that has the database to itself. Today's run is live, and always sends."""
-    workspace = Workspace()
-    with closing(workspace.database), workspace.alone():
-        day = as_of or date.today()
-        live = day == date.today()
+    with closing(Workspace()) as workspace, workspace.alone():
+        day = as_of or workspace.today()
+        live = day == workspace.today()
         with workspace.transaction() as connection:
             config = recorded_config(workspace.config)
-            run_id = start_run(connection, day, live, code_version(), config, library_versions())
+            run_id = start_run(connection, flow, day, live, code_version(), config, library_versions())
         run = Run(workspace, run_id, day, live=live, send=send or live)
         try:
             yield run
@@ -32,6 +31,8 @@ def recorded_run(as_of: date | None, *, send: bool) -> Iterator[Run]:
             raise
         with workspace.transaction() as connection:
             finish_run(connection, run_id, run.problems)
+        if run.problems:
+            raise PartlyFailed(run)
 
 
 def _record_failure(run: Run, cause: str, *, tell: bool) -> None:

@@ -1,6 +1,7 @@
 """A home, opened: its config and its database."""
 
 from contextlib import AbstractContextManager
+from datetime import date
 from pathlib import Path
 
 from db.connection import Connection, Database
@@ -22,6 +23,13 @@ class Workspace:
 
     def transaction(self) -> AbstractContextManager[Connection]:
         return self.database.transaction()
+
+    def today(self) -> date:
+        """In the user's time zone."""
+        return self.config.schedule.now().date()
+
+    def close(self) -> None:
+        self.database.close()
 
     def alone(self) -> AbstractContextManager[None]:
         """Keep runs and imports out for the block. Whatever stores inputs holds this."""

@@ -1,6 +1,7 @@
 """One real PostGIS and one real Prefect server for all tests; each test gets a database of its own."""
 
 import os
+import re
 import secrets
 import subprocess
 import sys
@@ -82,6 +83,8 @@ class Home:
             text=True,
             timeout=600,
         )
+        if crash := re.search(r"Details are in (\S+)", done.stdout):
+            pytest.fail(Path(crash[1]).read_text())
         assert done.returncode == code, done.stdout
         assert "Traceback" not in done.stdout, done.stdout
         return done.stdout

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Self
 
 from platformdirs import user_data_path
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from yieldops.alerts.recipients import Recipient
 from yieldops.errors import InputError
 from yieldops.quantities import UnitSystem
+from yieldops.schedule import Schedule
 from yieldops.season.calendars import CALENDARS, Calendar, PlainName
 from yieldops.season.crops import CROPS, Crop, find_crop
 from yieldops.sources.catalogues import Catalogue, CropMap, Elevation
@@ -37,6 +38,7 @@ class Config(BaseModel):
     weather: WeatherSettings | None = None
     usda: UsdaSettings = UsdaSettings()
     fluorescence: FluorescenceSettings | None = None
+    schedule: Schedule = Field(default_factory=Schedule)
     recipients: tuple[Recipient, ...] = ()
     crops: dict[PlainName, Crop] = {}
     """The built-in crops, with the user's changes and additions."""

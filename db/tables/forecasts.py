@@ -22,6 +22,7 @@ run = Table(
     "run",
     metadata,
     identity(),
+    required("flow", Text),
     required("as_of", Date),
     required("live", Boolean),
     required("code_version", Text),

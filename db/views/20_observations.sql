@@ -17,9 +17,8 @@ FROM observation o
 JOIN unit u ON u.id = o.unit_id AND (o.boundary_id IS NULL OR o.boundary_id = u.boundary_id)
 JOIN layout l ON l.id = o.layout_id
 WHERE NOT EXISTS (
-    -- Imported files may hold different series for one day, and neither revises the other.
     SELECT FROM observation revision
     WHERE (revision.unit_id, revision.date, revision.sensor) = (o.unit_id, o.date, o.sensor)
-      AND (revision.boundary_id = o.boundary_id OR o.boundary_id IS NULL AND revision.layout_id = o.layout_id)
+      AND revision.boundary_id IS NOT DISTINCT FROM o.boundary_id
       AND (revision.known_on, revision.batch_id) > (o.known_on, o.batch_id)
 );

@@ -1,13 +1,20 @@
 """A home with a small farm, whose forecasts a test dictates, run through the flow's own alert steps."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
+import pandas as pd
+
 from db.connection import execute, scalar
-from db.copy import ensure_partitions
-from db.layouts import layout_id
+from db.forecasts import Made, add_issue
+from db.models import Slot, add_validation
+from db.runs import start_run
+from db.units import read_units
 from tasks.alerts import raise_alerts, send_alerts
 from tasks.run import Run
 from tasks.seasons import open_seasons
+from yieldops.models.forecasts import Forecasts
+from yieldops.models.validation import Validation
 
 FIELDS = {"north": "Home farm", "south": "Home farm", "river": "Low farm"}
 TREND = 10_000.0
@@ -15,6 +22,16 @@ TREND = 10_000.0
 
 def sunday(week, year=2024):
     return date(year, 6, 2) + timedelta(weeks=week)
+
+
+def run_alert_steps(home, day, *, send=True, problems=()):
+    with home.database.transaction() as connection:
+        run = Run(home.workspace, start_run(connection, "weekly", day, False, "", {}, {}), day, live=False, send=send)
+    run.problems += problems
+    for group in open_seasons.fn(run):
+        raise_alerts.fn(run, group)
+    send_alerts.fn(run)
+    return run
 
 
 class Farm:
@@ -32,21 +49,10 @@ class Farm:
 
     def run(self, day, *, send=True, problems=(), **shortfalls):
         """One run. With shortfalls, by field, it stores a forecast for every field first."""
-        with self.home.database.transaction() as connection:
-            run_id = scalar(
-                connection,
-                "INSERT INTO run (as_of, live, code_version, config, libraries) "
-                "VALUES (:day, false, '', '{}', '{}') RETURNING id",
-                day=day,
-            )
-            if shortfalls:
-                _add_forecasts(connection, run_id, day, shortfalls)
-        run = Run(self.home.workspace, run_id, day, live=False, send=send)
-        run.problems += problems
-        for group in open_seasons.fn(run):
-            raise_alerts.fn(run, group)
-        send_alerts.fn(run)
-        return run
+        if shortfalls:
+            with self.home.database.transaction() as connection:
+                _add_forecasts(connection, day, shortfalls)
+        return run_alert_steps(self.home, day, send=send, problems=problems)
 
     def execute(self, statement, **values):
         with self.home.database.transaction() as connection:
@@ -60,7 +66,7 @@ class Farm:
         """Everything stored about alerts, without the times of day and the ids that a rollback skips."""
         queries = (
             "SELECT to_jsonb(alert) - 'id' - 'forecast_id' - 'clock_id' AS row FROM alert",
-            "SELECT jsonb_build_array(unit, as_of, event, alert_event.severity, recipient, delivery.state, reached) "
+            "SELECT jsonb_build_array(unit, as_of, event, recipient, delivery.state, reached) "
             "AS row FROM alert_event JOIN alert_history USING (alert_id) "
             "LEFT JOIN delivery ON event_id = alert_event.id",
         )
@@ -82,43 +88,31 @@ def _add_units(connection):
         "INSERT INTO boundary (unit_id, geometry, latitude, longitude, area_ha) "
         "SELECT id, ST_Point(-93.5, 42, 4326), 42, -93.5, 20 FROM unit WHERE kind = 'field'",
         "UPDATE unit SET boundary_id = boundary.id FROM boundary WHERE unit_id = unit.id",
-        "INSERT INTO season (unit_id, crop, year, season, source, batch_id) SELECT id, 'corn', year, '', 'given', 1 "
+        "INSERT INTO season (unit_id, crop, year, season, source, batch_id) "
+        "SELECT id, 'corn', year, '', 'given', 1 "
         "FROM unit, generate_series(2023, 2024) AS year WHERE kind = 'field'",
     ):
         execute(connection, statement)
 
 
-def _add_forecasts(connection, run_id, day, shortfalls):
-    ensure_partitions(connection, "forecast", [day.year])
-    execute(
+def _add_forecasts(connection, day, shortfalls):
+    run_id = start_run(connection, "weekly", day, False, "", {}, {})
+    slot = Slot("corn/US", "field", "corn", "", day.year, day)
+    validation = replace(Validation.of("forward", []), scores={"alert_precision": 0.7})
+    model_id = scalar(
         connection,
-        """
-        WITH validation AS (
-            INSERT INTO validation_run (calendar, kind, crop, as_of, learner, lens, scores, predictions_parquet)
-            VALUES ('corn/US', 'field', 'corn', :day, 'dictated', 'forward', '{"alert_precision": 0.7}', '')
-            RETURNING id
-        ), model AS (
-            INSERT INTO model (calendar, kind, as_of, role, learner, training_digest, artifact, promoted,
-                               validation_run_id, run_id)
-            SELECT 'corn/US', 'field', :day, 'own', 'dictated', '', '', true, id, :run FROM validation RETURNING id
-        ), issue AS (
-            INSERT INTO issue (calendar, kind, crop, year, season, as_of, stamp, digest, live, run_id)
-            VALUES ('corn/US', 'field', 'corn', :year, '', :day, '', '', false, :run) RETURNING id
-        )
-        INSERT INTO forecast (year, issue_id, unit_id, crop, season, as_of, model_id, forecast_kg_ha, low_kg_ha,
-            high_kg_ha, trend_kg_ha, p_below_trend, p_shortfall, confidence, basis, validation, crop_source,
-            quantiles_kg_ha, drivers_layout_id, drivers_kg_ha)
-        SELECT :year, issue.id, unit.id, 'corn', '', :day, model.id, :trend - gap, :trend - gap - 900,
-            :trend - gap + 900, :trend, 0.5, least(gap / :trend * 5, 0.99), 'firm', 'model', 'validated', 'given',
-            '{}', :layout, ARRAY[100, -gap - 100]
-        FROM issue, model, unnest(CAST(:fields AS text[]), CAST(:gaps AS float8[])) AS given (key, gap)
-        JOIN unit USING (key)
-        """,
+        "INSERT INTO model (calendar, kind, as_of, role, learner, training_digest, artifact, promoted, "
+        "validation_run_id, run_id) "
+        "VALUES ('', '', :day, 'own', '', '', '', true, :validation, :run) RETURNING id",
         day=day,
-        year=day.year,
+        validation=add_validation(connection, slot, "dictated", validation),
         run=run_id,
-        trend=TREND,
-        layout=layout_id(connection, ["sunshine", "dry spells"]),
-        fields=list(FIELDS),
-        gaps=[TREND * shortfalls.get(field, 0.0) for field in FIELDS],
     )
+    gap = TREND * pd.Series(shortfalls).reindex(FIELDS, fill_value=0.0)
+    table = pd.DataFrame({"forecast_kg_ha": TREND - gap, "p_shortfall": (5 * gap / TREND).clip(upper=0.99)})
+    table = table.assign(low_kg_ha=TREND - gap - 900, high_kg_ha=TREND - gap + 900, trend_kg_ha=TREND)
+    table = table.assign(p_below_trend=0.5, confidence="firm", basis="model", validation="validated")
+    drivers = pd.DataFrame({"sunshine": 100.0, "dry spells": -gap - 100})
+    context = pd.DataFrame({"unit_id": read_units(connection)["id"], "crop_source": "given"}, gap.index)
+    made = Made(model_id, drivers, Forecasts(table, table[["forecast_kg_ha"]], drivers), context)
+    add_issue(connection, slot, [made], stamp="", digest="", live=False, run_id=run_id, last_batch_id=None)

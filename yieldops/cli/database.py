@@ -1,12 +1,14 @@
 """`yieldops init` and `yieldops db`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from yieldops.cli.output import tell
+from yieldops.errors import InputError
 
-app = typer.Typer(help="Reach, start and stop the database.", no_args_is_help=True)
+app = typer.Typer(help="Reach, start, stop, back up and restore the database.", no_args_is_help=True)
 
 
 def init(
@@ -24,11 +26,47 @@ def init(
 
 
 @app.command()
-def url() -> None:
+def url(
+    read_only: Annotated[bool, typer.Option("--read-only", help="A role that sees only the views.")] = False,
+) -> None:
     """Print the URL for psql, QGIS or a notebook. It holds the password."""
+    from db.reader import reader_url
+    from tasks.workspace import Workspace
+    from yieldops.local import kept_secret
+
+    workspace = Workspace()
+    address = workspace.database.url
+    if read_only:
+        address = reader_url(workspace.database, kept_secret(workspace.home / "reader-password"))
+    tell(address.render_as_string(hide_password=False))
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
+    """Write all inputs, models, forecasts and alerts to one file."""
+    from db.backup import dump
     from tasks.workspace import Workspace
 
-    tell(Workspace().database.url.render_as_string(hide_password=False))
+    if not file.parent.is_dir():
+        raise InputError(f"{file}: the folder {file.parent} does not exist")
+    workspace = Workspace()
+    dump(workspace.database, file)
+    tell(
+        f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB). The settings in {workspace.home} are not in it."
+    )
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    replace: Annotated[bool, typer.Option("--replace", help="Discard what the database holds now.")] = False,
+) -> None:
+    """Load a backup, and bring it up to this release."""
+    from tasks.restore import restore_backup
+    from tasks.workspace import Workspace
+
+    restore_backup(Workspace(), file, replace=replace)
+    tell(f"Restored {file}.")
 
 
 @app.command()

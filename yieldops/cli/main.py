@@ -2,10 +2,26 @@
 
 import gc
 import sys
+import tempfile
+import traceback
 
 import typer
 
-from yieldops.cli import alerts, database, demo, doctor, exports, imports, maps, psql, regions, run, show, status
+from yieldops.cli import (
+    alerts,
+    database,
+    demo,
+    doctor,
+    exports,
+    imports,
+    maps,
+    psql,
+    regions,
+    run,
+    serve,
+    show,
+    status,
+)
 from yieldops.cli.output import warn
 from yieldops.errors import YieldOpsError
 
@@ -20,6 +36,7 @@ app.command()(demo.demo)
 app.command()(database.init)
 app.command("import")(imports.import_)
 app.command()(run.run)
+app.command()(serve.serve)
 app.command()(status.status)
 app.command()(show.show)
 app.command()(doctor.doctor)
@@ -42,4 +59,11 @@ def main() -> None:
         sys.exit(error.exit_code)
     except OSError as error:
         warn(f"Error: {error}")
+        sys.exit(1)
+    except Exception as error:  # noqa: BLE001
+        with tempfile.NamedTemporaryFile("w", prefix="yieldops-", suffix=".log", delete=False) as details:
+            traceback.print_exc(file=details)
+        warn(
+            f"Error: YieldOps met a fault of its own ({type(error).__name__}). Details are in {details.name}"
+        )
         sys.exit(1)

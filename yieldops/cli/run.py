@@ -28,9 +28,9 @@ def run(
     from yieldops.cli.status import tell_gaps
 
     day = as_of.date() if as_of else None
-    if day and not FIRST_DAY <= day <= date.today():
-        raise InputError(f"--as-of {day} is not between {FIRST_DAY} and today")
     workspace = Workspace()
+    if day and not FIRST_DAY <= day <= workspace.today():
+        raise InputError(f"--as-of {day} is not between {FIRST_DAY} and today")
     with prefect_server(workspace.home):
         from flows.weekly import weekly
 
