@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from db.scene_status import stuck_scenes
 from tasks import extraction
 from tasks.imports import import_files
 from tasks.land import read_maps
@@ -179,11 +178,9 @@ def test_a_failing_scene_is_left_out_set_aside_and_read_later(farm, site, files)
     files.faults = [Fault("truncated", "rotten/nir")]
 
     problems = [run_on(farm, f"2021-06-0{day}").problems for day in (6, 6, 7, 8, 9)]
-    with farm.database.transaction() as connection:
-        (stuck,) = stuck_scenes(connection)
     assert [len(found) for found in problems] == [1, 1, 1, 1, 0]
     assert "sentinel-2/rotten@03.00: nir could not be read" in problems[0][0]
-    assert (stuck.failures, stuck.retry_on) == (3, date(2021, 6, 15))
+    assert "Stuck scene sentinel-2/rotten@03.00, set aside until 2021-06-15" in farm("status")
     assert len(views(farm, "west")) == 1
 
     files.faults = []
@@ -278,4 +275,5 @@ def test_regions_past_crops_and_elevation_from_the_command_line(home, site):
     assert [ndvi for *_, ndvi in views(home, "wood")] == [0.2] * 3
     seasons = home.sql("SELECT key, crop, year, source, known_on::text FROM season JOIN unit ON id = unit_id")
     assert seasons.to_numpy().tolist() == [["field", "corn", 2020, "crop map", "2021-03-01"]]
-    assert list(home.sql("TABLE elevation")["elevation_m"]) == [312] * 3
+    home("export", "units", "units.csv")
+    assert list(pd.read_csv(home.path / "units.csv")["elevation_m"]) == [312] * 3

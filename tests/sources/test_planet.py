@@ -31,6 +31,16 @@ def test_a_delivery_is_read_through_its_mask(tmp_path):
     assert (row.ndvi, row.blue, row.clear_fraction) == approx((0.8, 0.03, 79 / 98))
 
 
+def test_the_blank_corner_of_one_scene_is_filled_from_the_next(tmp_path):
+    deliver(tmp_path)
+    write(tmp_path / "20240701_163010_00_24a1_3B_AnalyticMS_SR.tif", np.zeros((4, 200, 200), "uint16"), 3)
+    write(tmp_path / "20240701_163010_00_24a1_3B_udm2.tif", np.zeros((8, 200, 200), "uint8"), 3)
+
+    table = extract_pass(read_scenes(str(tmp_path)).scenes, units(field=box(10, 10, 30, 30)))
+
+    assert table.ndvi["field"] == approx(0.8)
+
+
 def test_an_image_without_its_mask_is_refused(tmp_path):
     deliver(tmp_path).unlink()
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import shapely
 
-from tests.imagery.made import recorded, scene_of
+from tests.imagery.made import recorded, scene_of, sentinel_item, served
 from tests.sources.stac_stand_in import serving
 from yieldops.demo.server import serve_folder
 from yieldops.errors import InputError, SourceError
@@ -106,12 +106,16 @@ def test_earth_search_is_asked_for_both_collections():
         assert search(api.url, catalogue="earth-search").scenes == [scene_of(item) for item in items[:2]]
 
 
-def test_check_makes_one_small_request():
-    with serving(copies(5)) as api:
-        assert "2025-03-12" in stac.check(Catalogue(url=api.url))
+def test_check_asks_for_one_item_and_opens_a_file(tmp_path):
+    item = sentinel_item(tmp_path)
+    with serve_folder(tmp_path) as files, serving([served(item, tmp_path, files.url)] * 3) as api:
+        assert "readable scene of 2021-07-01, at 10 m" in stac.check(Catalogue(url=api.url))
         assert [body["limit"] for body in api.bodies] == [1]
         with pytest.raises(SourceError, match="no items in the collection landsat-c2-l2"):
             stac.check(Catalogue(url=api.url, sensor="landsat"))
+        (tmp_path / "red.tif").unlink()
+        with pytest.raises(SourceError, match="red could not be read"):
+            stac.check(Catalogue(url=api.url))
 
 
 def test_map_tiles_carry_their_year_of_publication():

@@ -7,10 +7,13 @@ from yieldops.cli.output import show_table, tell
 if TYPE_CHECKING:
     from db.status import Overview
 
+STUCK_SHOWN = 10
+
 
 def status() -> None:
     """Show what is fresh, what is stuck and what is missing."""
     from db import status as queries
+    from db.scene_status import stuck_scenes
     from tasks.workspace import Workspace
     from yieldops.season.crops import crop_label
 
@@ -19,6 +22,7 @@ def status() -> None:
         overview = queries.overview(connection)
         inputs, forecasts = queries.freshness(connection), queries.latest_forecasts(connection)
         canopies, feeds = queries.canopy_counts(connection), queries.feeds(connection)
+        stuck = stuck_scenes(connection)
 
     tell(f"Home: {workspace.home}" + (" (SIMULATED data)" if workspace.config.simulated else ""))
     if overview.units:
@@ -26,6 +30,11 @@ def status() -> None:
         _tell_last_run(overview)
     for feed in feeds:
         tell(f"Newest from {feed.feed}: {feed.newest}")
+    for scene in stuck[:STUCK_SHOWN]:
+        retry = f"set aside until {scene.retry_on}" if scene.retry_on else "tried again by the next run"
+        tell(f"Stuck scene {scene.key}, {retry}: {scene.last_error}")
+    if len(stuck) > STUCK_SHOWN:
+        tell(f"{len(stuck):,} scenes are stuck in all.")
     if inputs:
         tell()
         show_table(

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from contextlib import closing
 from datetime import date
 from typing import Any
 
@@ -14,7 +15,8 @@ from pystac_client.stac_api_io import StacApiIO
 from urllib3.util import Retry
 
 from yieldops.errors import SourceError
-from yieldops.imagery.scenes import Found
+from yieldops.imagery.readers import SceneReader
+from yieldops.imagery.scenes import Found, Scene
 from yieldops.sources.catalogues import Catalogue, StacApi
 from yieldops.sources.stac_items import MALFORMED, Item, scenes_from
 
@@ -111,7 +113,7 @@ def search_areas(geometries: Iterable[shapely.Geometry]) -> list[shapely.Geometr
 
 
 def check(catalogue: Catalogue) -> str:
-    """Ask for one item of each collection and say what came back."""
+    """Ask for one item of each collection and the header of one of its files, and say what came back."""
     findings = []
     for collection in catalogue.collections:
         items = search_items(catalogue, collections=[collection], max_items=1)
@@ -120,6 +122,10 @@ def check(catalogue: Catalogue) -> str:
         found = scenes_from([(items[0], _search_url(catalogue))], catalogue.collections)
         if found.skipped:
             raise SourceError(f"{catalogue.key} lists an item that cannot be used: {found.skipped[0]}")
-        dated = f" of {found.scenes[0].acquired_on}" if found.scenes else ""
-        findings.append(f"{collection} lists a scene{dated}")
+        findings += [_opened(scene, collection) for scene in found.scenes] or [f"{collection} lists items"]
     return "; ".join(findings)
+
+
+def _opened(scene: Scene, collection: str) -> str:
+    with closing(SceneReader(scene)) as reader:
+        return f"{collection} has a readable scene of {scene.acquired_on}, at {reader.grid.pixel_m:.0f} m"
