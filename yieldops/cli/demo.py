@@ -1,0 +1,90 @@
+"""`yieldops demo`."""
+
+import signal
+import sys
+from contextlib import ExitStack, closing
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from yieldops.cli.output import tell
+
+if TYPE_CHECKING:
+    from tasks.workspace import Workspace
+    from yieldops.demo.services import Services
+    from yieldops.demo.world import World
+
+# Fields rotate, so each crop has a harvest only every other year to learn from.
+FIRST_HARVEST = 2012
+# Up to late August, when the drought's alerts are still open.
+CHECKPOINTS_PLAYED = 4
+
+
+def demo(
+    folder: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="The demo's own home. By default, in the user's cache."),
+    ] = None,
+) -> None:
+    """Play a simulated season through the real flow, in a home of its own."""
+    tell("YieldOps demo: a SIMULATED farm. It shows how the system works, not how accurate it is.")
+
+    from platformdirs import user_cache_path
+
+    from db.embedded import EmbeddedServer
+    from flows.server import prefect_server
+    from tasks.workspace import Workspace
+    from yieldops.cli import demo_report
+    from yieldops.demo.home import connected, demo_home
+    from yieldops.demo.services import serve
+    from yieldops.demo.world import World
+
+    # Unwind, so that the database stops too.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    home = (folder or user_cache_path("yieldops") / "demo").expanduser().resolve()
+    world = World(first_year=FIRST_HARVEST)
+    days = world.calendars[0].checkpoint_days(world.last_year)[:CHECKPOINTS_PLAYED]
+    with ExitStack() as stack:
+        stack.enter_context(demo_home(home))
+        tell("\nStarting PostGIS, Prefect, and simulated imagery, weather, email and Slack on this machine")
+        database = EmbeddedServer(home)
+        database.remove()
+        stack.callback(database.stop)
+        services = stack.enter_context(serve(world))
+        stack.enter_context(connected(home, world, services))
+        workspace = Workspace(home)
+        stack.enter_context(closing(workspace.database))
+        stack.enter_context(prefect_server(home))
+        _import_farm(workspace, world, days[0])
+        _play(days, services)
+        worst = demo_report.tell_forecasts(workspace)
+        demo_report.tell_alerts(services)
+    demo_report.tell_next_steps(home, worst)
+
+
+def _import_farm(workspace: "Workspace", world: "World", today: date) -> None:
+    from tasks.imports import import_files
+    from yieldops.files.options import ReadOptions
+
+    folder = workspace.home / "farm"
+    world.write_files(folder, today)
+    tell("Importing the farm")
+    for path in (folder / name for name in ("units.geojson", "seasons.csv", "yields.csv")):
+        (imported,) = import_files(
+            workspace, path.stem, [path], ReadOptions(workspace.config.crops, date.today())
+        )
+        tell(f"  {path.name}: {imported.summary}")
+
+
+def _play(days: list[date], services: "Services") -> None:
+    from flows.weekly import weekly
+
+    for day in days:
+        history = ", which first fetches past seasons" if day == days[0] else ""
+        tell(f"Running the weekly flow as of {day}{history}")
+        services.today = day
+        for line in weekly(day, send=True).done:
+            tell(f"  {line}")

@@ -1,0 +1,67 @@
+"""What `yieldops demo` prints when its season has been played."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from db.connection import URL_VARIABLE
+from db.demo import EXAMPLE_QUERY, forecasts_worst_first
+from tasks.workspace import Workspace
+from yieldops.cli.alerts import list_alerts
+from yieldops.cli.output import show_table, tell
+from yieldops.cli.status import counted
+from yieldops.demo.services import Services
+from yieldops.errors import YieldOpsError
+from yieldops.quantities import YieldUnit
+
+FORECASTS_SHOWN = 6
+ALERTS_SHOWN = 12
+
+
+def tell_forecasts(workspace: Workspace) -> str:
+    """Show the fields that are furthest below trend, and return the worst."""
+    with workspace.transaction() as connection:
+        forecasts = forecasts_worst_first(connection)
+    if not forecasts:
+        raise YieldOpsError("the demo's runs stored no forecast")
+    config, rows = workspace.config, []
+    for row in forecasts[:FORECASTS_SHOWN]:
+        shown = YieldUnit.of(config.crops[row.crop], config.units)
+        interval = f"{shown.number(row.low_kg_ha)}–{shown.number(row.high_kg_ha)}"
+        figures = shown.text(row.forecast_kg_ha), interval, f"{row.vs_trend_pct:+.0f}%"
+        rows.append((row.unit, row.crop, *figures, row.validation))
+    tell(f"\nSIMULATED forecasts as of {forecasts[0].as_of}: the worst {len(rows)} of {len(forecasts)}\n")
+    show_table(["Field", "Crop", "Forecast", "80% interval", "Against trend", "Interval is"], rows)
+    return str(forecasts[0].unit)
+
+
+def tell_alerts(services: Services) -> None:
+    emails = counted(len(services.emails), "email")
+    posts = counted(len(services.slack_messages), "Slack message")
+    tell(f"\nSIMULATED alerts: {emails} and {posts} arrived\n")
+    for email in services.emails:
+        tell(f"  {email['Subject']}")
+    tell()
+    list_alerts(limit=ALERTS_SHOWN)
+
+
+def tell_next_steps(home: Path, unit: str) -> None:
+    command = _command()
+    # An inherited database URL would win over the demo's home.
+    unset = f"{URL_VARIABLE}= " if os.environ.get(URL_VARIABLE) else ""
+    in_demo = f"{unset}YIELDOPS_HOME={shlex.quote(str(home))} {command}"
+    tell("\nThe demo has stopped its servers and kept its simulated data. To look around:\n")
+    tell(f'  {in_demo} db psql "\n    {EXAMPLE_QUERY}"')
+    for arguments in (f"show {unit}", "alerts preview --html email.html", "db stop"):
+        tell(f"  {in_demo} {arguments}")
+    tell("\nFor your own fields:\n")
+    for arguments in ("init", "import units FIELDS.zip --crop corn", "run"):
+        tell(f"  {command} {arguments}")
+
+
+def _command() -> str:
+    """How to call this program again: it need not be on the PATH."""
+    program = Path(sys.argv[0]).absolute()
+    return program.name if shutil.which(program.name) == str(program) else shlex.quote(sys.argv[0])
