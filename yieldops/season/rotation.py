@@ -25,11 +25,9 @@ def resolve_seasons(claims: pd.DataFrame, kinds: pd.Series, day: date) -> pd.Dat
     `claims` has those columns and `batch_id`; its sources are given, implied (by a yield or feature) and
     crop map. A field's crop is known once it is sown, but a region's only once it is reported.
     """
+    claims = claims.assign(trust=claims["crop_source"].map(_TRUST)).sort_values(["trust", "batch_id"])
     of_field = claims["unit"].map(kinds).eq("field")
-    claims = claims.assign(
-        known_on=claims["known_on"].mask(of_field & claims["crop_source"].eq("implied")),
-        trust=claims["crop_source"].map(_TRUST),
-    ).sort_values(["trust", "batch_id"], kind="stable")
+    claims["known_on"] = claims["known_on"].mask(of_field & claims["crop_source"].eq("implied"))
     known = ~(claims["known_on"] > pd.Timestamp(day))
     fields, regions = claims[known & of_field], claims[known & ~of_field]
     fields = _most_trusted(fields)
