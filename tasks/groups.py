@@ -12,7 +12,7 @@ from tasks.workspace import Workspace
 from yieldops.season.calendars import Calendar
 from yieldops.season.crops import Crop, crop_label
 from yieldops.season.inputs import Inputs
-from yieldops.season.rotation import calendar_of, resolve_seasons
+from yieldops.season.rotation import calendar_of, resolve_seasons, without_totals
 
 _UNIT_COLUMNS = ["name", "kind", "parent", "latitude", "longitude", "area_ha", "cell"]
 
@@ -43,7 +43,7 @@ def read_seasons(workspace: Workspace, day: date) -> tuple[pd.DataFrame, pd.Data
     """Every unit, and every season known on a day with its `kind` and its `calendar`'s key, if it has one."""
     with workspace.transaction() as connection:
         units, claims = read_units(connection), read_claims(connection)
-    seasons = resolve_seasons(claims, units["kind"], day)
+    seasons = without_totals(resolve_seasons(claims, units["kind"], day), units)
     places = seasons[["unit", "crop", "season"]].drop_duplicates()
     calendars = calendar_of(places, units, workspace.config.all_calendars)
     places["calendar"] = calendars.map(lambda calendar: calendar.key, na_action="ignore").astype("str")

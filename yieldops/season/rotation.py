@@ -84,6 +84,15 @@ def _region_seasons(claims: pd.DataFrame, last_year: int) -> pd.DataFrame:
     return seasons[seasons["year"] <= last_year].drop_duplicates(_KEY, keep="last")
 
 
+def without_totals(seasons: pd.DataFrame, units: pd.DataFrame) -> pd.DataFrame:
+    """Leave out a state that has no outline where its counties grow the crop: it is their total, not a peer."""
+    regions = units[units["kind"] == "region"]
+    of_regions = seasons[seasons["unit"].isin(regions.index)]
+    gathering = pd.MultiIndex.from_arrays([of_regions["unit"].map(regions["parent"]), of_regions["crop"]])
+    unplaced = of_regions[of_regions["unit"].map(regions["latitude"]).isna()]
+    return seasons.drop(unplaced.index[pd.MultiIndex.from_frame(unplaced[["unit", "crop"]]).isin(gathering)])
+
+
 def calendar_of(rows: pd.DataFrame, units: pd.DataFrame, calendars: Sequence[Calendar]) -> pd.Series:
     """For rows with `unit`, `crop` and `season`, the first calendar that covers each, or None.
 
