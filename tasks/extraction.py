@@ -75,11 +75,11 @@ class Extraction:
     def _announce(self, units: GeoDataFrame) -> int:
         """Say how large a back-fill is, and choose how many passes to read at once."""
         fetched = [entry for listed in self.passes for entry in listed if is_on_the_web(entry.scene)]
-        if len(fetched) >= LARGE_BACKFILL_SCENES:
-            gigabytes = download_bytes(fetched, units.geometry) / 1e9
+        sizes = download_bytes(fetched, units.geometry) if len(fetched) >= LARGE_BACKFILL_SCENES else []
+        if len(sizes) >= LARGE_BACKFILL_SCENES:
             say(
-                f"Back-filling {count(len(units), self.kind)} from {count(len(fetched), 'scene')}: "
-                f"roughly {max(gigabytes, 0.1):,.1f} GB to fetch, less where cloudy. A stopped run resumes."
+                f"Back-filling {count(len(units), self.kind)} from {count(len(sizes), 'scene')}: roughly "
+                f"{max(sum(sizes) / 1e9, 0.1):,.1f} GB to fetch, less where cloudy. A stopped run resumes."
             )
         # Threads beyond the cores only help to wait for a server, and each holds a pass in memory.
         cores = os.cpu_count() or 1

@@ -120,6 +120,19 @@ def test_an_unusable_item_is_named_and_the_rest_are_kept(spoil, cause):
     assert cause in skipped
 
 
+def test_an_id_with_control_characters_is_skipped_and_shown_safely():
+    item = recorded("pc_item_modis_13Q1_061") | {"id": "MOD\x00\x1b[2J"}
+
+    assert found(item).skipped[0].startswith(r"MOD\x00\x1b[2J: key")
+
+
+def test_files_that_state_no_offset_left_are_taken_at_their_word():
+    item = recorded("pc_item_sentinel_2_l2a")
+    item["assets"]["B04"]["raster:bands"] = [{"scale": 0.0001, "offset": 0}]
+
+    assert scene_of(item).assets["nir"].offset == 0
+
+
 def test_a_path_in_a_remote_item_stays_on_its_server():
     item = recorded("pc_item_sentinel_2_l2a")
     item["assets"]["B04"]["href"] = "/tmp/red.tif"

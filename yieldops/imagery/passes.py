@@ -87,8 +87,8 @@ def is_on_the_web(scene: Scene) -> bool:
     return any(is_remote(asset.href) for asset in scene.assets.values())
 
 
-def download_bytes(listed: list[Listed], units: GeoSeries) -> float:
-    """Roughly what reading these scenes would fetch if none were cloudy."""
+def download_bytes(listed: list[Listed], units: GeoSeries) -> list[float]:
+    """Roughly what each scene that is left to read would take to fetch, if none were cloudy."""
     geometries = units.to_numpy()
     centres, resolutions = (
         shapely.bounds(geometries).reshape(-1, 2, 2).mean(axis=1),
@@ -96,7 +96,7 @@ def download_bytes(listed: list[Listed], units: GeoSeries) -> float:
     )
     areas = shapely.area(geometries) * np.cos(np.radians(centres[:, 1]))
     pixel_m = {product.sensor: product.pixel_m for product in PRODUCTS}
-    total = 0.0
+    sizes = []
     for entry in listed:
         near = units.sindex.query(shape(entry.scene.footprint))
         near = near[units.index[near] > entry.through_boundary]
@@ -106,5 +106,5 @@ def download_bytes(listed: list[Listed], units: GeoSeries) -> float:
             / METRES_PER_DEGREE
         )
         held = len(np.unique(np.floor(centres[near] / side[:, None]) @ [1e6, 1]))
-        total += max(held, (areas[near] / side**2).sum()) * len(entry.scene.assets) * BLOCK_BYTES
-    return total
+        sizes.append(max(held, (areas[near] / side**2).sum()) * len(entry.scene.assets) * BLOCK_BYTES)
+    return [size for size in sizes if size]

@@ -3,18 +3,24 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, timedelta
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field
 
 from yieldops.imagery.sensors import Declaration, Flags
 
 # A product listed later than this after its view belongs to a rebuilt archive.
 LONGEST_DELAY = timedelta(days=60)
 
+# Catalogues supply these, and the database must be able to hold and index them.
+Text = Annotated[str, Field(pattern=r"^\P{Cc}*$")]
+Name = Annotated[Text, Field(max_length=500)]
+
 
 class Asset(Declaration):
     """One layer of a GeoTIFF, at an unsigned URL or an absolute path."""
 
-    href: str
+    href: Text
     layer: int = 1
     scale: float = 1.0
     offset: float = 0.0
@@ -23,20 +29,20 @@ class Asset(Declaration):
 
 
 class Scene(Declaration):
-    key: str
+    key: Name
     """Names one version of one product, whether it came from disk or from a catalogue."""
     sensor: str
     acquired_on: date
     """For a composite, the middle of its period."""
     known_on: date
-    version: str
+    version: Name
     """Sorts as text; higher supersedes."""
     footprint: dict[str, Any]
     """GeoJSON, in longitude and latitude."""
     assets: dict[str, Asset]
     quality: Asset | None = None
     flags: Flags = Flags()
-    view: str = ""
+    view: Name = ""
     """The place and moment seen, which a reprocessing shares with its original."""
     published_on: date | None = None
     offset_in_doubt: bool = False

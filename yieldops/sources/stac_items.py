@@ -47,7 +47,7 @@ def scenes_from(items: Iterable[tuple[Item, str]], collections: Mapping[str, Pro
             if str(item["id"]).startswith(collections[name].id_prefixes):
                 by_collection[name].append(_scene(item, collections[name], base))
         except MALFORMED as error:
-            skipped.append(f"{str(item.get('id', 'an item'))[:200]}: {cause_of(error)}")
+            skipped.append(repr(f"{str(item.get('id', 'an item'))[:200]}: {cause_of(error)[:200]}")[1:-1])
     scenes = date_reprocessings(_without_repeats(by_collection.values()))
     return Found(sorted(scenes, key=lambda scene: (scene.acquired_on, scene.key)), skipped)
 
@@ -210,15 +210,15 @@ def _identity(item: Item, assets: dict[str, Asset]) -> dict[str, Any]:
 
 
 def _sentinel_2(item: Item, assets: dict[str, Asset]) -> dict[str, Any]:
-    """The product's identity, and its offset, which `raster:bands` cannot be trusted for."""
+    """The product's identity and its offset. `raster:bands` may state an offset that is already applied."""
     properties = item["properties"]
     uri = str(properties.get("s2:product_uri") or "").removesuffix(".SAFE")
     name = _SENTINEL_2_NAME.match(uri or item["id"])
     made = properties.get("s2:generation_time") or (name and name["made"])
     baseline = _baseline(item, name)
-    applied = properties.get("earthsearch:boa_offset_applied")
+    applied = properties.get("earthsearch:boa_offset_applied", _stated_offset(item) == 0 or None)
     raised = item.get("collection") == "sentinel-2-c1-l2a" or (baseline >= _OFFSET_BASELINE and not applied)
-    tile = properties.get("s2:mgrs_tile") or properties.get("grid:code") or footprint_of(item)["coordinates"]
+    tile = properties.get("s2:mgrs_tile") or properties.get("grid:code") or shape(footprint_of(item)).bounds
     order = re.sub(r"\D", "", made or properties.get("created") or "")[:14]
     return {
         "key": uri or f"{item['id']}@{baseline:05.2f}",
@@ -233,13 +233,17 @@ def _sentinel_2(item: Item, assets: dict[str, Asset]) -> dict[str, Any]:
     }
 
 
+def _stated_offset(item: Item) -> float | None:
+    return _stated(_asset_of(item, SENTINEL_2.bands["red"]) or {}, 1).get("offset")
+
+
 def _baseline(item: Item, name: re.Match[str] | None) -> float:
     properties = item["properties"]
     if stated := properties.get("s2:processing_baseline") or properties.get("processing:version"):
         return float(stated)
     if name and name["baseline"]:
         return int(name["baseline"]) / 100
-    offset = _stated(_asset_of(item, SENTINEL_2.bands["red"]) or {}, 1).get("offset")
+    offset = _stated_offset(item)
     if offset is None:
         raise ValueError("it states no s2:processing_baseline, so its reflectance offset is unknown")
     return _OFFSET_BASELINE if offset else 0.0
