@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import shapely
+from affine import Affine
 from geopandas import GeoSeries
 from rasterio import features
-from rasterio.transform import from_origin
 from scipy import ndimage
 from scipy.spatial import KDTree
 
@@ -79,9 +79,9 @@ def harvested_outline(points: pd.DataFrame) -> shapely.Geometry:
     empty = np.ones((row.max() + round(margin / PIXEL_M), column.max() + round(margin / PIXEL_M)), bool)
     empty[row, column] = False
     grown = ndimage.distance_transform_edt(empty, PIXEL_M) <= half_swath + BRIDGED_M / 2
-    closed = ndimage.distance_transform_edt(grown, PIXEL_M) > BRIDGED_M / 2 - PIXEL_M
+    closed = ndimage.distance_transform_edt(grown, PIXEL_M) > BRIDGED_M / 2
     traced = features.shapes(
-        closed.astype(np.uint8), closed, transform=from_origin(west, north, PIXEL_M, PIXEL_M)
+        closed.astype(np.uint8), closed, transform=Affine(PIXEL_M, 0, west, 0, -PIXEL_M, north)
     )
     parts = np.array([shapely.geometry.shape(shape) for shape, _ in traced])
     areas = shapely.area(parts)

@@ -59,6 +59,8 @@ class Track:
     @cached_property
     def is_driven(self) -> bool:
         """Whether the rows follow a machine, which those of a sorted or gridded file do not."""
+        if len(self.xy) < 2:
+            return True
         sample = self.xy[:: max(1, len(self.xy) // 2000)]
         spacing = np.median(KDTree(self.xy).query(sample, k=2)[0][:, 1])
         step = np.median(np.hypot(*np.diff(self.xy, axis=0).T))

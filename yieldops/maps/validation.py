@@ -1,9 +1,13 @@
 """Leave one field out, with all its years, and predict it from the others."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from yieldops.errors import InputError
@@ -23,6 +27,7 @@ MODEL_LABELS = {
 MOST_FOLDS = 40
 """With more fields than this, several are left out together."""
 EXPLAINED_CELLS = 100
+MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -69,12 +74,25 @@ def validate(seasons: Sequence[tuple[FieldSeason, date]]) -> MapValidation:
     result = cells[[*SEASON, "x", "y", "observed_kg_ha"]].copy()
     single_date = pd.concat([result, pd.concat(single_dates, ignore_index=True)], axis=1)
     explanations, folds = [], list(field_folds(cells, MOST_FOLDS))
-    for out in track(folds, "Leaving out fields", len(folds)):
-        model = fit(cells[~out])
-        predicted = predict_single_date(thinned(single_date[~out], TRAINING_CELLS), single_date[out])
-        for name, values in ({"default": model.predict(cells[out])} | predicted).items():
-            result.loc[out, MODELS[name]] = values.astype(float)
-        explanations.append(model.explain(thinned(cells[out], EXPLAINED_CELLS)))
+    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as pool:
+        done = pool.map(partial(_held_out, cells, single_date), folds)
+        for out, (predicted, explained) in zip(
+            folds, track(done, "Leaving out fields", len(folds)), strict=True
+        ):
+            for name, values in predicted.items():
+                result.loc[out, MODELS[name]] = values.astype(float)
+            explanations.append(explained)
     shap = pd.concat(explanations).fillna(0)
     without_bare_soil = sum(bare_view(field, as_of) is None for field, as_of in seasons)
     return MapValidation(result, shap, cells.loc[shap.index], correlations(single_date), without_bare_soil)
+
+
+def _held_out(
+    cells: pd.DataFrame, single_date: pd.DataFrame, out: np.ndarray
+) -> tuple[dict[str, np.ndarray], pd.DataFrame]:
+    """Each model's predictions for one fold, and the default model's SHAP values."""
+    model = fit(cells[~out])
+    predicted = predict_single_date(thinned(single_date[~out], TRAINING_CELLS), single_date[out])
+    return {"default": model.predict(cells[out])} | predicted, model.explain(
+        thinned(cells[out], EXPLAINED_CELLS)
+    )
