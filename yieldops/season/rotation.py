@@ -85,7 +85,7 @@ def _region_seasons(claims: pd.DataFrame, last_year: int) -> pd.DataFrame:
 
 
 def without_totals(seasons: pd.DataFrame, units: pd.DataFrame) -> pd.DataFrame:
-    """Leave out a state that has no outline where its counties grow the crop: it is their total, not a peer."""
+    """Leave out a state with no outline whose counties grow the crop: it is their total, not a peer."""
     regions = units[units["kind"] == "region"]
     of_regions = seasons[seasons["unit"].isin(regions.index)]
     gathering = pd.MultiIndex.from_arrays([of_regions["unit"].map(regions["parent"]), of_regions["crop"]])
