@@ -2,21 +2,53 @@
 
 from collections.abc import Iterable
 
-from yieldops.models.history import History
-from yieldops.models.model import fit
+import pandas as pd
+
+from yieldops.errors import InputError
+from yieldops.models.forward import Issued, replay
+from yieldops.models.leaks import refuse_leaks
+from yieldops.models.places import evenly
+from yieldops.models.splits import SPLITS, split
 from yieldops.models.validation import Validation, held_out
 from yieldops.season.inputs import latest_known
 from yieldops.season.panel import Panel
 
+LENSES = ("forward", *SPLITS)
+EXPLAINED_ROWS = 100
+"""Of each held-out season, for the importance of drivers."""
+
 
 def backtest(panel: Panel, years: Iterable[int], lens: str = "forward", learner: str = "auto") -> Validation:
-    """Forecast each season from the ones before it."""
-    observed = latest_known(panel.yields, ["unit", "year"], panel.as_of).set_index("unit")
-    seasons = []
-    for year in years:
-        if history := History.of(panel, year):
-            model = fit(history, learner)
-            table = model.predict(model.rows(history)).table
-            harvests = observed.loc[observed["year"] == year, "yield_kg_ha"]
-            seasons.append(held_out(table, harvests, year, fold=year))
-    return Validation.of(lens, seasons)
+    """Score `years` through one lens. `forward` gives what a live run would have issued at each cutoff."""
+    if lens not in LENSES:
+        raise InputError(f"there is no lens {lens!r}; choose from {', '.join(LENSES)}")
+    refuse_leaks(panel)
+    years = [int(year) for year in years]
+    if lens == "forward":
+        return scored(panel, lens, ((issued.year, issued) for issued in replay(panel, years, learner)))
+    return scored(panel, lens, split(panel, years, lens, learner))
+
+
+def scored(panel: Panel, lens: str, folds: Iterable[tuple[int, Issued]]) -> Validation:
+    """Set each fold's forecasts beside every harvest that the panel knows. None is left out for being odd."""
+    harvests = latest_known(panel.yields, ["unit", "year"], panel.as_of).dropna(subset="yield_kg_ha")
+    observed = {year: rows.set_index("unit")["yield_kg_ha"] for year, rows in harvests.groupby("year")}
+    tables, drivers = [], []
+    for fold, issued in folds:
+        if issued.year not in observed:
+            continue
+        rows = issued.rows[issued.rows.index.isin(observed[issued.year].index)]
+        if rows.empty:
+            continue
+        table, _ = issued.model.numbers(rows)
+        tables.append(
+            held_out(
+                table.join(rows[["mean5_kg_ha", "last_kg_ha"]]), observed[issued.year], issued.year, fold
+            )
+        )
+        some = evenly(len(rows), EXPLAINED_ROWS)
+        drivers.append(
+            issued.model.contributions(rows.iloc[some], table["forecast_kg_ha"].iloc[some]).abs().mean()
+        )
+    importance = pd.DataFrame(drivers).fillna(0).mean().sort_values(ascending=False)
+    return Validation.of(lens, tables, {str(name): float(size) for name, size in importance.items()})

@@ -1,77 +1,97 @@
-"""A season's model: each unit's trend, plus a learned departure from it."""
+"""A season's model: a fitted learner, with the intervals that its record has earned."""
 
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from yieldops.models.confidence import judge, season_state
+from yieldops.models.evidence import error_size
+from yieldops.models.fitting import Fit
 from yieldops.models.forecasts import Forecasts
+from yieldops.models.ground import Ground
 from yieldops.models.history import History
 from yieldops.models.intervals import distribution
-from yieldops.models.stored import Array, Stored
+from yieldops.models.stored import Stored
+from yieldops.season.labels import feature_label
 from yieldops.season.panel import Panel
 
-
-def trend_of(history: History) -> np.ndarray:
-    """Each unit's level, with one slope for all."""
-    seen = np.isfinite(history.yields)
-    time = history.years - np.nanmean(np.where(seen, history.years, np.nan), axis=1, keepdims=True)
-    level = np.nanmean(history.yields, axis=1, keepdims=True)
-    slope = np.nansum(time * (history.yields - level)) / ((seen * time**2).sum() + 50 * len(level))
-    return np.maximum(level + slope * time, 0.2 * level)
-
-
-def departures(history: History) -> np.ndarray:
-    """Features as capped departures from each unit's mean."""
-    seen = np.isfinite(history.features)
-    normal = np.nansum(history.features, 1, keepdims=True) / seen.sum(1, keepdims=True).clip(1)
-    values = np.nan_to_num(history.features - normal)
-    return np.tanh(values / (2 * values.std(axis=(0, 1)) + 1e-6)).astype(float)
+UNVALIDATED_HALF_WIDTH = 0.25
+"""Until enough seasons have tested a model, its interval is at least this share of the trend either way."""
+LEVEL_DRIVER = "recent harvests"
+UNFAMILIAR_SHARE = 0.15
+MISSING_SHARE = 0.5
+"""Of the features, each counted by its relevance."""
 
 
 class SeasonModel(Stored):
     """Forecasts the units that have harvests of their own."""
 
     kind: Literal["season"] = "season"
-    learner: str
-    names: list[str]
-    slopes: Array
+    fit: Fit
     half_width: float
+    blind_half_width: float
+    """For a unit of which, and around which, nothing was measured. Both are in `error_size`s."""
     validated: bool
+    why_baseline: str = ""
+
+    @property
+    def learner(self) -> str:
+        return self.fit.learner
 
     def snapshot(self, panel: Panel) -> pd.DataFrame:
-        """Everything `predict` needs, one row for each unit with a harvest on record."""
+        """Everything `predict` needs, for this season's units that have a harvest on record."""
         history = History.of(panel, panel.year)
         if history is None:
-            return pd.DataFrame(
-                columns=["trend_kg_ha", *self.names], index=panel.units.index[:0], dtype=float
-            )
-        rows = self.rows(history)
-        return rows[rows.index.isin(panel.status.index)]
-
-    def rows(self, history: History) -> pd.DataFrame:
-        rows = pd.DataFrame(departures(history)[:, -1], index=history.units.index, columns=history.names)
-        return rows.reindex(columns=self.names, fill_value=0.0).assign(trend_kg_ha=trend_of(history)[:, -1])
+            return pd.DataFrame(index=panel.units.index[:0])
+        (rows,) = self.fit.rows(Ground(history), [-1])
+        rows = rows[rows.index.isin(panel.status.index)]
+        return rows.join(season_state(panel, rows.index))
 
     def predict(self, snapshot: pd.DataFrame) -> Forecasts:
-        trend = snapshot["trend_kg_ha"]
-        contributions = (snapshot[self.names] * self.slopes).mul(trend, axis=0)
-        table, quantiles = distribution(
-            trend + contributions.sum(axis=1), trend, self.half_width * trend.to_numpy()
-        )
-        table = table.assign(
-            confidence="early",
-            basis="model" if self.slopes.any() else "baseline",
-            validation="validated" if self.validated else "unvalidated",
-            caveats="",
-        )
-        return Forecasts(table, quantiles, contributions)
+        table, quantiles = self.numbers(snapshot)
+        reason = self.why_baseline or "nothing of this season has been measured here"
+        blind = {f"rests on earlier harvests alone: {reason}": self._blind(snapshot)}
+        table = table.join(judge(snapshot, self._doubts(snapshot), blind))
+        table["validation"] = "validated" if self.validated else "unvalidated"
+        return Forecasts(table, quantiles, self.contributions(snapshot, table["forecast_kg_ha"]))
 
+    def numbers(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The forecasts with their `basis`, and the quantiles."""
+        forecast, trend, blind = self.fit.forecast(rows), rows["trend_kg_ha"], self._blind(rows)
+        half_width = error_size(rows, forecast) * np.where(blind, self.blind_half_width, self.half_width)
+        least = 0 if self.validated else UNVALIDATED_HALF_WIDTH
+        table, quantiles = distribution(forecast, trend, half_width.clip(lower=least * trend).to_numpy())
+        return table.assign(basis=np.where(blind, "baseline", "model")), quantiles
 
-def fit(history: History, learner: str) -> SeasonModel:
-    """Ridge regression on the departure from trend."""
-    inputs = departures(history)
-    target = (history.yields / trend_of(history) - 1)[:, -inputs.shape[1] :]
-    x, y = inputs[np.isfinite(target)], target[np.isfinite(target)]
-    slopes = np.linalg.solve(x.T @ x + (0.02 * len(y) + 5) * np.eye(x.shape[1]), x.T @ y)
-    return SeasonModel(learner=learner, names=history.names, slopes=slopes, half_width=0.25, validated=False)
+    def contributions(self, rows: pd.DataFrame, forecast: pd.Series) -> pd.DataFrame:
+        """What no feature accounts for is the unit's level: its recent harvests, allowing for their seasons."""
+        shares = self.fit.shares(rows)
+        drivers = (
+            shares.T.groupby([feature_label(name) for name in shares], sort=False).sum().T
+            if shares.shape[1]
+            else shares
+        )
+        return drivers.assign(**{LEVEL_DRIVER: forecast - rows["trend_kg_ha"] - shares.sum(axis=1)})
+
+    def _blind(self, rows: pd.DataFrame) -> np.ndarray:
+        if (scales := self.fit.scales) is None:
+            return np.full(len(rows), True)
+        value, _, nearby, _ = scales.parts(scales.read(rows))
+        return np.isnan(value).all(axis=1) & np.isnan(nearby).all(axis=1)
+
+    def _doubts(self, rows: pd.DataFrame) -> dict[str, np.ndarray]:
+        doubts = {
+            "too few past seasons to test the model, so the range is a wide assumption": np.full(
+                len(rows), not self.validated
+            )
+        }
+        if (scales := self.fit.scales) is None or self.fit.relevance is None:
+            return doubts
+        measured, weight = scales.read(rows), self.fit.relevance**2
+        missing = np.isnan(scales.parts(measured)[0]) @ weight > MISSING_SHARE
+        return doubts | {
+            "conditions lie outside those the model learned from": scales.unfamiliar(measured) @ weight
+            > UNFAMILIAR_SHARE,
+            "most of its inputs are missing": missing & ~self._blind(rows),
+        }

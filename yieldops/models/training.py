@@ -2,14 +2,17 @@
 
 import gzip
 import hashlib
+from collections.abc import Iterator
 from typing import Annotated
 
+import numpy as np
 import pandas as pd
 from pydantic import Field, TypeAdapter
 
-from yieldops.models.backtest import backtest
-from yieldops.models.history import History
-from yieldops.models.model import SeasonModel, fit
+from yieldops.models.backtest import scored
+from yieldops.models.forward import Issued, replay
+from yieldops.models.leaks import refuse_leaks
+from yieldops.models.model import SeasonModel
 from yieldops.models.regional import RegionalModel
 from yieldops.models.validation import VALIDATION_SEASONS, Trained, Validation
 from yieldops.season.panel import Panel
@@ -20,17 +23,30 @@ _STORED: TypeAdapter[SeasonModel | RegionalModel] = TypeAdapter(
 
 
 def train(panel: Panel, learner: str = "auto") -> Trained[SeasonModel] | None:
-    """The model for season `panel.year`, or None while no harvest is known."""
-    history = History.of(panel, panel.year)
-    if history is None:
-        return None
-    return Trained(fit(history, learner), backtest(panel, range(panel.year - VALIDATION_SEASONS, panel.year)))
+    """The model for season `panel.year`, with the record of the seasons before it. None without a harvest."""
+    refuse_leaks(panel)
+    models: dict[int, SeasonModel] = {}
+
+    def earlier() -> Iterator[tuple[int, Issued]]:
+        for issued in replay(panel, list(range(panel.year - VALIDATION_SEASONS, panel.year + 1)), learner):
+            models[issued.year] = issued.model
+            if issued.year < panel.year:
+                yield issued.year, issued
+
+    validation = scored(panel, "forward", earlier())
+    return Trained(models[panel.year], validation) if panel.year in models else None
 
 
 def training_digest(panel: Panel, learner: str) -> str:
     """A hash of all that `train` reads: while it stays the same, so does the model."""
-    digest = hashlib.sha256(f"{learner} {panel.as_of}".encode())
-    for table in (panel.units, panel.yields, panel.features):
+    yields = panel.yields[
+        (panel.yields["year"] < panel.year) & (panel.yields["known_on"] <= pd.Timestamp(panel.as_of))
+    ]
+    features = panel.features[panel.features.index.get_level_values("year") < panel.year]
+    features = features.dropna(how="all").dropna(axis="columns", how="all")
+    units = panel.units.loc[panel.units.index.isin(yields["unit"]), ["parent", "latitude", "longitude"]]
+    digest = hashlib.sha256(repr((learner, panel.as_of, panel.year, list(features))).encode())
+    for table in (units, yields.set_index(["unit", "year"]), features):
         digest.update(pd.util.hash_pandas_object(table).to_numpy().tobytes())
     return digest.hexdigest()
 
@@ -41,10 +57,15 @@ def load_model(blob: bytes) -> SeasonModel | RegionalModel:
 
 
 def replaces(new: Validation, current: Validation) -> bool:
-    """Whether a new model is no worse than the current one on the unit-seasons that both forecast."""
+    """Whether a new model is no worse than the current one on the unit-seasons that both forecast.
+
+    A model that was judged on harvests since corrected has no record left to stand on.
+    """
     both = new.predictions.merge(current.predictions, on=["unit", "year"], suffixes=("", "_current"))
+    observed = both["observed_kg_ha"]
+    if not np.allclose(observed, both["observed_kg_ha_current"]):
+        return True
     new_error, current_error = (
-        ((both[column] - both["observed_kg_ha"]) ** 2).sum()
-        for column in ("forecast_kg_ha", "forecast_kg_ha_current")
+        ((both[column] - observed) ** 2).sum() for column in ("forecast_kg_ha", "forecast_kg_ha_current")
     )
-    return bool(new_error <= current_error)
+    return bool(new_error <= current_error * (1 + 1e-9))

@@ -13,7 +13,7 @@ import pandas as pd
 
 from yieldops.season.crops import Crop
 from yieldops.season.inputs import Inputs
-from yieldops.season.labels import feature_group
+from yieldops.season.labels import PLAIN_NAMES, feature_group
 from yieldops.season.ledger import as_dates, day_numbers, positions
 from yieldops.season.panel import Panel
 from yieldops.season.phenology import Development, ThermalTime, develop, green_up
@@ -34,7 +34,6 @@ RIPENING_DAYS = 30
 _COVERAGE = 0.6
 _WEATHER_ANOMALIES = ("weather.precip_mm.season", "weather.heat_c.season")
 _BALANCE = "weather.balance_mm.quarter"
-_PLAIN_NAMES = ("canopy", "degree_days", "sowing_delay_days")
 
 
 def build_panel(inputs: Inputs, as_of: date) -> Panel:
@@ -196,7 +195,7 @@ def _imported_features(table: pd.DataFrame, grown: pd.DataFrame, span: Span) -> 
     table = table[day_numbers(table["known_on"]) <= span.cutoff].sort_values("known_on", kind="stable")
     latest = table.drop_duplicates("unit", keep="last").set_index("unit").reindex(grown["unit"])
     columns = {
-        f"imported.{name}" if name in _PLAIN_NAMES or "." in name else name: values.to_numpy(
+        f"imported.{name}" if name in PLAIN_NAMES or "." in name else name: values.to_numpy(
             float, na_value=np.nan
         )
         for name, values in latest.drop(columns=["year", "known_on"]).items()

@@ -6,6 +6,9 @@ departure from normal. Imported features keep their own names, so those are judg
 
 import re
 
+PLAIN_NAMES = ("canopy", "degree_days", "sowing_delay_days")
+"""The built features that have no window in their name."""
+
 _QUANTITIES = {
     "canopy": "canopy greenness this season",
     "degree_days": "degree days",
@@ -66,3 +69,8 @@ def feature_group(name: str) -> str:
     """`vegetation`, `sif`, `climate` or `other`."""
     words = set(re.findall("[a-z]+", name.casefold()))
     return next((group for group, known in _GROUP_WORDS.items() if words & set(known.split())), "other")
+
+
+def is_imported(name: str) -> bool:
+    """Whether a feature came from a user's table of features."""
+    return name.startswith("imported.") or not ("." in name or name in PLAIN_NAMES)

@@ -1,0 +1,82 @@
+"""Seasons replayed in order, each from what was known at its cutoff. Live training is the last step of one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from yieldops.models.evidence import choose, error_size, half_width
+from yieldops.models.fitting import Fit, fit
+from yieldops.models.ground import Ground
+from yieldops.models.history import History
+from yieldops.models.learners import AUTO, DEFAULT_BASELINE, LEARNERS, candidates
+from yieldops.models.model import SeasonModel
+from yieldops.models.validation import VALIDATED_FROM
+from yieldops.season.panel import Panel
+
+EVIDENCE_SEASONS = 10
+
+
+@dataclass(frozen=True)
+class Issued:
+    """The model that a season got, and its inputs for every unit."""
+
+    year: int
+    model: SeasonModel
+    rows: pd.DataFrame
+
+
+def replay(panel: Panel, years: list[int], learner: str) -> Iterator[Issued]:
+    """Each of `years` that has an earlier harvest, oldest first."""
+    names = candidates(learner)
+    tried: dict[int, dict[str, pd.DataFrame]] = {}
+    for year in sorted({year - back for year in years for back in range(EVIDENCE_SEASONS + 1)}):
+        history = History.of(panel, year)
+        if history is None:
+            continue
+        ground = Ground(history)
+        fits = {name: fitted for name in names if (fitted := fit(ground, name))}
+        rows = {name: fitted.rows(ground, [-1])[0] for name, fitted in fits.items()}
+        if year in years:
+            model = _judged(fits, {name: _errors(tried, name, history) for name in fits}, learner)
+            yield Issued(year, model, rows[model.learner])
+        tried[year] = {name: _attempt(fits[name], rows[name]) for name in fits}
+
+
+def _attempt(fitted: Fit, rows: pd.DataFrame) -> pd.DataFrame:
+    forecast = fitted.forecast(rows)
+    return pd.DataFrame({"forecast": forecast, "size": error_size(rows, forecast)})
+
+
+def _errors(tried: dict[int, dict[str, pd.DataFrame]], name: str, history: History) -> pd.DataFrame:
+    """One learner's `error` and its `size` in recent seasons, against the harvests known now. Indexed by year."""
+    seasons = [pd.DataFrame({"error": [], "size": []})]
+    for year, harvests in list(zip(history.years, history.yields.T, strict=True))[-EVIDENCE_SEASONS - 1 :]:
+        if name in tried.get(year, {}):
+            attempt = tried[year][name].reindex(history.units.index)
+            errors = {"error": attempt["forecast"].to_numpy() - harvests, "size": attempt["size"].to_numpy()}
+            seasons.append(pd.DataFrame(errors, index=pd.Index([year]).repeat(len(harvests))))
+    return pd.concat(seasons).dropna()
+
+
+def _judged(fits: dict[str, Fit], errors: dict[str, pd.DataFrame], learner: str) -> SeasonModel:
+    first = next(iter(fits))
+    name = choose({name: table["error"] for name, table in errors.items()}) if learner == AUTO else first
+    if not LEARNERS[name].is_baseline:
+        why = ""
+    elif name == learner:
+        why = "a baseline was asked for"
+    elif LEARNERS[first].is_baseline:
+        why = "no satellite or weather input covers two harvested seasons yet"
+    else:
+        why = "in past seasons the model did no better"
+    own, blind = (
+        half_width(errors[each]["error"] / errors[each]["size"]) for each in (name, DEFAULT_BASELINE)
+    )
+    return SeasonModel(
+        fit=fits[name],
+        half_width=own,
+        blind_half_width=own if why else max(own, blind),
+        validated=errors[name].index.nunique() >= VALIDATED_FROM,
+        why_baseline=why,
+    )

@@ -1,0 +1,80 @@
+"""Which units are near one another: by coordinates where there are any, else by parent."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+NEIGHBOURS = 12
+PATTERNS = 20
+LANDMARKS = 200
+REACH = 0.5
+"""How far a season's luck carries, as a share of the usual distance between two units."""
+SAME_PARENT = 0.2
+"""What sharing a parent adds: one office's survey, or one farmer's choices."""
+
+
+class Places:
+    """The layout of a table of units."""
+
+    def __init__(self, units: pd.DataFrame) -> None:
+        self._parent = pd.factorize(units["parent"], use_na_sentinel=False)[0]
+        self._position = _positions(units, self._parent)
+        self._averaging = _by_parent(self._parent) if self._position is None else [_nearest(self._position)]
+        self.patterns = self._patterns()
+        """Units by patterns: a constant, then the smooth shapes that a season's luck takes on the map."""
+
+    def around(self, values: np.ndarray) -> np.ndarray:
+        """The mean of `values` (units first, no NaN) over each unit and its neighbours."""
+        for matrix in self._averaging:
+            values = matrix @ values
+        return values
+
+    def mean_around(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """A weighted `around` that ignores values of no weight, and is NaN where that is all of them."""
+        total = self.around(weights.astype(float))
+        return self.around(np.where(weights > 0, values, 0) * weights) / np.where(total > 0, total, np.nan)
+
+    def _patterns(self) -> np.ndarray:
+        count = len(self._parent)
+        marks = evenly(count, LANDMARKS)
+        alike = SAME_PARENT * (self._parent[:, None] == self._parent[marks])
+        if self._position is not None:
+            distance = cdist(self._position, self._position[marks])
+            alike += np.exp(-distance / (REACH * np.median(distance[marks]) + 1e-9))
+        alike -= alike.mean(axis=0)
+        alike -= alike.mean(axis=1, keepdims=True)
+        strength, shapes = np.linalg.eigh(alike[marks] - alike[marks].mean(axis=0))
+        kept = np.flatnonzero(strength > 1e-6)[::-1][: min(PATTERNS, count // 3)]
+        return np.column_stack([np.ones(count), alike @ (shapes[:, kept] / np.sqrt(strength[kept]))])
+
+
+def evenly(count: int, most: int) -> np.ndarray:
+    """Up to `most` positions spread over `count` rows, without chance, so that every run picks the same."""
+    golden_steps = np.arange(count) * (np.sqrt(5) - 1) / 2 % 1
+    return np.sort(np.argsort(golden_steps)[:most])
+
+
+def _positions(units: pd.DataFrame, parent: np.ndarray) -> np.ndarray | None:
+    """Points on the unit sphere. A unit without coordinates stands amid its siblings."""
+    latitude, longitude = np.radians(units[["latitude", "longitude"]].to_numpy(float, na_value=np.nan).T)
+    across = np.cos(latitude)
+    points = pd.DataFrame(
+        {"x": across * np.cos(longitude), "y": across * np.sin(longitude), "z": np.sin(latitude)}
+    )
+    if points["x"].isna().mean() > 0.5:
+        return None
+    return points.fillna(points.groupby(parent).transform("mean")).fillna(points.mean()).to_numpy()
+
+
+def _nearest(position: np.ndarray) -> sparse.csr_array:
+    count, nearest = len(position), min(NEIGHBOURS, len(position))
+    columns = KDTree(position).query(position, nearest)[1].ravel()
+    weights = np.full(len(columns), 1 / nearest)
+    return sparse.csr_array((weights, columns, np.arange(count + 1) * nearest), shape=(count, count))
+
+
+def _by_parent(parent: np.ndarray) -> list[sparse.csr_array]:
+    member = sparse.csr_array((np.ones(len(parent)), (np.arange(len(parent)), parent)))
+    return [sparse.csr_array((member / np.bincount(parent)).T), member]
