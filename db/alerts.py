@@ -55,22 +55,27 @@ def wind_clock(
     return clock
 
 
-def close_past_seasons(connection: Connection, day: date) -> None:
-    """Quietly close what is still open in seasons that ended before `day`, and stop their clocks."""
+def close_past_seasons(connection: Connection, day: date, *, all_checked: bool) -> None:
+    """Quietly close what is open in seasons that ended before `day`, and stop their clocks.
+
+    If every group was checked on `day`, one whose clock stayed behind has no units left, and closes too.
+    """
     execute(
         connection,
         """
-        WITH ended AS (
-            UPDATE alert_clock SET checked_on = ends_on + 1
-            WHERE ends_on < :day AND checked_on <= ends_on RETURNING id, ends_on
-        ), closed AS (
-            UPDATE alert SET state = 'closed', closed_on = ends_on, curve = NULL FROM ended
-            WHERE clock_id = ended.id AND state = 'open' RETURNING alert.id, closed_on, severity
+        WITH closed AS (
+            UPDATE alert SET state = 'closed', closed_on = least(ends_on, :day), curve = NULL FROM alert_clock
+            WHERE clock_id = alert_clock.id AND state = 'open'
+              AND (ends_on < :day OR (:all_checked AND alert_clock.checked_on < :day))
+            RETURNING alert.id, closed_on, severity
+        ), stopped AS (
+            UPDATE alert_clock SET checked_on = ends_on + 1 WHERE ends_on < :day AND checked_on <= ends_on
         )
-        INSERT INTO alert_event (alert_id, as_of, event, severity, shortfall)
-        SELECT id, closed_on, 'closed', severity, NULL FROM closed ORDER BY id
+        INSERT INTO alert_event (alert_id, as_of, event, severity)
+        SELECT id, closed_on, 'closed', severity FROM closed ORDER BY id
         """,
         day=day,
+        all_checked=all_checked,
     )
 
 

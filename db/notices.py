@@ -4,10 +4,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import date, timedelta
+from typing import Any
 
 import pandas as pd
 
-from db.connection import Connection, execute, rows
+from db.connection import Connection, Row, execute, rows
 from db.copy import read_frame
 from yieldops.alerts.notices import Notice, Topic
 
@@ -21,7 +22,8 @@ def raise_notices(connection: Connection, topic: Topic, notices: Sequence[Notice
         """
         INSERT INTO notice (topic, subject, key, text, level, raised_on, last_seen_on)
         SELECT DISTINCT ON (subject, key) :topic, subject, key, text, level, :day, :day
-        FROM jsonb_to_recordset(CAST(:notices AS jsonb)) AS given (subject text, key text, text text, level int)
+        FROM jsonb_to_recordset(CAST(:notices AS jsonb))
+             AS given (subject text, key text, text text, level int)
         ON CONFLICT (topic, subject, key) WHERE resolved_on IS NULL DO UPDATE
         SET text = excluded.text, level = greatest(notice.level, excluded.level),
             last_seen_on = greatest(notice.last_seen_on, :day)
@@ -110,17 +112,17 @@ def newest_scenes(connection: Connection, day: date) -> dict[str, date]:
     return {row.sensor: row.newest for row in rows(connection, query, day=day)}
 
 
-def newest_weather(connection: Connection, day: date) -> list[date | None]:
-    """The newest day of fetched weather, outlooks aside. The list is empty if no cell is fetched for."""
-    found = rows(
+def fetched_weather(connection: Connection, day: date) -> Row[Any]:
+    """How many `cells` weather is fetched for, and their `newest` day, outlooks aside."""
+    (found,) = rows(
         connection,
         """
-        SELECT max(newest) AS newest FROM weather_cell LEFT JOIN LATERAL (
+        SELECT count(*) AS cells, max(newest) AS newest FROM weather_cell LEFT JOIN LATERAL (
             SELECT date AS newest FROM weather
             WHERE cell_id = weather_cell.id AND date <= known_on AND known_on <= :day AND tmax_c IS NOT NULL
             ORDER BY date DESC LIMIT 1) AS last ON true
-        WHERE provider <> 'imported' HAVING count(*) > 0
+        WHERE provider <> 'imported'
         """,
         day=day,
     )
-    return [row.newest for row in found]
+    return found

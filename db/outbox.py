@@ -36,7 +36,8 @@ def tellable_alerts(connection: Connection, day: date | None) -> pd.DataFrame:
     return read_frame(
         connection,
         f"""
-        SELECT {_LATEST_EVENT} AS event_id, unit, name, coalesce(parent, '') AS parent, alert.crop, alert.severity
+        SELECT {_LATEST_EVENT} AS event_id, unit, name, coalesce(parent, '') AS parent,
+               alert.crop, alert.severity
         FROM alert JOIN alert_history ON alert_id = alert.id
         WHERE alert.state = 'open' AND alert.checked_on = coalesce(:day, alert.checked_on)
           AND muted_until IS NULL AND normal_since IS NULL
@@ -46,7 +47,7 @@ def tellable_alerts(connection: Connection, day: date | None) -> pd.DataFrame:
 
 
 def queue_alerts(connection: Connection, recipient: str, event_ids: pd.Series) -> None:
-    """Queue these events, and the recovery of each alert that has reached the recipient, unless done before."""
+    """Queue these events, and the recovery of each alert that reached the recipient, once."""
     stage(connection, "event_id int", event_ids.to_frame("event_id"))
     execute(
         connection,
@@ -98,14 +99,23 @@ def alerts_for(connection: Connection, recipient: str, mailbox: str | None) -> p
             SELECT DISTINCT ON (alert_id) alert_id, as_of AS earlier_on, shortfall AS earlier_shortfall
             FROM delivery JOIN alert_event ON alert_event.id = event_id
             WHERE recipient = :recipient AND {_REACHED} ORDER BY alert_id, event_id DESC
+        ), weakest AS (
+            SELECT DISTINCT ON (alert_id)
+                   alert_id, zone.kind AS zone_kind, part AS zone_part, zone.area_ha AS zone_ha,
+                   below_pct AS zone_below_pct, latitude AS zone_latitude, longitude AS zone_longitude
+            FROM waiting JOIN alert_history USING (alert_id) JOIN weak_zones AS zone USING (unit, crop, year)
+            WHERE rank = 1 AND as_of BETWEEN opened_on AND checked_on ORDER BY alert_id, as_of DESC
         )
         SELECT delivery_id, unit, name, kind, coalesce(parent, '') AS parent, alert.crop, alert.season,
                alert.year, alert.rule, alert.severity, alert.opened_on, alert.checked_on, alert.verdict,
                alert.acknowledged_at IS NOT NULL AS acknowledged, muted_until IS NOT NULL AS muted,
                CASE WHEN event IS NULL THEN '' WHEN earlier_on IS NULL THEN 'opened' ELSE event END AS news,
-               earlier_on, earlier_shortfall, drivers, curve, {", ".join(f"alert.{name}" for name in EVIDENCE)}
+               earlier_on, earlier_shortfall, drivers, curve,
+               zone_kind, zone_part, zone_ha, zone_below_pct, zone_latitude, zone_longitude,
+               {", ".join(f"alert.{name}" for name in EVIDENCE)}
         FROM alert JOIN alert_history ON alert_id = alert.id
         LEFT JOIN waiting USING (alert_id) LEFT JOIN told USING (alert_id)
+        LEFT JOIN weakest USING (alert_id)
         WHERE alert.state = 'open' OR (event = 'recovered' AND earlier_on IS NOT NULL)
         """,
         recipient=recipient,

@@ -1,5 +1,6 @@
 """The flow's alert steps: check each group, then send one digest to each recipient."""
 
+from collections import Counter
 from datetime import date
 
 import pandas as pd
@@ -16,10 +17,10 @@ from yieldops.alerts.evidence import (
     canopy_evidence,
     curves_by_unit,
     main_drivers,
+    touched_alerts,
     worth_charting,
     yield_evidence,
 )
-from yieldops.alerts.lifecycle import advance
 from yieldops.alerts.notices import RUN, SOURCE, UNSEEN, Notice, run_notices, stale_notices, unseen_notices
 from yieldops.alerts.wording import count, day
 from yieldops.alerts.yield_drift import yield_verdicts
@@ -51,8 +52,8 @@ def raise_alerts(run: Run, group: Group) -> None:
             return
         events = _Check(connection, clock, group, inputs, year, run.as_of).apply(canopy)
         outbox.queue_news(connection, run.config, run.as_of, send=run.send)
-    if len(events):
-        told = ", ".join(f"{number:,} {event}" for event, number in events.value_counts().items())
+    if events:
+        told = ", ".join(f"{number:,} {event}" for event, number in events.most_common())
         run.done.append(f"Alerts for {label}: {told}")
 
 
@@ -60,7 +61,7 @@ def raise_alerts(run: Run, group: Group) -> None:
 def send_alerts(run: Run) -> None:
     """The last step, also of a run that had problems: add the operators' notices, and send if asked to."""
     with run.transaction() as connection:
-        alerts.close_past_seasons(connection, run.as_of)
+        alerts.close_past_seasons(connection, run.as_of, all_checked=not run.problems)
         if run.send and not notices.is_overtaken(connection, run.as_of):
             _note_silence(connection, run)
         outbox.queue_news(connection, run.config, run.as_of, send=run.send)
@@ -87,8 +88,8 @@ def _stale_sources(connection: Connection, run: Run) -> list[Notice]:
         for catalogue in run.config.imagery
         if kinds.intersection(catalogue.kinds)
     }
-    if run.config.weather and kinds:
-        newest |= {"Weather": last for last in notices.newest_weather(connection, run.as_of)}
+    if run.config.weather and kinds and (weather := notices.fetched_weather(connection, run.as_of)).cells:
+        newest["Weather"] = weather.newest
     return stale_notices(newest, run.as_of)
 
 
@@ -100,57 +101,52 @@ class _Check:
     ) -> None:
         self.connection, self.clock, self.inputs = connection, clock, inputs
         self.group, self.year, self.as_of = group, year, as_of
+        self.growing = group.growing(year)
         self.slot = (group.calendar, group.kind, year, as_of)
 
-    def apply(self, canopy: pd.DataFrame) -> pd.Series:
-        """Store both rules' alerts, and give their events."""
+    def apply(self, canopy: pd.DataFrame) -> Counter[str]:
+        """Store both rules' alerts, and count their events."""
         forecasts = alerts.latest_forecasts(self.connection, *self.slot)
-        units = self.group.units.assign(area_ha=self.group.units["area_ha"].fillna(forecasts["area_ha"]))
-        greenness = canopy_evidence(canopy, forecasts["trend_kg_ha"], units, self.group.crop)
-        return pd.concat([self._canopy(greenness), self._yield(forecasts, canopy["last_clear_on"], units)])
+        units = self.group.units
+        if self.group.kind == "region":  # Only part of a region's outline grows the crop.
+            units = units.assign(area_ha=forecasts["area_ha"])
+        forecasts = forecasts.join(canopy["last_clear_on"])
+        return Counter(self._canopy(canopy, forecasts, units) + self._yield(forecasts, units))
 
-    def _canopy(self, evidence: pd.DataFrame) -> pd.Series:
-        checked, charted = self._advance("canopy", evidence, self.as_of)
-        curves = curves_by_unit(season_curves(self.inputs, self.as_of, charted)) if len(charted) else None
-        return self._store("canopy", checked.assign(curve=curves, drivers=None))
+    def _canopy(self, verdicts: pd.DataFrame, forecasts: pd.DataFrame, units: pd.DataFrame) -> list[str]:
+        before = alerts.open_alerts(self.connection, self.clock, "canopy")
+        if before.empty and not verdicts["verdict"].eq("drift").any():
+            return []
+        evidence = canopy_evidence(verdicts, forecasts["trend_kg_ha"], units, self.group.crop)
+        touched = touched_alerts(before, evidence, self.growing.index, self.as_of)
+        curves = curves_by_unit(season_curves(self.inputs, self.as_of, self._charted(before, touched)))
+        return self._store("canopy", touched.assign(curve=curves, drivers=None))
 
-    def _yield(self, forecasts: pd.DataFrame, last_clear_on: pd.Series, units: pd.DataFrame) -> pd.Series:
-        evidence = yield_evidence(
-            forecasts.assign(last_clear_on=last_clear_on), yield_verdicts(forecasts), units
-        )
-        evidence = evidence.reindex(evidence.index.union(self._harvested()))
-        evidence.loc[self._harvested(), "verdict"] = "finished"
+    def _yield(self, forecasts: pd.DataFrame, units: pd.DataFrame) -> list[str]:
+        before, verdicts = alerts.open_alerts(self.connection, self.clock, "yield"), yield_verdicts(forecasts)
+        if before.empty and not verdicts["verdict"].eq("drift").any():
+            return []
+        standing = self._standing_crops()
+        evidence = yield_evidence(forecasts, verdicts, units)
         # Reading one forecast on two days must not confirm a recovery.
-        checked, charted = self._advance(
-            "yield", evidence, forecasts["as_of"].max() if len(forecasts) else self.as_of
-        )
-        ids = checked["forecast_id"].dropna().astype(int).tolist()
+        judged_on = forecasts["as_of"].max() if len(forecasts) else self.as_of
+        touched = touched_alerts(before, evidence[evidence.index.isin(standing)], standing, judged_on)
+        ids = touched["forecast_id"].dropna().astype(int).tolist()
         drivers = main_drivers(alerts.contributions(self.connection, self.year, ids))
-        curves = curves_by_unit(alerts.forecast_courses(self.connection, *self.slot, list(charted)))
-        return self._store("yield", checked.assign(curve=curves, drivers=drivers))
+        courses = alerts.forecast_courses(self.connection, *self.slot, self._charted(before, touched))
+        return self._store("yield", touched.assign(curve=curves_by_unit(courses), drivers=drivers))
 
-    def _harvested(self) -> pd.Index:
+    def _standing_crops(self) -> pd.Index:
+        """The units that are not known to be harvested."""
         today, yields = pd.Timestamp(self.as_of), self.inputs.yields
-        growing = self.group.growing(self.year)
         weighed = yields.loc[(yields["year"] == self.year) & (yields["known_on"] <= today), "unit"]
-        return growing.index[(growing["harvested_on"] <= today) | growing.index.isin(weighed)]
+        return self.growing.index[~(self.growing["harvested_on"] <= today)].difference(weighed.unique())
 
-    def _advance(self, rule: str, evidence: pd.DataFrame, judged_on: date) -> tuple[pd.DataFrame, pd.Index]:
-        """Every alert that this check touches, and the units whose chart is worth keeping."""
-        before = alerts.open_alerts(self.connection, self.clock, rule)
-        # A unit whose crop was corrected has left the group.
-        left = before.index.difference(self.group.growing(self.year).index)
-        evidence = evidence.reindex(evidence.index.union(before.index)).fillna({"verdict": "unknown"})
-        evidence.loc[left, "verdict"] = "finished"
-        after = advance(before, evidence, judged_on)
-        ended = after.events["event"][~after.events.index.isin(after.open.index)]
-        state = pd.concat([after.open.assign(state="open"), before.loc[ended.index].assign(state=ended)])
-        checked = state.join(evidence).assign(event=after.events["event"]).rename_axis("unit")
-        today = before.index[before["announced_on"] == pd.Timestamp(self.as_of)].union(after.events.index)
-        judged = checked[(checked["state"] == "open") & checked["value"].notna()].sort_index()
-        return checked, worth_charting(judged, self.group.units["parent"], today)
+    def _charted(self, before: pd.DataFrame, touched: pd.DataFrame) -> list[str]:
+        # On a repeated run, today's news is already stored.
+        announced = before.index[before["announced_on"] == pd.Timestamp(self.as_of)]
+        return list(worth_charting(touched, self.group.units["parent"], announced))
 
-    def _store(self, rule: str, checked: pd.DataFrame) -> pd.Series:
-        if len(checked):
-            alerts.store_check(self.connection, self.clock, self.group.calendar, rule, self.as_of, checked)
-        return checked["event"].dropna()
+    def _store(self, rule: str, touched: pd.DataFrame) -> list[str]:
+        alerts.store_check(self.connection, self.clock, self.group.calendar, rule, self.as_of, touched)
+        return touched["event"].dropna().tolist()

@@ -26,7 +26,13 @@ def sunday(week, year=2024):
 
 def run_alert_steps(home, day, *, send=True, problems=()):
     with home.database.transaction() as connection:
-        run = Run(home.workspace, start_run(connection, "weekly", day, False, "", {}, {}), day, live=False, send=send)
+        run = Run(
+            home.workspace,
+            start_run(connection, "weekly", day, False, "", {}, {}),
+            day,
+            live=False,
+            send=send,
+        )
     run.problems += problems
     for group in open_seasons.fn(run):
         raise_alerts.fn(run, group)
@@ -38,7 +44,7 @@ class Farm:
     def __init__(self, home):
         self.home = home
         with home.database.transaction() as connection:
-            _add_units(connection)
+            add_fields(connection, FIELDS)
 
     def recipients(self, **entries):
         """Each entry is a URL, and may go on with more lines of TOML."""
@@ -51,7 +57,7 @@ class Farm:
         """One run. With shortfalls, by field, it stores a forecast for every field first."""
         if shortfalls:
             with self.home.database.transaction() as connection:
-                _add_forecasts(connection, day, shortfalls)
+                add_forecasts(connection, day, pd.Series(shortfalls).reindex(FIELDS, fill_value=0.0))
         return run_alert_steps(self.home, day, send=send, problems=problems)
 
     def execute(self, statement, **values):
@@ -73,17 +79,19 @@ class Farm:
         return [sorted(self.home.sql(query)["row"]) for query in queries]
 
 
-def _add_units(connection):
-    execute(connection, "INSERT INTO unit (key, kind) VALUES ('Home farm', 'region'), ('Low farm', 'region')")
-    for field, farm in FIELDS.items():
-        execute(
-            connection,
-            "INSERT INTO unit (key, name, kind, parent_id) "
-            "SELECT :field, :name, 'field', id FROM unit WHERE key = :farm",
-            field=field,
-            name=f"{field.title()} field",
-            farm=farm,
-        )
+def add_fields(connection, farms):
+    """Corn fields of 20 ha, from a mapping of field to farm."""
+    execute(
+        connection,
+        """
+        WITH given (field, key) AS (SELECT * FROM unnest(CAST(:fields AS text[]), CAST(:farms AS text[]))),
+        farm AS (INSERT INTO unit (key, kind) SELECT DISTINCT key, 'region' FROM given RETURNING id, key)
+        INSERT INTO unit (key, name, kind, parent_id)
+        SELECT field, initcap(field) || ' field', 'field', id FROM given JOIN farm USING (key)
+        """,
+        fields=list(farms),
+        farms=list(farms.values()),
+    )
     for statement in (
         "INSERT INTO boundary (unit_id, geometry, latitude, longitude, area_ha) "
         "SELECT id, ST_Point(-93.5, 42, 4326), 42, -93.5, 20 FROM unit WHERE kind = 'field'",
@@ -95,7 +103,7 @@ def _add_units(connection):
         execute(connection, statement)
 
 
-def _add_forecasts(connection, day, shortfalls):
+def add_forecasts(connection, day, shortfalls):
     run_id = start_run(connection, "weekly", day, False, "", {}, {})
     slot = Slot("corn/US", "field", "corn", "", day.year, day)
     validation = replace(Validation.of("forward", []), scores={"alert_precision": 0.7})
@@ -108,7 +116,7 @@ def _add_forecasts(connection, day, shortfalls):
         validation=add_validation(connection, slot, "dictated", validation),
         run=run_id,
     )
-    gap = TREND * pd.Series(shortfalls).reindex(FIELDS, fill_value=0.0)
+    gap = TREND * shortfalls
     table = pd.DataFrame({"forecast_kg_ha": TREND - gap, "p_shortfall": (5 * gap / TREND).clip(upper=0.99)})
     table = table.assign(low_kg_ha=TREND - gap - 900, high_kg_ha=TREND - gap + 900, trend_kg_ha=TREND)
     table = table.assign(p_below_trend=0.5, confidence="firm", basis="model", validation="validated")

@@ -90,6 +90,24 @@ def test_a_worse_alert_says_what_it_was():
     assert card.lead.endswith("It was 12% below on 7 Jul.")
 
 
+def test_a_mapped_field_says_where_to_walk():
+    zone = {
+        "kind": "yield",
+        "part": "north",
+        "ha": 1.14,
+        "below_pct": 21,
+        "latitude": 48.4,
+        "longitude": 11.6,
+    }
+    (card,) = digest(
+        situation(fields([0.3, *HEALTHY]), **{f"zone_{name}": zone[name] for name in zone})
+    ).cards
+    assert dict(card.facts)["Where"] == (
+        "Weakest in the north: 1.1 ha with predicted yield 21% below the field's median, "
+        "at 48.40000, 11.60000."
+    )
+
+
 def test_simulated_data_is_labelled_in_every_format():
     made_up = situation(fields([0.25, *HEALTHY]))
     for simulated in (True, False):

@@ -3,17 +3,20 @@
 from datetime import date
 
 import pytest
+from typer.testing import CliRunner
 
 from db import outbox as stored_outbox
 from tasks import outbox
 from tests.alerts.farm import Farm, sunday
 from yieldops.alerts import render
+from yieldops.cli.main import app
+from yieldops.demo.mail import MailServer
 from yieldops.demo.server import serve_slack
 
 
 @pytest.fixture
 def farm(home, mail, monkeypatch):
-    # Charts are drawn in the delivery tests. These fields have no imagery, which has a test of its own.
+    # Drawing charts is slow, and is tested elsewhere.
     monkeypatch.setattr(render, "files", lambda digest: [])
     made = Farm(home)
     made.recipients(office=mail.url)
@@ -22,6 +25,7 @@ def farm(home, mail, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _fields_are_seen(request, monkeypatch):
+    """The farm has no imagery, which only one test is about."""
     if "unseen" not in request.node.name:
         monkeypatch.setattr("tasks.alerts.unseen_notices", lambda *_: [])
 
@@ -78,6 +82,14 @@ def test_a_finished_season_closes_quietly_and_stays_closed(farm, mail):
     farm.run(sunday(0), north=0.0)
     farm.run(date(2023, 8, 13), north=0.3)
     assert (farm.events(), mail.emails) == (["north opened", "north closed"], [])
+
+
+@pytest.mark.parametrize("corrected", ["key = 'north'", "true"])
+def test_an_alert_closes_when_the_crop_turns_out_to_be_another(farm, corrected):
+    farm.run(sunday(0), north=0.3)
+    farm.execute(f"UPDATE season SET crop = 'soybean' FROM unit WHERE unit.id = unit_id AND {corrected}")
+    farm.run(sunday(1))
+    assert farm.events() == ["north opened", "north closed"]
 
 
 def test_a_harvest_closes_an_alert_and_later_judges_it(farm, mail):
@@ -154,6 +166,16 @@ def test_news_that_was_overtaken_while_waiting_is_not_sent(farm, mail):
     assert "32% below" in text and "North" not in text
 
 
+@pytest.fixture(scope="module")
+def clean_state(new_home):
+    clean = Farm(new_home())
+    with MailServer() as server, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(render, "files", lambda digest: [])
+        clean.recipients(office=server.url)
+        clean.run(sunday(0), north=0.2)
+    return clean.state()
+
+
 class Killed(BaseException):
     pass
 
@@ -161,7 +183,7 @@ class Killed(BaseException):
 @pytest.mark.parametrize(
     ("step", "emails"), [("queue_alerts", 1), ("alerts_for", 1), ("mark_reached", 2), ("settle", 1)]
 )
-def test_a_killed_run_ends_as_a_clean_one(farm, mail, new_home, monkeypatch, step, emails):
+def test_a_killed_run_ends_as_a_clean_one(farm, mail, clean_state, monkeypatch, step, emails):
     def die(*_):
         raise Killed
 
@@ -172,10 +194,7 @@ def test_a_killed_run_ends_as_a_clean_one(farm, mail, new_home, monkeypatch, ste
         assert farm.events() == []  # No alert is stored without its outbox rows.
     farm.run(sunday(0))
     assert len(texts(mail)) == emails
-    clean = Farm(new_home())
-    clean.recipients(office=mail.url)
-    clean.run(sunday(0), north=0.2)
-    assert farm.state() == clean.state()
+    assert farm.state() == clean_state
 
 
 def test_operators_hear_of_a_problem_once_and_of_its_end(farm, mail):
@@ -201,11 +220,15 @@ def test_unseen_fields_a_stale_source_and_a_mistyped_farm_are_told_once(farm, ma
 
 
 def test_the_commands(farm, mail, tmp_path):
-    home = farm.home
+    def home(*arguments):
+        result = CliRunner().invoke(app, list(map(str, arguments)), env=farm.home.env, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.output
+
     farm.run(sunday(0), send=False, north=0.2, south=0.4, river=0.15)
     before = farm.state()
-    assert "Not yet sent to office" in home("alerts", "preview", "--html", tmp_path / "digest.html")
-    assert 'src="data:image/png' in (tmp_path / "digest.html").read_text()
+    assert "would tell office" in home("alerts", "preview", "--html", tmp_path / "digest.html")
+    assert "40% below its trend" in (tmp_path / "digest.html").read_text()
     assert (farm.state(), mail.emails) == (before, [])
 
     assert "until 2024-12-04" in home("alerts", "mute", "home farm")
@@ -220,6 +243,6 @@ def test_the_commands(farm, mail, tmp_path):
     farm.run(sunday(2), north=0.2, south=0.4, river=0.15)
     assert ["North" in text and "River" not in text for text in texts(mail)] == [True]
 
-    assert "no field, farm or region is called west" in home("alerts", "ack", "west", code=2)
+    assert "no field, farm or region is called west" in farm.home("alerts", "ack", "west", code=2)
     assert "Sent to office" in home("alerts", "test")
     assert "Alerts can reach this address" in texts(mail)[0]

@@ -33,6 +33,7 @@ def unit_card(alerts: pd.DataFrame, places: Places, say: Wording) -> Card:
     facts += [
         ("Why", say.drivers(first.crop, forecast.drivers) if forecast else ""),
         ("Nearby", say.neighbours(first) if first.reference != "neighbours" else ""),
+        ("Where", say.weakest_part(first)),
         ("Stage", f"{canopy.stage.capitalize()}." if canopy and pd.notna(canopy.stage) else ""),
         ("How sure", say.sureness(forecast or canopy)),
         ("Last clear image", say.last_seen(canopy or forecast)),
@@ -143,7 +144,7 @@ def _worst_parts(place: str, units: pd.DataFrame, totals: dict[str, int], places
 
 def _event_last_seen(days: pd.Series) -> str:
     if days.empty:
-        return "None this season."
+        return "None on record this season."
     return (
         f"{day(days.min())}." if days.nunique() == 1 else f"Between {day(days.min())} and {day(days.max())}."
     )

@@ -1,8 +1,11 @@
 """What an alert keeps from its rule's latest check, so that it can be told later without recomputing."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 
+from yieldops.alerts.lifecycle import advance
 from yieldops.season.crops import Crop
 
 EVIDENCE = {
@@ -93,9 +96,26 @@ def main_drivers(contributions: pd.DataFrame) -> pd.Series:
     return pd.Series(drivers, index=contributions.index, dtype=object)
 
 
+def touched_alerts(
+    before: pd.DataFrame, evidence: pd.DataFrame, growing: pd.Index, day: date
+) -> pd.DataFrame:
+    """Each alert that is open before or after a check: its `state`, any `event`, and its evidence.
+
+    The alert of a unit that is no longer `growing` the crop closes.
+    """
+    evidence = evidence.reindex(evidence.index.union(before.index)).fillna({"verdict": "unknown"})
+    evidence.loc[before.index.difference(growing), "verdict"] = "finished"
+    after = advance(before, evidence, day)
+    ended = after.events["event"][~after.events.index.isin(after.open.index)]
+    state = pd.concat([after.open.assign(state="open"), before.loc[ended.index].assign(state=ended)])
+    return state.join([evidence, after.events[["event"]]]).sort_index().rename_axis("unit")
+
+
 def worth_charting(alerts: pd.DataFrame, parents: pd.Series, announced: pd.Index) -> pd.Index:
     """The units that some digest may show a chart of: the worst news overall, and under each parent."""
-    ranked = alerts.assign(news=alerts.index.isin(announced), parent=parents.fillna(""))
+    alerts = alerts[(alerts["state"] == "open") & alerts["value"].notna()]
+    news = alerts["event"].notna() | alerts.index.isin(announced)
+    ranked = alerts.assign(news=news, parent=parents.reindex(alerts.index).fillna(""))
     ranked = ranked.sort_values(["news", "weight"], ascending=False)
     first = (np.arange(len(ranked)) < CURVES_IN_ALL) | (
         ranked.groupby("parent").cumcount() < CURVES_PER_PARENT

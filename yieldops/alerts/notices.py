@@ -62,7 +62,7 @@ def run_notices(problems: Sequence[str]) -> list[Notice]:
     """
     kinds = defaultdict(list)
     for problem in problems:
-        kinds[" ".join([word for word in problem.split() if not re.search(r"\d", word)][:3])].append(problem)
+        kinds[" ".join([word for word in problem.split() if not re.search(r"\d", word)][:4])].append(problem)
     return [
         Notice("Weekly run", f"{first} (and {len(rest):,} like it)" if rest else first, key=kind)
         for kind, (first, *rest) in kinds.items()

@@ -111,7 +111,10 @@ class Wording:
     def drivers(self, crop: str, drivers: list[tuple[str, float]]) -> str:
         unit = self.unit(crop)
         text = "; ".join(f"{words} ({unit.text(kg_ha, signed=True)})" for words, kg_ha in drivers)
-        return f"{text[0].upper()}{text[1:]}." if text else "The model names no single cause."
+        if not text:
+            return "The model names no single cause."
+        # The name of an imported column stays as it was spelt.
+        return f"{text[0].upper()}{text[1:]}." if text.split()[0].isalpha() else f"{text}."
 
     def neighbours(self, alert: Any) -> str:
         if pd.isna(alert.neighbour_shortfall):
@@ -122,9 +125,20 @@ class Wording:
             return "Its neighbours are down too."
         return f"{alert.neighbour_shortfall:.0%} worse than its neighbours."
 
+    def weakest_part(self, alert: Any) -> str:
+        """Where to walk, if the field has been mapped since its alert opened."""
+        if pd.isna(alert.zone_part):
+            return ""
+        measure = "predicted yield" if alert.zone_kind == "yield" else "vigour"
+        return (
+            f"Weakest in the {alert.zone_part}: {self.area(alert.zone_ha)} with {measure} "
+            f"{alert.zone_below_pct:.0f}% below the field's median, "
+            f"at {alert.zone_latitude:.5f}, {alert.zone_longitude:.5f}."
+        )
+
     def last_seen(self, alert: Any) -> str:
         if pd.isna(alert.last_clear_on):
-            return "None this season."
+            return "None on record this season."
         age = (alert.checked_on - alert.last_clear_on).days
         return f"{day(alert.last_clear_on)}, {count(age, 'day')} before this check."
 

@@ -106,7 +106,7 @@ def preview(
         tell(f"There is nothing to tell {recipient.name}.")
         return
     warn(
-        f"Not yet sent to {recipient.name}:"
+        f"The next run that sends would tell {recipient.name}, unless things change:"
         if due
         else f"Nothing is due for {recipient.name}. These are their open alerts, told as if new:"
     )
