@@ -120,6 +120,13 @@ def test_a_crop_cut_in_january_is_last_years(importer):
     assert importer.yields["year"].tolist() == [2022]
 
 
+def test_a_few_wild_dates_and_blank_crops_make_no_other_season(importer):
+    table = ASH.copy()
+    table.loc[:3, ["Time", "Product"]] = ["1980-01-06 00:00:01", None]
+    importer(table)
+    assert importer.points.groupby(["crop", "year"]).size().to_dict() == {("soybean", 2022): len(ASH)}
+
+
 def test_a_corrected_crop_replaces_the_points(importer):
     importer(ASH)
     importer(ASH, crop="maize")

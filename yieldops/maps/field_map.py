@@ -12,13 +12,13 @@ from geopandas import GeoDataFrame
 from yieldops.maps.cells import cell_table
 from yieldops.maps.grid import FieldGrid
 from yieldops.maps.model import MapModel
-from yieldops.maps.predictors import STAGES, FieldSeason, greenness, index_of
+from yieldops.maps.predictors import FieldSeason, greenness, index_of
 from yieldops.maps.views import View
 from yieldops.maps.zones import Zone, weak_zones
 
 VIGOUR_WINDOW = timedelta(days=21)
-RIPENING_STAGE = STAGES[-2]
-"""Later than this, a pale canopy may only be riper."""
+RIPENING_STAGE = 45
+"""Days before the usual harvest. Later than this, a pale canopy may only be riper."""
 LEAST_CANOPY_NDVI = 0.3
 LEAST_PREDICTORS = 0.5
 

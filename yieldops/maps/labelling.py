@@ -10,6 +10,8 @@ from yieldops.errors import InputError
 from yieldops.season.calendars import Calendar
 from yieldops.season.crops import Crop, crop_label
 
+RARE = 0.01
+
 
 @dataclass
 class Labeller:
@@ -27,6 +29,9 @@ class Labeller:
 
     def label(self, points: pd.DataFrame) -> pd.DataFrame:
         """The points with their final `crop`, `year` and `season`. A date in another season is dropped."""
+        points = points.assign(
+            crop=_mended(points["crop"], points["crop"]), date=_mended(points["date"], points["date"].dt.year)
+        )
         groups = points.groupby(["crop", "year", "date"], dropna=False)
         labels = pd.DataFrame(
             [self._label(*key) for key in groups.size().index], columns=["crop", "year", "season"]
@@ -93,6 +98,11 @@ class Labeller:
     def _note(self, remark: str) -> None:
         if remark not in self.notes:
             self.notes.append(remark)
+
+
+def _mended(values: pd.Series, kinds: pd.Series) -> pd.Series:
+    """Blanks and rare kinds, such as 1980 from a receiver without a fix, take their neighbours' value."""
+    return values.where(kinds.map(kinds.value_counts(normalize=True)) >= RARE).ffill().bfill()
 
 
 def _is_kind_of(crop: str, named: str) -> bool:

@@ -71,8 +71,8 @@ def _ag_leader_text(source: str, file: Path, options: ReadOptions) -> Table | No
             "format; add a row that names the columns"
         )
     headers = [*_AG_LEADER_HEADERS, *(f"column {n + 1}" for n in range(len(_AG_LEADER_HEADERS), count))]
-    if count >= 16:
-        headers[15] = "elevation ft"
+    if count in (16, 17):
+        headers[-1] = "elevation ft"
     text = f"{separator.join(headers)}\n{decode(file.read_bytes(), options.encoding)[0]}"
     table = read_delimited(text.encode(), source, is_harvest_header)
     table.cells.index -= 1
