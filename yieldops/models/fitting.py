@@ -11,7 +11,7 @@ from yieldops.models.ground import Ground
 from yieldops.models.learners import LEARNERS
 from yieldops.models.mixed import PRIOR_VARIANCES, Problem, Solution, Variances, solve
 from yieldops.models.places import evenly
-from yieldops.models.response import BLOCK_PRIORS, Response, Terms
+from yieldops.models.response import ABSOLUTE_BLOCKS, BLOCK_PRIORS, Response, Terms
 from yieldops.models.stored import Array, Stored
 from yieldops.models.trees import Trees
 
@@ -21,7 +21,7 @@ MOST_FEATURES = 24
 LEAST_SHARE_OF_TREND = 0.05
 ROUNDS = 2
 DISTINCT_VALUES = 100
-LUCK = 0.0
+LUCK = 0.5
 
 
 class Fit(Stored):
@@ -62,11 +62,9 @@ class Fit(Stored):
             seen = np.column_stack([_seen(self.scales, season) for season in measured])
             explained = _explained(seen)
             if self.response:
-                response = np.column_stack(
-                    [self.response.of(self.scales.conditions(season)) for season in measured]
-                )
-                usual = _usual(response[:, :, None], seen)[:, :, 0]
-                departures = departures - (response - usual) * explained
+                parts = np.stack([self.response.parts(self.scales.conditions(season)) for season in measured], axis=1)
+                usual = _usual(parts, seen)[:, :, 1]
+                departures = departures - (parts.sum(axis=-1) - usual) * explained
         problem = Problem.without_terms(departures, ground.places.patterns, explained)
         return solve(problem, self.variances, np.empty(0), 1, learn=False).level - usual
 
@@ -118,7 +116,7 @@ def fit(ground: Ground, name: str) -> Fit | None:
         terms = Terms(relevance=relevance)
         terms = terms.with_curves(conditions, rows) if learner.response == "curves" else terms
         blocks = terms.blocks(conditions)
-        problem = sample.problem(list(blocks.values()), seen)
+        problem = sample.problem([block - _usual(block, seen) if name in ABSOLUTE_BLOCKS else block for name, block in blocks.items()], seen)
         solution = solve(
             problem,
             screening.variances,
@@ -168,14 +166,13 @@ class _Sample:
 
     def problem(self, blocks: list[np.ndarray], seen: np.ndarray) -> Problem:
         terms, explained = np.concatenate(blocks, axis=-1), _explained(seen)
-        terms = (terms - _usual(terms, seen)) * explained[:, None]
         block_of_term = np.repeat(np.arange(len(blocks)), [block.shape[-1] for block in blocks])
-        return Problem(self.departures, self.patterns, explained, terms, block_of_term)
+        return Problem(self.departures, self.patterns, explained, terms * explained[:, None], block_of_term)
 
 
 def _screen(sample: _Sample, conditions: Conditions, seen: np.ndarray) -> Solution:
     """A small model with a variance for each feature, which says how much that feature matters."""
-    shapes = np.stack([conditions.own, conditions.nearby, np.abs(conditions.own)], axis=-1)
+    shapes = np.stack([conditions.own, conditions.nearby, np.abs(conditions.own) - 0.7], axis=-1)
     features = shapes.shape[2]
     problem = sample.problem([shapes[:, :, feature] for feature in range(features)], seen)
     # A value that many units share, such as a state's drought rating, has been seen only once.

@@ -9,6 +9,8 @@ from yieldops.models.places import evenly
 from yieldops.models.stored import Array, Stored
 
 BLOCK_PRIORS = {"lines": 0.3, "by site": 0.05, "bends": 0.5, "joint": 2.0}
+ABSOLUTE_BLOCKS = ("bends", "joint")
+"""Those that see values themselves. The others see departures, and are zero in a normal season."""
 KNOTS = (-1.0, 0.0, 1.0)
 CENTRES = 100
 LENGTH = 2.0
@@ -78,7 +80,14 @@ class Response(Stored):
     coefficients: Array
 
     def of(self, conditions: Conditions) -> np.ndarray:
-        return np.concatenate(list(self.terms.blocks(conditions).values()), axis=-1) @ self.coefficients
+        return self.parts(conditions).sum(axis=-1)
+
+    def parts(self, conditions: Conditions) -> np.ndarray:
+        """Rows by two: the response to departures, and that of `ABSOLUTE_BLOCKS`."""
+        blocks = self.terms.blocks(conditions)
+        absolute = np.repeat([name in ABSOLUTE_BLOCKS for name in blocks], [block.shape[-1] for block in blocks.values()])
+        terms = np.concatenate(list(blocks.values()), axis=-1)
+        return terms @ (self.coefficients[:, None] * np.column_stack([~absolute, absolute]))
 
     def shares(self, conditions: Conditions) -> np.ndarray:
         """Rows by features. They add up to the response minus that of a normal season."""
