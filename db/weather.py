@@ -58,7 +58,10 @@ def cells_in_use(connection: Connection, provider: str) -> dict[int, tuple[Cell,
         """,
         provider=provider,
     )
-    return {row.id: (Cell(*row[1:3]), Coverage(*row[3:]) if row.asked_from else None) for row in found}
+    return {
+        cell_id: (Cell(north, east), Coverage(*asked) if asked[0] else None)
+        for cell_id, north, east, *asked in map(list, found)
+    }
 
 
 def oldest_gaps(connection: Connection, since: Mapping[int, date]) -> dict[int, date]:

@@ -13,10 +13,15 @@ from yieldops.files.table import listed
 from yieldops.models.regional import OWN_HARVESTS
 from yieldops.season.crops import crop_label
 from yieldops.season.rotation import nearest_ancestors
+from yieldops.sources.states import STATES
 from yieldops.sources.usda import COMMODITIES
 
-_OWN_YIELDS = (
-    f"`yieldops import yields FILE`, with {OWN_HARVESTS} harvests of each field or a region's history"
+_CROP = "`yieldops import units FILE --crop CROP` or `import seasons FILE`"
+_YIELDS = "`yieldops import yields FILE`"
+_OWN_YIELDS = f"{_YIELDS}, with {OWN_HARVESTS} harvests of each field or a region's history"
+_COUNTY_LACKS = (
+    "`yieldops regions add` with a USDA key or, where USDA has none, "
+    f"{_YIELDS} with {OWN_HARVESTS} harvests of each field"
 )
 
 
@@ -28,28 +33,26 @@ def next_steps(workspace: Workspace) -> list[str]:
     current = seasons[seasons["year"] == seasons["calendar"].map(years).fillna(today.year)]
     with workspace.transaction() as connection:
         harvests = harvest_counts(connection)
+        county_ids = units.loc[units["parent"].isin(STATES), "id"].tolist()
+        in_county = enclosing_regions(connection, county_ids).index
     current = current.merge(harvests, "left", on=["unit", "crop", "season"]).fillna({"harvests": 0})
 
     is_field = units["kind"] == "field"
     gathers = units.index.isin(units["parent"].dropna().unique())
     reported = current.loc[current["harvests"] > 0, "unit"].unique()
     missing = {
-        (
-            "field",
-            "this season's crop",
-            "`yieldops import units FILE --crop CROP` or `import seasons FILE`",
-        ): (units.index[is_field].difference(current["unit"].unique())),
-        ("region", "recent yields", "`yieldops import yields FILE`"): (
-            units.index[~is_field & ~gathers].difference(reported)
-        ),
+        ("field", "this season's crop", _CROP): units.index[is_field].difference(current["unit"].unique()),
+        ("region", "recent yields", _YIELDS): units.index[~is_field & ~gathers].difference(reported),
     }
     for (crop, season), rows in current.groupby(["crop", "season"]):
         label, placed = crop_label(crop, season), rows["calendar"].notna()
         missing["unit", f"a calendar for {label}", "[[calendars]] in yieldops.toml"] = rows["unit"][~placed]
         fields = _without_history(workspace, units, rows[placed])
-        in_us = fields["calendar"].str.endswith("/US") & (crop in COMMODITIES)
+        tried = fields["unit"].isin(in_county)
+        in_us = fields["calendar"].str.endswith("/US") & (crop in COMMODITIES) & ~tried
+        missing["field", f"recent {label} yields of the county", _COUNTY_LACKS] = fields["unit"][tried]
         missing["field", f"past {label} yields", "`yieldops regions add`, for USDA's"] = fields["unit"][in_us]
-        missing["field", f"past {label} yields", _OWN_YIELDS] = fields["unit"][~in_us]
+        missing["field", f"past {label} yields", _OWN_YIELDS] = fields["unit"][~in_us & ~tried]
     lines = [
         f"  - {what}, for {count(len(names), noun)} ({listed(names, 3)}): {advice}"
         for (noun, what, advice), names in missing.items()

@@ -10,12 +10,16 @@ import pytest
 import shapely
 
 from db.connection import execute
+from tasks.imports import import_files
+from tasks.next_steps import next_steps
 from tasks.official_yields import refresh_regions
 from tasks.regions import add_regions
 from tests.shared_data import shared
 from tests.sources.runs import add_point, run_step
 from tests.sources.stand_ins import PowerStandIn, QuickStatsStandIn, quickstats_row, serving
 from yieldops.errors import InputError, SourceError
+from yieldops.files.options import ReadOptions
+from yieldops.season.crops import CROPS
 
 LAST_YEAR = date.today().year - 1
 CORN, SOYBEANS = (f"{name} - YIELD, MEASURED IN BU / ACRE" for name in ("CORN, GRAIN", "SOYBEANS"))
@@ -141,3 +145,28 @@ def test_what_cannot_work_is_refused_and_stores_nothing(home, usda):
     with pytest.raises(SourceError, match="does not accept the key"):
         add_regions(home.workspace, ["IA"], [], None)
     assert len(home.sql("SELECT id FROM unit")) == 1
+
+
+def test_a_field_whose_county_reports_nothing_is_told_so(home, usda, tmp_path):
+    (tmp_path / "field.csv").write_text("unit,kind,latitude,longitude,crop\nlone,field,42.9,-92.9,corn\n")
+    import_files(home.workspace, "units", [tmp_path / "field.csv"], ReadOptions(CROPS, date.today()))
+    assert IOWA[-1] in add_regions(home.workspace, [], [], None).counties["unit"].tolist()
+    assert "recent corn yields of the county, for 1 field (lone)" in "\n".join(next_steps(home.workspace))
+
+
+def test_each_field_is_told_what_it_lacks(home, tmp_path):
+    def bring(kind, text):
+        (tmp_path / "table.csv").write_text(text)
+        import_files(home.workspace, kind, [tmp_path / "table.csv"], ReadOptions(CROPS, date.today()))
+        return "\n".join(next_steps(home.workspace))
+
+    said = bring(
+        "units",
+        "unit,kind,latitude,longitude,crop,parent\n"
+        "bare,field,42,-93,,\nkenya,field,0.5,34.5,corn,\nbavaria,field,48.1,11.6,corn,Freising\n",
+    )
+    assert "this season's crop, for 1 field (bare)" in said
+    assert "a calendar for corn, for 1 unit (kenya)" in said
+    assert "past corn yields, for 1 field (bavaria): `yieldops import yields FILE`" in said
+    assert "regions add" not in said
+    assert "bavaria" not in bring("yields", f"unit,crop,year,yield_t_ha\nFreising,corn,{LAST_YEAR - 1},10\n")

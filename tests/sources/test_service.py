@@ -5,7 +5,7 @@ import pytest
 from tests.sources.stand_ins import StandIn, serving
 from yieldops.errors import SourceError
 from yieldops.sources import service
-from yieldops.sources.service import RefusedError, Service, UnavailableError
+from yieldops.sources.service import RefusedError, Service
 
 KEY = "s3cret key/+"
 
@@ -48,14 +48,14 @@ def test_a_passing_fault_is_retried(server, waits, fault):
 
 def test_retry_after_is_obeyed_unless_it_is_long(server, waits):
     server.faults = [(429, b"", {"Retry-After": 30}), (429, b"", {"Retry-After": 3600})]
-    with pytest.raises(UnavailableError, match="429: Too Many Requests"):
+    with pytest.raises(SourceError, match="429: Too Many Requests"):
         ask(server.url)
     assert waits == [30]
 
 
 def test_a_lasting_fault_ends(server, waits):
     server.faults = [(500, b"")] * 9
-    with pytest.raises(UnavailableError, match="The service answered 500"):
+    with pytest.raises(SourceError, match="The service answered 500"):
         ask(server.url)
     assert len(server.requests) == 4
 
@@ -73,7 +73,7 @@ def test_a_refusal_is_not_retried_and_the_key_shows_nowhere(server, caplog):
 def test_a_server_that_is_gone_is_unavailable(waits):
     with serving(StandIn()) as server:
         url = server.url
-    with pytest.raises(UnavailableError, match="did not answer"):
+    with pytest.raises(SourceError, match="did not answer"):
         ask(url)
 
 

@@ -14,7 +14,6 @@ from yieldops.season.inputs import WEATHER_COLUMNS
 from yieldops.sources import open_meteo, power, service
 from yieldops.sources.fao56 import WIND_10_TO_2_M, top_of_atmosphere_mj_m2, with_water_demand
 from yieldops.sources.providers import open_provider
-from yieldops.sources.service import UnavailableError
 from yieldops.sources.settings import WeatherSettings
 from yieldops.sources.weather import Cell
 
@@ -133,7 +132,7 @@ def test_the_free_allowance_is_kept(meteo, monkeypatch):
         return 200, {"latitude": 42, "elevation": 0, "daily": {"time": []}}
 
     server.answer = answer
-    with pytest.raises(UnavailableError, match="a later run carries on"):
+    with pytest.raises(SourceError, match="a later run carries on"):
         provider.history([AMES] * 20, date(2000, 1, 1), date(2019, 12, 31))
     # Twenty years of seven variables count as 365 calls: one request a minute, thirteen an hour.
     assert spent == [60 * minute for minute in range(13)]
@@ -146,7 +145,7 @@ def test_a_minutely_limit_is_waited_out_and_a_daily_one_is_not(meteo, monkeypatc
     server.faults = [
         (429, {"error": True, "reason": f"{span} limit exceeded"}) for span in ("Minutely", "Daily")
     ]
-    with pytest.raises(UnavailableError, match="Daily limit"):
+    with pytest.raises(SourceError, match="Daily limit"):
         provider.history([AMES], *JULY)
     assert waits == [60]
 

@@ -15,6 +15,8 @@ from scipy import sparse
 from yieldops.errors import InputError
 
 AXIS_NAMES = {"lat": "latitude", "lon": "longitude", "valid_time": "time"}
+# GDAL would list a folder of thousands of files at each open, and leave notes beside gzipped ones.
+GDAL_OPTIONS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "CPL_VSIL_GZIP_WRITE_PROPERTIES": "NO"}
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -59,7 +61,8 @@ class Places:
     def geotiff_means(self, path: Path, valid: tuple[float, float]) -> np.ndarray:
         """One value per place, NaN where no pixel lies within `valid`. The file may be gzipped."""
         try:
-            with rasterio.open(f"/vsigzip/{path}" if path.suffix == ".gz" else path, driver="GTiff") as file:
+            location = f"/vsigzip/{path}" if path.suffix == ".gz" else path
+            with rasterio.Env(**GDAL_OPTIONS), rasterio.open(location, driver="GTiff") as file:
                 if not (file.crs and file.crs.is_geographic):
                     raise InputError(f"{path}: its grid is not in degrees of latitude and longitude")
                 origin = file.transform

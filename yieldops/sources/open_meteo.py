@@ -10,7 +10,7 @@ import pandas as pd
 
 from yieldops.errors import SourceError
 from yieldops.sources.fao56 import WIND_10_TO_2_M, with_water_demand
-from yieldops.sources.service import Service, UnavailableError
+from yieldops.sources.service import Service
 from yieldops.sources.settings import WeatherSettings
 from yieldops.sources.weather import Cell, Grid, Provider, every_day, published
 
@@ -40,7 +40,7 @@ class FreeAllowance:
 
     def spend(self, calls: float) -> None:
         if self._spent(3600) + calls > FREE_PER_HOUR:
-            raise UnavailableError(
+            raise SourceError(
                 "Open-Meteo's free allowance for this hour is used up; a later run carries on from here"
             )
         if (spent := self._spent(60)) and spent + calls > FREE_PER_MINUTE:

@@ -29,10 +29,6 @@ class RefusedError(SourceError):
         self.status = status
 
 
-class UnavailableError(SourceError):
-    """The service cannot be used now, whatever is asked of it."""
-
-
 class _PassingError(Exception):
     """A failure that the same request may not meet again."""
 
@@ -76,7 +72,7 @@ class Service:
             except _PassingError as error:
                 wait_s = next(waits_s, None)
                 if wait_s is None or error.wait_s > LONGEST_WAIT_S or monotonic() > deadline:
-                    raise UnavailableError(self._message(str(error))) from None
+                    raise SourceError(self._message(str(error))) from None
                 sleep(max(wait_s, error.wait_s))
 
     def requested_wait_s(self, reply: httpx.Response, reason: str) -> float:
@@ -89,7 +85,7 @@ class Service:
             with self._client.stream("GET", url, params=params or None) as reply:
                 body = self._read(reply)
         except httpx.InvalidURL:
-            raise UnavailableError(self._message("has an address that is not a valid URL")) from None
+            raise SourceError(self._message("has an address that is not a valid URL")) from None
         except httpx.RequestError as error:
             raise _PassingError(f"did not answer ({error or type(error).__name__})") from None
         if not reply.is_success:

@@ -13,11 +13,20 @@ USDA_KEY_VARIABLE = "NASS_API_KEY"
 def _base_url(text: str) -> str:
     if not text.startswith(("http://", "https://")):
         raise ValueError("must start with https:// or http://")
+    if "@" in text:
+        raise ValueError("must not hold a user name or password")
     return text.rstrip("/")
 
 
+def _folder(path: Path) -> Path:
+    # Scheduled runs start in another working folder.
+    if not (path.is_absolute() or path.parts[:1] == ("~",)):
+        raise ValueError("must be a full path, such as /data/grids or ~/grids")
+    return path.expanduser()
+
+
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
-Folder = Annotated[Path, AfterValidator(Path.expanduser)]
+Folder = Annotated[Path, AfterValidator(_folder)]
 
 
 def _secret(value: SecretStr | None, variable: str) -> str | None:

@@ -10,7 +10,7 @@ import pandas as pd
 from yieldops.errors import InputError, SourceError
 from yieldops.files.quickstats import quickstats_yields
 from yieldops.season.crops import Crop
-from yieldops.sources.service import RefusedError, Service, UnavailableError
+from yieldops.sources.service import RefusedError, Service
 from yieldops.sources.settings import USDA_KEY_VARIABLE, UsdaSettings
 from yieldops.sources.states import STATES
 
@@ -73,7 +73,7 @@ class QuickStats:
             )
         except RefusedError as error:
             if error.status == 401:
-                raise UnavailableError(f"USDA Quick Stats does not accept the key; {KEY_ADVICE}") from None
+                raise SourceError(f"USDA Quick Stats does not accept the key; {KEY_ADVICE}") from None
             raise
         if not isinstance(reply, dict) or field not in reply:
             raise SourceError(f"USDA Quick Stats sent a reply without `{field}`")

@@ -15,8 +15,10 @@ from yieldops.sources.fao56 import with_water_demand
 from yieldops.sources.grids import files_in
 from yieldops.sources.weather import Cell, Grid, Provider, every_day, published
 
-# The files carry no elevation. A thousand metres moves ET0 by about 2%, and its anomalies by less.
+# The files carry no elevation. A thousand metres moves summer ET0 by up to about 2%.
 ELEVATION_M = 0
+# The 4 × 4 CHIRPS pixels wholly inside a cell. Those on its edge would come and go with rounding.
+INNER = 0.1
 
 
 class WeatherFiles(Provider):
@@ -34,7 +36,7 @@ class WeatherFiles(Provider):
         self._era5 = Era5Files(era5) if era5 else None
         self._chirps = ChirpsFiles(chirps) if chirps else None
         spans = (self._era5.spans if self._era5 else {}) | (self._chirps.spans if self._chirps else {})
-        self.name = "+".join(filter(None, [era5 and "era5", self._chirps and self._chirps.product]))
+        self.name = "+".join((["era5"] if era5 else []) + ([self._chirps.product] if self._chirps else []))
         self.first_day = min(first for first, _ in spans.values())
         self.last_day = max(last for _, last in spans.values())
         # Not the modification time, which a copied or unpacked file keeps.
@@ -46,7 +48,7 @@ class WeatherFiles(Provider):
         tables = [every_day(table, start, end) for table in tables]
         if self._chirps:
             north, east = np.array(cells).T
-            areas = shapely.box(east - STEP / 2, north - STEP / 2, east + STEP / 2, north + STEP / 2)
+            areas = shapely.box(east - INNER, north - INNER, east + INNER, north + INNER)
             rain = self._chirps.daily_mm(areas, start, end).to_numpy().T
             tables = [days.assign(precip_mm=mm) for days, mm in zip(tables, rain, strict=True)]
         return [
