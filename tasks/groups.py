@@ -7,6 +7,7 @@ from datetime import date
 import pandas as pd
 
 from db.inputs import read_features, read_observations, read_weather, read_yields
+from db.models import Slot
 from db.units import read_claims, read_units
 from tasks.workspace import Workspace
 from yieldops.season.calendars import Calendar
@@ -47,7 +48,7 @@ def read_seasons(workspace: Workspace, day: date) -> tuple[pd.DataFrame, pd.Data
     places = seasons[["unit", "crop", "season"]].drop_duplicates()
     calendars = calendar_of(places, units, workspace.config.all_calendars)
     places["calendar"] = calendars.map(lambda calendar: calendar.key, na_action="ignore").astype("str")
-    return units, seasons.merge(places, how="left").assign(kind=seasons["unit"].map(units["kind"]))
+    return units, seasons.assign(kind=seasons["unit"].map(units["kind"])).merge(places, how="left")
 
 
 def form_groups(workspace: Workspace, units: pd.DataFrame, seasons: pd.DataFrame, day: date) -> list[Group]:
@@ -62,6 +63,11 @@ def form_groups(workspace: Workspace, units: pd.DataFrame, seasons: pd.DataFrame
 def read_groups(workspace: Workspace, day: date) -> list[Group]:
     """The groups as they were known on a day."""
     return form_groups(workspace, *read_seasons(workspace, day), day)
+
+
+def slot_of(group: Group, day: date) -> Slot:
+    calendar = group.calendar
+    return Slot(calendar.key, group.kind, calendar.crop, calendar.season, calendar.year_of(day), day)
 
 
 def by_calendar(groups: list[Group]) -> Iterator[dict[str, Group]]:
