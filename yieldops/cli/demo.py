@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from yieldops.demo.services import Services
     from yieldops.demo.world import World
 
-# Fields rotate, so each crop has a harvest only every other year to learn from.
-FIRST_HARVEST = 2012
 # Up to late August, when the drought's alerts are still open.
 CHECKPOINTS_PLAYED = 4
 
@@ -37,15 +35,14 @@ def demo(
     from flows.server import prefect_server
     from tasks.workspace import Workspace
     from yieldops.cli import demo_report
-    from yieldops.demo.home import connected, demo_home
+    from yieldops.demo.home import DEMO_WORLD, connected, demo_home
     from yieldops.demo.services import serve
-    from yieldops.demo.world import World
 
     # Unwind, so that the database stops too.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
     home = (folder or user_cache_path("yieldops") / "demo").expanduser().resolve()
-    world = World(first_year=FIRST_HARVEST)
+    world = DEMO_WORLD
     days = world.calendars[0].checkpoint_days(world.last_year)[:CHECKPOINTS_PLAYED]
     with ExitStack() as stack:
         stack.enter_context(demo_home(home))

@@ -19,7 +19,7 @@ class Climate:
 
     seed: int
     place: Place
-    drought: tuple[date, date] | None
+    droughts: tuple[tuple[date, date], ...]
 
     def daily(self, latitude: float, longitude: float, start: date, end: date) -> pd.DataFrame:
         """One cell's weather, indexed by `date`."""
@@ -33,8 +33,8 @@ class Climate:
         days = pd.date_range(date(year, 1, 1), date(year, 12, 31), name="date", unit="s")
         count, day_of_year = len(days), days.day_of_year.to_numpy()
         dry = np.zeros(count, bool)
-        if self.drought:
-            dry = (days >= pd.Timestamp(self.drought[0])) & (days <= pd.Timestamp(self.drought[1]))
+        for start, end in self.droughts:
+            dry |= (days >= pd.Timestamp(start)) & (days <= pd.Timestamp(end))
         chance = WET_DAY_SHARE * np.where(dry, 0.45, 1)
         wet = region.random(count) < chance
         normal_mm = np.where(dry, DROUGHT_MM_A_MONTH, np.take(place.rain_mm, days.month - 1)) / 30.4 / chance

@@ -39,6 +39,8 @@ class World:
     """Two maize seasons a year, in place of the Corn Belt's corn and soybean."""
     drought: bool = True
     """In the last season."""
+    dry_years: tuple[int, ...] = ()
+    """Earlier years with a shorter drought."""
     failing_share: float = 0.07
     """Of the fields, in every season."""
     revisit_days: int = 5
@@ -71,9 +73,11 @@ class World:
 
     @cached_property
     def climate(self) -> Climate:
-        sowing = self.place.seasons[-1][0].calendar.usual_sowing(self.last_year)
-        drought = (sowing + timedelta(20), sowing + timedelta(115)) if self.drought else None
-        return Climate(self.seed, self.place, drought)
+        calendar = self.place.seasons[-1][0].calendar
+        lengths = dict.fromkeys(self.dry_years, 75) | ({self.last_year: 95} if self.drought else {})
+        starts = {calendar.usual_sowing(year) + timedelta(20): days for year, days in lengths.items()}
+        droughts = tuple((start, start + timedelta(days)) for start, days in starts.items())
+        return Climate(self.seed, self.place, droughts)
 
     @cached_property
     def land(self) -> Land:
