@@ -11,7 +11,8 @@ from db.harvest import export_points
 from db.imports import with_members
 
 _UNITS = """
-    SELECT u.key AS unit, u.name, parent.key AS parent, u.kind, b.latitude, b.longitude, b.area_ha, elevation_m
+    SELECT u.key AS unit, u.name, parent.key AS parent, u.kind, b.latitude, b.longitude, b.area_ha,
+           elevation_m
     FROM unit u LEFT JOIN unit parent ON parent.id = u.parent_id LEFT JOIN boundary b ON b.id = u.boundary_id
     LEFT JOIN elevation ON elevation.boundary_id = b.id
     ORDER BY u.key
@@ -62,7 +63,7 @@ EXPORTS: dict[str, Callable[[Connection], pd.DataFrame]] = {
 
 
 def read_shapes(connection: Connection, *, centres: bool) -> pd.Series:
-    """By unit, its boundary or its centre as hex WKB."""
+    """By unit, its boundary or its centre as WKB."""
     shape = "ST_Point(b.longitude, b.latitude)" if centres else "ST_SetSRID(b.geometry, 0)"
     query = f"SELECT u.key, {shape} AS shape FROM unit u JOIN boundary b ON b.id = u.boundary_id"
-    return read_frame(connection, query).set_index("key")["shape"]
+    return read_frame(connection, query).set_index("key")["shape"].map(bytes.fromhex)

@@ -27,15 +27,16 @@ class UnitChanges:
 
 def store_units(connection: Connection, units: pd.DataFrame, source: str) -> UnitChanges:
     """Add or update units as the units reader gives them. A parent that is not known becomes a region."""
-    shapes = units["geometry"].to_numpy()
+    # GEOS takes many times longer to write hex than Python does.
+    hexes = [wkb and wkb.hex() for wkb in shapely.to_wkb(units["geometry"].to_numpy())]
     described = units[["unit", "name", "parent", "kind", "latitude", "longitude", "area_ha"]].assign(
-        kind_stated=units.get("kind_stated", True), geometry=shapely.to_wkb(shapes, hex=True)
+        kind_stated=units.get("kind_stated", True), geometry=hexes
     )
     stage(
         connection,
         "unit text, name text, parent text, kind text, latitude float8, longitude float8, area_ha float8, "
         "kind_stated boolean, geometry geometry",
-        described.astype({"geometry": "str"}),
+        described.astype({"geometry": "str"}).sort_values("unit"),
     )
     redrawn, moved = _redrawn(connection, units)
     parents = _add_parents(connection)
@@ -104,16 +105,29 @@ def _describe(connection: Connection) -> int:
 
 
 def _add_units(connection: Connection) -> int:
+    """Ids are drawn first, so that a new unit is written once and not again for its boundary."""
     added = execute(
         connection,
         """
-        INSERT INTO unit (key, name, kind)
-        SELECT unit, name, kind FROM staged WHERE NOT EXISTS (SELECT FROM unit u WHERE u.key = staged.unit)
-        ORDER BY unit
+        WITH sequences AS MATERIALIZED (
+            SELECT CAST(pg_get_serial_sequence('unit', 'id') AS regclass) AS units,
+                   CAST(pg_get_serial_sequence('boundary', 'id') AS regclass) AS boundaries
+        ), new AS MATERIALIZED (
+            SELECT s.*, nextval(units) AS id,
+                   CASE WHEN geometry IS NOT NULL THEN nextval(boundaries) END AS boundary_id
+            FROM sequences, staged s WHERE NOT EXISTS (SELECT FROM unit u WHERE u.key = s.unit)
+        ), drawn AS (
+            INSERT INTO boundary (id, unit_id, geometry, latitude, longitude, area_ha)
+            SELECT boundary_id, id, ST_SetSRID(geometry, 4326), latitude, longitude, area_ha
+            FROM new WHERE boundary_id IS NOT NULL
+        )
+        INSERT INTO unit (id, key, name, kind, parent_id, boundary_id)
+        SELECT new.id, new.unit, new.name, new.kind, p.id, new.boundary_id
+        FROM new LEFT JOIN unit p ON p.key = new.parent
         """,
     )
     if added:
-        execute(connection, "ANALYZE unit")
+        execute(connection, "ANALYZE unit (id, key, parent_id, boundary_id)")
     execute(
         connection,
         """

@@ -205,3 +205,9 @@ def test_features_need_their_day_and_leave_out_the_answer(read):
         read("features", "unit,crop,year,rain\na,corn,2020,5")
     found = read("features", "unit,crop,year,known_on,Rain (mm),yield_t_ha\na,corn,2020,2020-08-01,5,9").table
     assert found.columns[-2:].tolist() == ["known_on", "rain_mm"]
+
+
+def test_quick_stats_as_the_api_saves_it(read):
+    header = "reference_period_desc,agg_level_desc,state_fips_code,county_code,year,short_desc,Value"
+    content = f'{header}\nYEAR,COUNTY,19,001,2020,"SOYBEANS - YIELD, MEASURED IN BU / ACRE",50'
+    assert read("yields", content).table.iloc[0, 1:4].tolist() == ["19001", "soybean", 2020]

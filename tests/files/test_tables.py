@@ -74,6 +74,8 @@ def test_another_encoding_is_named_and_can_be_given(read):
     content = CLEAN.replace("Mühle", "Поле").encode("cp1251")
     assert "--encoding" in read("yields", content).notes[0]
     assert read("yields", content, encoding="cp1251").table["unit"][1] == "Поле"
+    with pytest.raises(InputError, match="cannot be read as"):
+        read("yields", content, encoding="utf-8")
 
 
 def test_rows_are_numbered_as_in_a_spreadsheet(read):

@@ -172,7 +172,7 @@ def test_kml_pins_and_paths_are_left_out_and_a_closed_path_is_a_boundary(read):
         f"<Placemark><name>{k}</name><{k}><coordinates>{c}</coordinates></{k}></Placemark>"
         for k, c in marks.items()
     )
-    found = read("units", f"<kml><Folder>{body}</Folder></kml>", "a.kml")
+    found = read("units", f'<kml xsi:undeclared="x"><Folder>{body}</Folder></kml>', "a.kml")
     assert found.table["unit"].tolist() == ["LineString"]
     assert found.table["area_ha"][0] == approx(46, abs=0.1)
 
@@ -288,3 +288,8 @@ def test_the_year_in_a_files_name_dates_its_crops(read):
     assert found.seasons[["year", "crop"]].values.tolist() == [[2021, "soybean"]]
     assert found.table["crop"].tolist() == ["corn"]
     assert read("units", content, "export 2021-05-03.geojson").seasons is None
+
+
+def test_a_vector_file_without_shapes_is_refused(read):
+    with pytest.raises(InputError, match="none of its features has a boundary"):
+        read("units", '<ISO11783_TaskData><PFD A="PFD1" C="North"/></ISO11783_TaskData>', "TASKDATA.XML")

@@ -57,6 +57,7 @@ def _shape_header(columns: Columns) -> str | None:
     return next(map(columns.take, columns.matching(["geometry", "wkt", "geom"])), None)
 
 
+@np.errstate(invalid="ignore")
 def _parse(columns: Columns, header: str) -> tuple[np.ndarray, str | None]:
     table, cells = columns.table, columns.table.cells[header]
     crs = set()

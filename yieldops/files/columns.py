@@ -31,7 +31,9 @@ class Columns:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options = table, options
         if not len(table.cells):
-            raise table.error(f"there are no {table.row_word}s of data")
+            raise table.error(
+                "there are no rows of data" if table.row_word == "row" else "there are no features"
+            )
         self.free: list[str] = list(table.cells.columns)
         self.named = {plain_name(name): self._header(header) for name, header in options.columns.items()}
         self.free = [header for header in self.free if header not in self.named.values()]
@@ -58,7 +60,7 @@ class Columns:
     def take(self, header: str) -> str:
         """Claim a header, unless another column of that name says something else."""
         cells = self.table.cells
-        for twin in [h for h in self.free if h != header and key(h.removesuffix(REPEATED)) == key(header)]:
+        for twin in [h for h in self.free if h != header and key(h.replace(REPEATED, "")) == key(header)]:
             if not cells[twin].equals(cells[header]):
                 raise self.table.error(f"two columns are called {quoted(header)}; rename or remove one")
             self.free.remove(twin)

@@ -16,7 +16,8 @@ _BARE = {
     **dict.fromkeys(("barley", "gerste", "orge", "cebada"), "barley"),
 }
 _SPELLINGS = {
-    r"(corn|maize)_(for_)?grain|(yellow|field|dent)_corn|corn_(yellow|wet)|maíz|maïs(_grain)?|milho": "corn",
+    r"(corn|maize)_(for_)?grain|maize_corn|(yellow|field|dent)_corn|corn_(yellow|wet)"
+    r"|maíz|maïs(_grain)?|milho": "corn",
     r"beans_soy|soy_beans?|soyabeans?|sojabohnen?": "soybean",
     r"(\w+_)?winter_(soft_|common_)?wheat|wheat_(hrd_rd_wtr|sft_rd_wtr)|[hs]rw(_wheat)?|ww|w_wheat|vinterhvede"
     r"|winterweichweizen|wintertarwe|blé_tendre_d_hiver": "winter_wheat",

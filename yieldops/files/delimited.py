@@ -30,6 +30,8 @@ def decode(raw: bytes, encoding: str | None = None) -> tuple[str, str]:
 def read_delimited(raw: bytes, source: str, known: Known, encoding: str | None = None) -> Table:
     """The table in a CSV file."""
     text, encoding_used = decode(raw, encoding)
+    if encoding and encoding_used != encoding.lower():
+        raise InputError(f"{source}: it cannot be read as {quoted(encoding)}, which --encoding names")
     head = text[:_HEAD_BYTES].lstrip("\ufeff")
     if head.count("\0") > len(head) / 10 or re.match(r"\s*(<[?!a-zA-Z]|[{\[]\s*[\"{]|%PDF)", head):
         raise InputError(f"{source}: this is not a CSV, Excel or Parquet table")

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pyarrow as pa
 import pyogrio
 import pyogrio.raw
@@ -133,6 +134,7 @@ def _layer(path: Path, source: str, name: str | None, encoding: str | None = Non
     return wkb_layer(name or "", source, data, meta["geometry_name"] or "wkb_geometry", meta["crs"])
 
 
+@np.errstate(invalid="ignore")
 def wkb_layer(name: str, source: str, data: pa.Table, column: str, crs: object) -> Layer:
     """A layer from Arrow columns, one of which may hold shapes as WKB."""
     has_shapes = column in data.column_names

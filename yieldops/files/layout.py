@@ -18,6 +18,7 @@ Known = Callable[[str], bool]
 HEAD_ROWS = 100
 REPEATED = " (again)"
 """Ends the header of a second column with the same name."""
+_NUMBER = re.compile(r"(?!(19|20)\d\d$)[-+]?\d[\d.,]*(e0)?")
 _TOTAL = re.compile(r"(?i)((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|average|mean|合计|总计)\W*")
 _FOOTNOTE = re.compile(r"(?i)[#*©]|```|(sources?|notes?|generated|exported|printed|page|end of)\b")
 
@@ -25,6 +26,8 @@ _FOOTNOTE = re.compile(r"(?i)[#*©]|```|(sources?|notes?|generated|exported|prin
 def header_position(rows: Sequence[Sequence[str]], known: Known) -> int:
     """The row with most known headers; failing that, the first that is as full as most are."""
     scores = [len({cell for cell in row if known(cell)}) for row in rows]
+    # Words such as COUNTY and YEAR are values too, but among numbers.
+    scores = [score * (not any(map(_NUMBER.fullmatch, row))) for score, row in zip(scores, rows, strict=True)]
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = Counter(width for width in widths if width).most_common(1)
     full = next((i for i, width in enumerate(widths) if usual and width >= usual[0][0]), 0)
@@ -42,7 +45,7 @@ def trimmed(column: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
 def frame(source: str, headers: Sequence[str], columns: Sequence[pa.Array], first_row: int) -> pd.DataFrame:
     """Columns as a data frame with distinct headers, indexed by row number."""
     limits.enforce(source, len(columns), limits.COLUMNS, "columns")
-    cells = {}
+    cells: dict[str, pd.Series] = {}
     for position, (header, column) in enumerate(zip(headers, columns, strict=True), 1):
         if pa.types.is_dictionary(column.type):
             column = column.cast(column.type.value_type)
@@ -53,7 +56,9 @@ def frame(source: str, headers: Sequence[str], columns: Sequence[pa.Array], firs
         name = " ".join(header.strip("\ufeff").split())
         if name or column.null_count < len(column):
             name = name or f"unnamed {position}"
-            cells[name + REPEATED * (name in cells)] = column.to_pandas(date_as_object=False)
+            while name in cells:
+                name += REPEATED
+            cells[name] = column.to_pandas(date_as_object=False)
     table = pd.DataFrame(cells, index=pd.RangeIndex(len(columns[0]) if columns else 0), copy=False)
     table.index += first_row
     return table

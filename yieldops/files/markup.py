@@ -2,8 +2,8 @@
 
 import re
 from pathlib import Path
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
 from yieldops.errors import InputError
 from yieldops.files import limits
@@ -31,17 +31,21 @@ def read_markup(path: Path, source: str, encoding: str | None) -> list[Layer]:
 
 
 def _parse(path: Path, source: str, encoding: str | None) -> Element:
+    """Without namespaces, since programs often use prefixes that they do not declare."""
     check_file(path, limits.MARKUP_BYTES, source)
     text = decode(path.read_bytes(), encoding)[0].lstrip()
     if "<!ENTITY" in text:
         raise InputError(f"{source}: XML that declares entities is not read")
+    tree, parser = TreeBuilder(), expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler = lambda tag, attributes: tree.start(tag.rpartition(":")[2], attributes)
+    parser.EndElementHandler = tree.end
+    parser.CharacterDataHandler = tree.data
     try:
-        root = ElementTree.fromstring(text)
-    except ElementTree.ParseError as error:
+        parser.Parse(text, True)
+    except expat.ExpatError as error:
         raise InputError(f"{source}: not valid XML ({error})") from error
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-    return root
+    return tree.close()
 
 
 def _add_placemark(builder: LayerBuilder, placemark: Element) -> None:

@@ -116,7 +116,7 @@ def _series(columns: Columns, labels: set[str]) -> pd.DataFrame:
     headers = {name: header for name, header in columns.named.items() if header}
     skipped = []
     for header in columns.free:
-        name = plain_name(header.removesuffix(REPEATED))
+        name = plain_name(header.replace(REPEATED, ""))
         if key(header) in labels or re.match(r"unnamed_\d|index_level_\d", name) or not name:
             continue
         if name not in _RANGES and not holds_numbers(table.cells[header]):

@@ -58,7 +58,7 @@ class Read:
 
 def listed(things: Iterable[object], most: int = 5) -> str:
     """The first few of some things, and how many follow."""
-    every = things if isinstance(things, pd.Index) else list(things)
+    every = pd.Index(things) if isinstance(things, pd.Index | pd.Series) else list(things)
     rest = f" and {len(every) - most:,} more" if len(every) > most else ""
     return ", ".join(shortened(thing) for thing in every[:most]) + rest
 

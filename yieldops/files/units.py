@@ -74,12 +74,10 @@ def _without_sketches(layer: Layer, shapes: np.ndarray) -> np.ndarray:
     sketch = (dimensions < 0) & (shapely.get_dimensions(layer.shapes) == 1)
     if sketch.all():
         raise table.error("it holds lines, and no boundaries or points")
-    if (
-        (dimensions == 2).any()
-        and table.row_word == "feature"
-        and "kind" not in map(key, table.cells.columns)
-    ):
-        sketch |= dimensions < 2
+    if table.row_word == "feature" and "kind" not in map(key, table.cells.columns):
+        if (dimensions < 0).all():
+            raise table.error("none of its features has a boundary or a position")
+        sketch |= dimensions < dimensions.max()
     table.note("left out lines, pins and features without a boundary", layer.marked(sketch))
     table.cells = table.cells[~sketch]
     return shapes[~sketch]

@@ -59,7 +59,7 @@ def texts(table: Table, header: str) -> pd.Series:
 def clean_text(value: object) -> str | None:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    text = str(value)
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     if re.fullmatch(_PLAIN, text):
         return text
     text = re.sub(r"\x1b\[[\d;]*m|[\u200b\u200e\u200f\ufeff\xad]", "", unicodedata.normalize("NFC", text))
@@ -95,7 +95,7 @@ def holds_numbers(column: pd.Series) -> bool:
         )
     sample = column.dropna().iloc[:: max(1, column.count() // 1000)]
     sample = sample[~sample.str.lower().isin(MISSING)]
-    numeric = _respell(sample).str.fullmatch(r"[-+]?[\d.,]*\d\.?(?:[eE][-+]?\d+)?(?: ?[^\d\s]\S{0,7})?")
+    numeric = _respell(sample).str.fullmatch(r"[-+]?[\d.,]*\d\.?(?:[eE][-+]?\d+)?(?: ?[a-zA-Z%°]\D{0,7})?")
     return bool(2 * numeric.sum() >= len(sample))
 
 
@@ -106,6 +106,8 @@ def _parse(table: Table, header: str, column: pd.Series, decimal: str | None) ->
     codes, distinct = column.factorize()
     text = _respell(pd.Series(distinct, dtype="str"))
     text = text.mask(text.str.lower().isin(MISSING))
+    if text.dropna().str.endswith("%").all():
+        text = text.str.rstrip("% ")
 
     def by_row(marked: pd.Series) -> pd.Series:
         return pd.Series(np.append(marked.to_numpy(bool), False)[codes], column.index)

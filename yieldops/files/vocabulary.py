@@ -206,7 +206,8 @@ WEATHER: dict[str, Quantity] = {
 }
 
 _QUANTITIES = (YIELD, HARVESTED, *WEATHER.values())
-_ALL_NAMES = {name for names in NAMES.values() for name in names}
+_QUICK_STATS = _keys("value data_item short_desc geo_level agg_level_desc")
+_ALL_NAMES = {name for names in (*NAMES.values(), _QUICK_STATS) for name in names}
 _UNITLESS = {"", "text", "id", "name", "date", "year", "yyyy", "yyyymmdd", "unitless", "index", "kg", "t"}
 
 
