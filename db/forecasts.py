@@ -118,6 +118,23 @@ def issued_seasons(connection: Connection) -> Sequence[Row[Any]]:
     return rows(connection, f"{query} GROUP BY calendar, kind, year")
 
 
+def newest_issues(connection: Connection, day: date) -> Sequence[Row[Any]]:
+    """For each group, the last issue that has forecasts as of `day` or before."""
+    query = """
+        SELECT DISTINCT ON (calendar, kind) id, calendar, kind, year, as_of FROM standing_issue
+        WHERE as_of <= :day AND digest <> '' ORDER BY calendar, kind, as_of DESC
+        """
+    return rows(connection, query, day=day)
+
+
+def forecasts_of_issue(connection: Connection, issue_id: int) -> pd.DataFrame:
+    query = """
+        SELECT u.key AS unit, forecast_kg_ha, low_kg_ha, high_kg_ha, trend_kg_ha
+        FROM forecast JOIN unit u ON u.id = unit_id WHERE issue_id = :id
+        """
+    return read_frame(connection, query, id=issue_id).set_index("unit")
+
+
 def units_forecast(connection: Connection, calendar: str, kind: str, day: date) -> pd.Series:
     """The ids of the units that have a forecast for a week."""
     query = """

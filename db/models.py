@@ -12,6 +12,12 @@ from db.connection import Connection, Row, rows, scalar
 from yieldops.models.validation import Trained, Validation
 
 _IN_SLOT = "calendar = :calendar AND kind = :kind AND as_of = :as_of"
+# Never a model from a later day, which may have seen this slot's harvest.
+_PINNED_FOR_SLOT = """
+    FROM model JOIN pin ON pin.model_id = id
+    WHERE calendar = :calendar AND kind = :kind AND as_of <= :as_of
+      AND extract(week FROM as_of) = extract(week FROM CAST(:as_of AS date))
+    """
 
 
 @dataclass(frozen=True)
@@ -85,12 +91,31 @@ def add_model(
 
 
 def current_model(connection: Connection, slot: Slot, role: str) -> Row[Any] | None:
-    """The `id`, `artifact` and `validation_run_id` of the model that forecasts a slot."""
+    """The `id`, `artifact` and `validation_run_id` of a slot's newest promoted model."""
     query = f"""
         SELECT id, artifact, validation_run_id FROM model
         WHERE {_IN_SLOT} AND role = :role AND promoted ORDER BY id DESC LIMIT 1
         """
     return next(iter(rows(connection, query, **asdict(slot), role=role)), None)
+
+
+def pinned_model(connection: Connection, slot: Slot, role: str) -> Row[Any] | None:
+    query = f"SELECT id, artifact {_PINNED_FOR_SLOT} AND role = :role"
+    return next(iter(rows(connection, query, **asdict(slot), role=role)), None)
+
+
+def pinned_ids(connection: Connection, slot: Slot) -> list[int]:
+    return [row.id for row in rows(connection, f"SELECT id {_PINNED_FOR_SLOT} ORDER BY id", **asdict(slot))]
+
+
+def validations_of_issue(connection: Connection, issue_id: int) -> list[Validation]:
+    """The records of the models behind an issue of forecasts."""
+    query = (
+        "SELECT validation_run_id FROM model WHERE id IN (SELECT model_id FROM forecast WHERE issue_id = :id)"
+    )
+    return [
+        read_validation(connection, row.validation_run_id) for row in rows(connection, query, id=issue_id)
+    ]
 
 
 def newest_digest(connection: Connection, slot: Slot, role: str) -> str | None:

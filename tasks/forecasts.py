@@ -10,9 +10,9 @@ import pandas as pd
 
 from db.batches import last_batch
 from db.forecasts import Made, add_issue, newest_issue, restamp
-from db.models import Slot
+from db.models import pinned_ids
 from db.units import enclosing_regions, read_units
-from tasks.groups import Group, load_inputs
+from tasks.groups import Group, load_inputs, slot_of
 from tasks.run import Run, step
 from tasks.training import model_for
 from yieldops.models.regional import field_basis, train_regional
@@ -31,8 +31,11 @@ def forecast_week(run: Run, groups: dict[str, Group], day: date) -> int:
     """Forecast the regions, then the fields that lean on them. Returns how many forecasts are new."""
     with run.transaction() as connection:
         batch_id = last_batch(connection, day)
-        issues = {kind: newest_issue(connection, _slot(group, day)) for kind, group in groups.items()}
-    stamps = {kind: _hash(batch_id, group.crop, group.calendar, _method()) for kind, group in groups.items()}
+        issues = {kind: newest_issue(connection, slot_of(group, day)) for kind, group in groups.items()}
+        pins = [pinned_ids(connection, slot_of(group, day)) for group in groups.values()]
+    stamps = {
+        kind: _hash(batch_id, pins, group.crop, group.calendar, _method()) for kind, group in groups.items()
+    }
     if all(issue and issue.stamp == stamps[kind] for kind, issue in issues.items()):
         return 0
 
@@ -52,7 +55,7 @@ def forecast_week(run: Run, groups: dict[str, Group], day: date) -> int:
                 continue
             add_issue(
                 connection,
-                _slot(groups[kind], day),
+                slot_of(groups[kind], day),
                 made[kind],
                 stamp=stamps[kind],
                 digest=digest,
@@ -69,7 +72,7 @@ def _from_own_harvests(run: Run, group: Group, panel: Panel, units: pd.Index | N
     if units.empty:
         return []
     digest = _hash(training_digest(panel, LEARNER), _method())
-    stored = model_for(run, _slot(group, panel.as_of), "own", digest, partial(train, panel, LEARNER))
+    stored = model_for(run, slot_of(group, panel.as_of), "own", digest, partial(train, panel, LEARNER))
     return _predict(group, panel, *stored, stored[1].snapshot(panel), units) if stored else []
 
 
@@ -88,7 +91,7 @@ def _for_fields(
     if (leaning := basis.index[basis == "regional"]).empty:
         return made
     digest = _hash(training_digest(placed, "regional"), training_digest(regions, LEARNER), _method())
-    slot = _slot(group, fields.as_of)
+    slot = slot_of(group, fields.as_of)
     if stored := model_for(run, slot, "regional", digest, partial(train_regional, placed, regions)):
         made += _predict(group, fields, *stored, stored[1].snapshot(placed, table), leaning)
     return made
@@ -122,11 +125,6 @@ def _predict(
         index=snapshot.index,
     )
     return [Made(model_id, snapshot, model.predict(snapshot), context)]
-
-
-def _slot(group: Group, day: date) -> Slot:
-    calendar = group.calendar
-    return Slot(calendar.key, group.kind, calendar.crop, calendar.season, calendar.year_of(day), day)
 
 
 def _method() -> str:

@@ -10,7 +10,7 @@ from tasks.groups import read_seasons
 from tasks.workspace import Workspace
 from yieldops.alerts.wording import count
 from yieldops.files.table import listed
-from yieldops.models.regional import OWN_HARVESTS
+from yieldops.models.history import OWN_HARVESTS
 from yieldops.season.crops import crop_label
 from yieldops.season.rotation import nearest_ancestors
 from yieldops.sources.states import STATES

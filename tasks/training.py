@@ -1,10 +1,10 @@
-"""The model for one group and week: the stored one, or a new one if it is no worse."""
+"""The model for one group and week: the pinned one, else the stored one, or a new one if it is no worse."""
 
 from collections.abc import Callable
 from typing import Any
 
 from db.batches import last_batch
-from db.models import Slot, add_model, current_model, newest_digest, read_validation
+from db.models import Slot, add_model, current_model, newest_digest, pinned_model, read_validation
 from tasks.run import Run
 from yieldops.models.training import load_model, replaces
 from yieldops.models.validation import Trained
@@ -35,5 +35,5 @@ def model_for(
                 run_id=run.id,
                 last_batch_id=last_batch(connection, slot.as_of),
             )
-        current = current_model(connection, slot, role)
+        current = pinned_model(connection, slot, role) or current_model(connection, slot, role)
     return (current.id, load_model(current.artifact)) if current else None

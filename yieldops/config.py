@@ -72,6 +72,11 @@ class Config(BaseModel):
                 raise ValueError(advice.format(repeated[0]))
         return self
 
+    def crop_called(self, spelling: str) -> str:
+        if (crop := find_crop(spelling, self.crops)) is None:
+            raise InputError(f"the crop {spelling} is not known; choose from {', '.join(self.crops)}")
+        return crop
+
     @cached_property
     def all_calendars(self) -> tuple[Calendar, ...]:
         """The user's calendars first, since the first that covers a unit applies."""

@@ -68,6 +68,9 @@ model = Table(
     Index("model_slot", "calendar", "kind", "as_of"),
 )
 
+# A model that the user chose for its week of the season, from its own day on.
+pin = Table("pin", metadata, link("model", primary_key=True), now())
+
 # One forecasting of one group of units for one week. Its stamp says what it was computed from.
 issue = Table(
     "issue",

@@ -149,7 +149,7 @@ def test_every_learner_forecasts_and_survives_storage(learner):
 
 
 def test_an_unknown_learner_is_refused(panel):
-    with pytest.raises(InputError, match="no learner 'magic'.*ridge"):
+    with pytest.raises(InputError, match=r"no learner 'magic'.*ridge"):
         train(panel, "magic")
 
 

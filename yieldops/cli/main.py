@@ -9,14 +9,17 @@ import typer
 
 from yieldops.cli import (
     alerts,
+    backtest,
     database,
     demo,
     doctor,
     exports,
     imports,
     maps,
+    models,
     psql,
     regions,
+    rollup,
     run,
     serve,
     show,
@@ -41,7 +44,10 @@ app.command()(status.status)
 app.command()(show.show)
 app.command()(doctor.doctor)
 app.command()(exports.export)
+app.command()(rollup.rollup)
+app.command()(backtest.backtest)
 app.command()(run.reproduce)
+app.add_typer(models.app, name="models")
 app.add_typer(maps.app, name="map")
 app.add_typer(regions.app, name="regions")
 app.add_typer(alerts.app, name="alerts")

@@ -18,10 +18,14 @@ EXPLAINED_ROWS = 100
 """Of each held-out season, for the importance of drivers."""
 
 
-def backtest(panel: Panel, years: Iterable[int], lens: str = "forward", learner: str = "auto") -> Validation:
-    """Score `years` through one lens. `forward` gives what a live run would have issued at each cutoff."""
+def check_lens(lens: str) -> None:
     if lens not in LENSES:
         raise InputError(f"there is no lens {lens!r}; choose from {', '.join(LENSES)}")
+
+
+def backtest(panel: Panel, years: Iterable[int], lens: str = "forward", learner: str = "auto") -> Validation:
+    """Score `years` through one lens. `forward` gives what a live run would have issued at each cutoff."""
+    check_lens(lens)
     refuse_leaks(panel)
     years = [int(year) for year in years]
     if lens == "forward":
@@ -43,7 +47,10 @@ def scored(panel: Panel, lens: str, folds: Iterable[tuple[int, Issued]]) -> Vali
         table, _ = issued.model.numbers(rows)
         tables.append(
             held_out(
-                table.join(rows[["mean5_kg_ha", "last_kg_ha"]]), observed[issued.year], issued.year, fold
+                table.join(rows[["mean5_kg_ha", "last_kg_ha"]]).assign(learner=issued.model.learner),
+                observed[issued.year],
+                issued.year,
+                fold,
             )
         )
         some = evenly(len(rows), EXPLAINED_ROWS)

@@ -12,7 +12,7 @@ from yieldops.models.stored import Array, Stored
 FEATURE_SEASONS = 2
 """A feature is used once this many seasons with harvests have it."""
 VALUE_CAP, DEPARTURE_CAP = 3.0, 2.0
-"""In standard deviations. Inputs level off softly here, so a record season cannot run away with a forecast."""
+"""In standard deviations. Inputs level off here, so a record season cannot run away with a forecast."""
 SITE_COLUMNS = ["site: yield level", "site: variability", "site: normals 1", "site: normals 2"]
 
 
@@ -34,7 +34,7 @@ class Conditions:
 
 
 class Sites(Stored):
-    """What kind of place a unit is, in four numbers. The same weather does different harm in different places."""
+    """What kind of place a unit is, in four numbers: the same weather harms some places more."""
 
     names: list[str]
     centre: Array

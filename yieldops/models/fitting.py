@@ -62,7 +62,9 @@ class Fit(Stored):
             seen = np.column_stack([_seen(self.scales, season) for season in measured])
             explained = _explained(seen)
             if self.response:
-                parts = np.stack([self.response.parts(self.scales.conditions(season)) for season in measured], axis=1)
+                parts = np.stack(
+                    [self.response.parts(self.scales.conditions(season)) for season in measured], axis=1
+                )
                 usual = _usual(parts, seen)[:, :, 1]
                 departures = departures - (parts.sum(axis=-1) - usual) * explained
         problem = Problem.without_terms(departures, ground.places.patterns, explained)
@@ -116,7 +118,13 @@ def fit(ground: Ground, name: str) -> Fit | None:
         terms = Terms(relevance=relevance)
         terms = terms.with_curves(conditions, rows) if learner.response == "curves" else terms
         blocks = terms.blocks(conditions)
-        problem = sample.problem([block - _usual(block, seen) if name in ABSOLUTE_BLOCKS else block for name, block in blocks.items()], seen)
+        problem = sample.problem(
+            [
+                block - _usual(block, seen) if name in ABSOLUTE_BLOCKS else block
+                for name, block in blocks.items()
+            ],
+            seen,
+        )
         solution = solve(
             problem,
             screening.variances,

@@ -1,4 +1,4 @@
-"""Seasons replayed in order, each from what was known at its cutoff. Live training is the last step of one."""
+"""Seasons replayed in order, each from what was known at its cutoff. Live training is the last step."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ def _attempt(fitted: Fit, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _errors(tried: dict[int, dict[str, pd.DataFrame]], name: str, history: History) -> pd.DataFrame:
-    """One learner's `error` and its `size` in recent seasons, against the harvests known now. Indexed by year."""
+    """One learner's recent `error` and its `size` by year, against the harvests known now."""
     seasons = [pd.DataFrame({"error": [], "size": []})]
     for year, harvests in list(zip(history.years, history.yields.T, strict=True))[-EVIDENCE_SEASONS - 1 :]:
         if name in tried.get(year, {}):

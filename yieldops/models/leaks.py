@@ -19,7 +19,7 @@ MOST_UNITS = 2000
 
 
 def refuse_leaks(panel: Panel) -> None:
-    """Raise if a feature tracks the harvests all but exactly: by itself, per hectare, or over another feature."""
+    """Raise if a feature tracks the harvests all but exactly: alone, per hectare, or over another."""
     names = [name for name in panel.features if is_imported(name)]
     if not names:
         return
@@ -49,9 +49,9 @@ def refuse_leaks(panel: Panel) -> None:
     for how, correlation, limit in tests:
         if (leaking := correlation[correlation >= limit]).size:
             raise LeakError(
-                f"the imported feature {leaking.idxmax()!r}{how} gives away the yield it is meant to forecast "
-                f"(their changes from year to year correlate at {leaking.max():.3f}). Import the features again "
-                "without it, or with the day on which it really becomes known"
+                f"the imported feature {leaking.idxmax()!r}{how} gives away the yield it is meant to "
+                f"forecast (their changes from year to year correlate at {leaking.max():.3f}). Import the "
+                "features again without it, or with the day on which it really becomes known"
             )
 
 

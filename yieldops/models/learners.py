@@ -8,7 +8,7 @@ from yieldops.errors import InputError
 
 @dataclass(frozen=True)
 class Learner:
-    """Every learner also carries over what recent harvests say of a unit's level, unless it `copies` a column."""
+    """Unless it `copies` a column, a learner also carries over the level of recent harvests."""
 
     response: Literal["lines", "curves"] | None = None
     tree_rounds: int = 0
@@ -39,7 +39,7 @@ BASELINES = [name for name, learner in LEARNERS.items() if learner.is_baseline]
 
 
 def candidates(learner: str) -> list[str]:
-    """What a choice of learner may end up as, the preferred one first. `auto` gives way to a better baseline."""
+    """What a choice of learner may end up as, the preferred one first."""
     if learner != AUTO and learner not in LEARNERS:
         raise InputError(f"there is no learner {learner!r}; choose from {', '.join([AUTO, *LEARNERS])}")
     return list(dict.fromkeys([DEFAULT if learner == AUTO else learner, *BASELINES]))

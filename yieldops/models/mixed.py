@@ -50,7 +50,7 @@ class Problem:
 class Solution:
     coefficients: np.ndarray
     level: np.ndarray
-    """Units by seasons: the expected departure apart from the terms. In a season to come, what carries over."""
+    """Units by seasons: the departure apart from the terms. In a season to come, what carries over."""
     lasting: np.ndarray
     """`level` without each season's own luck."""
     variances: Variances
@@ -60,7 +60,7 @@ class Solution:
 def solve(
     problem: Problem, variances: Variances, block_priors: np.ndarray, rounds: int, *, learn: bool
 ) -> Solution:
-    """Solve, then `rounds` times discount outlying harvests, revise the variances if asked, and solve again."""
+    """Solve, then in each round discount outlying harvests, revise the variances if asked, and repeat."""
     block_variances, excess = block_priors, np.zeros(problem.departures.shape)
     posterior = _Posterior(problem, variances, block_variances, excess)
     for _ in range(rounds):

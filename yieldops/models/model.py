@@ -65,7 +65,7 @@ class SeasonModel(Stored):
         return table.assign(basis=np.where(blind, "baseline", "model")), quantiles
 
     def contributions(self, rows: pd.DataFrame, forecast: pd.Series) -> pd.DataFrame:
-        """What no feature accounts for is the unit's level: its recent harvests, allowing for their seasons."""
+        """What no feature accounts for is the unit's level: recent harvests, allowing for their seasons."""
         shares = self.fit.shares(rows)
         drivers = (
             shares.T.groupby([feature_label(name) for name in shares], sort=False).sum().T

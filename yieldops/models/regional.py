@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from yieldops.models.backtest import backtest
 from yieldops.models.confidence import judge, season_state
 from yieldops.models.forecasts import HIGH, Forecasts
-from yieldops.models.history import known_yields
+from yieldops.models.history import OWN_HARVESTS, known_yields
 from yieldops.models.intervals import distribution
 from yieldops.models.offsets import fit_offsets
 from yieldops.models.outliers import flag_outliers
@@ -17,8 +17,6 @@ from yieldops.models.stored import Stored
 from yieldops.models.validation import VALIDATED_FROM, VALIDATION_SEASONS, Trained, Validation, held_out
 from yieldops.season.panel import Panel
 
-OWN_HARVESTS = 3
-"""From this many harvests on, a field has a trend of its own."""
 VALIDATED_HARVESTS = 20
 LARGEST_CANOPY_GAP = 0.5
 LARGEST_YIELD_GAP = (-0.75, 1.5)
@@ -105,7 +103,9 @@ def train_regional(fields: Panel, regions: Panel) -> Trained[RegionalModel]:
             progress=np.nan, unseen_days=np.nan
         )
         observed = known[known["year"] == year].set_index("unit")["yield_kg_ha"]
-        seasons.append(held_out(model.predict(rows).table, observed, year, fold=year))
+        seasons.append(
+            held_out(model.predict(rows).table.assign(learner=model.learner), observed, year, fold=year)
+        )
     validation = Validation.of("forward", seasons)
     validated = (
         validation.scores["seasons"] >= VALIDATED_FROM and validation.scores["rows"] >= VALIDATED_HARVESTS

@@ -55,7 +55,7 @@ class Terms(Stored):
         return blocks
 
     def joint_shares(self, conditions: Conditions, coefficients: np.ndarray) -> np.ndarray:
-        """Aumann-Shapley values: the kernel's gradient, summed along the way from a normal season to this one."""
+        """Aumann-Shapley values: the kernel's gradient, summed on the way from a normal season to this."""
         assert self.centres is not None
         start = self._points(conditions.normal_season())
         step, heights = self._points(conditions) - start, self.whitening @ coefficients
@@ -85,7 +85,9 @@ class Response(Stored):
     def parts(self, conditions: Conditions) -> np.ndarray:
         """Rows by two: the response to departures, and that of `ABSOLUTE_BLOCKS`."""
         blocks = self.terms.blocks(conditions)
-        absolute = np.repeat([name in ABSOLUTE_BLOCKS for name in blocks], [block.shape[-1] for block in blocks.values()])
+        absolute = np.repeat(
+            [name in ABSOLUTE_BLOCKS for name in blocks], [block.shape[-1] for block in blocks.values()]
+        )
         terms = np.concatenate(list(blocks.values()), axis=-1)
         return terms @ (self.coefficients[:, None] * np.column_stack([~absolute, absolute]))
 
@@ -103,7 +105,7 @@ class Response(Stored):
 
 
 def by_feature(shares: np.ndarray, features: int) -> np.ndarray:
-    """Add up the shares of a feature's value, own departure and nearby departure; site columns are left out."""
+    """Add up the shares of each feature's value and its two departures. Site columns are left out."""
     return shares[:, : 3 * features].reshape(len(shares), 3, features).sum(axis=1)
 
 

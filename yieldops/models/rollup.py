@@ -10,6 +10,7 @@ from yieldops.season.inputs import latest_known
 
 AREA_YEARS = 10
 """An older harvested area says too little about this season."""
+PRIOR_SHARED_ERROR, PRIOR_SEASONS = 0.6, 2
 SCALES_FROM = 0.5
 """The share of a parent's area that must be forecast before the whole is scaled up from it."""
 
@@ -31,6 +32,24 @@ def known_areas(units: pd.DataFrame, yields: pd.DataFrame, day: date, year: int)
     return areas[~areas.index.duplicated()].astype({"area_ha": float})
 
 
+def shared_error(predictions: pd.DataFrame, parents: pd.Series) -> float:
+    """The correlation between the held-out errors of two units with one parent in one season."""
+    error = (predictions["forecast_kg_ha"] - predictions["observed_kg_ha"]) / (
+        predictions["high_kg_ha"] - predictions["low_kg_ha"]
+    )
+    siblings = [predictions["unit"].map(parents), predictions["year"]]
+    groups = (
+        pd.DataFrame({"count": 1, "total": error, "squares": error**2})
+        .groupby(siblings)
+        .sum()
+        .query("count > 1")
+    )
+    seasons = groups.index.get_level_values("year").nunique()
+    products = ((groups["total"] ** 2 - groups["squares"]) / (groups["count"] - 1)).sum()
+    seen = max(products / (groups["squares"].sum() + 1e-12), 0.0)
+    return float((seasons * seen + PRIOR_SEASONS * PRIOR_SHARED_ERROR) / (seasons + PRIOR_SEASONS))
+
+
 def roll_up(
     forecasts: pd.DataFrame, growing: pd.Index, parents: pd.Series, areas: pd.DataFrame, shared_error: float
 ) -> pd.DataFrame:
@@ -41,7 +60,7 @@ def roll_up(
 
     Beside the numeric columns of `Forecasts.table`: `units`, `area_ha` and `area_source` of what was
     forecast; `parent_area_ha`, `parent_area_source` and `covered_share`, NaN where the parent's area is not
-    known; and `production_t`, `production_low_t` and `production_high_t`, NaN unless they can be scaled to it.
+    known; and `production_t`, `production_low_t` and `production_high_t`, NaN unless they scale to it.
     """
     members = _members(growing.union(forecasts.index), parents).join(areas, on="unit")
     whole = _parent_areas(members, areas)

@@ -10,7 +10,7 @@ HALF_LIFE_YEARS = 20
 HUBER = 1.5
 """A harvest further off the line than this many spreads pulls on it less."""
 SLOPE_DOUBT = {"all": 50.0, "neighbours": 200.0, "own": 1500.0}
-"""In years². A slope counts for half once its harvests' years have this sum of squares: 9, 13 and 26 years."""
+"""A slope counts for half once its harvests' years have this sum of squares: at 9, 13 and 26 years."""
 BORROWED_SEASONS = 8
 USUAL_SPREAD = 0.15
 ROUNDS = 3

@@ -37,14 +37,14 @@ class Validation:
     lens: str
     scores: Scores
     predictions: pd.DataFrame
-    """`PREDICTION_COLUMNS`, then `p_shortfall`, `fold` and the baselines' forecasts."""
+    """`PREDICTION_COLUMNS`, then `p_shortfall`, `fold`, `learner` and the baselines' forecasts."""
 
     @classmethod
     def of(
         cls, lens: str, folds: list[pd.DataFrame], importance: dict[str, float] | None = None
     ) -> "Validation":
         """Score the tables that `held_out` made."""
-        nothing = pd.DataFrame(columns=[*PREDICTION_COLUMNS, "p_shortfall", "fold"], dtype=float)
+        nothing = pd.DataFrame(columns=[*PREDICTION_COLUMNS, "p_shortfall", "fold", "learner"], dtype=float)
         rows = pd.concat(folds, ignore_index=True) if folds else nothing
         rows = rows.astype({"unit": "str", "year": int, "alert": int})
         return cls(lens, score(rows) | {"importance": importance or {}}, rows)
@@ -68,7 +68,7 @@ def held_out(table: pd.DataFrame, observed: pd.Series, year: int, fold: int) -> 
     )
     rows = rows[rows["observed_kg_ha"].notna()].rename_axis("unit").reset_index()
     baselines = [column for column in ("mean5_kg_ha", "last_kg_ha") if column in rows]
-    return rows[[*PREDICTION_COLUMNS, "p_shortfall", "fold", *baselines]]
+    return rows[[*PREDICTION_COLUMNS, "p_shortfall", "fold", "learner", *baselines]]
 
 
 def score(rows: pd.DataFrame) -> Scores:
@@ -83,7 +83,10 @@ def score(rows: pd.DataFrame) -> Scores:
         "baselines": {
             name: _rmse(rows[column] - rows["observed_kg_ha"]) for name, column in baselines.items()
         },
-        "by_season": {str(year): _errors(season) for year, season in rows.groupby("year")},
+        "by_season": {
+            str(year): _errors(season) | {"learner": season["learner"].iloc[0]}
+            for year, season in rows.groupby("year")
+        },
         "reliability": reliability(rows["p_below_trend"], rows["observed_kg_ha"] < rows["trend_kg_ha"]),
     }
 

@@ -1,0 +1,41 @@
+CREATE OR REPLACE VIEW forecast_outcomes AS
+SELECT
+    f.id AS forecast_id, u.key AS unit, u.kind, f.crop, f.season, f.year::int,
+    extract(week FROM f.as_of)::int AS checkpoint, f.as_of, i.issued_at, i.live, f.model_id, f.basis,
+    f.forecast_kg_ha, f.low_kg_ha, f.high_kg_ha, f.trend_kg_ha, f.p_below_trend,
+    harvest.yield_kg_ha AS observed_kg_ha,
+    f.forecast_kg_ha - harvest.yield_kg_ha AS error_kg_ha,
+    harvest.yield_kg_ha BETWEEN f.low_kg_ha AND f.high_kg_ha AS covered
+FROM forecast f
+JOIN issue i ON i.id = f.issue_id
+JOIN unit u ON u.id = f.unit_id
+JOIN (
+    SELECT DISTINCT ON (unit_id, crop, season, year) * FROM yield
+    ORDER BY unit_id, crop, season, year, known_on DESC, batch_id DESC
+) harvest ON (harvest.unit_id, harvest.crop, harvest.season, harvest.year) = (f.unit_id, f.crop, f.season, f.year)
+-- What was said first is what counts: a later revision cannot mend the record.
+WHERE NOT EXISTS (
+    SELECT FROM forecast earlier
+    WHERE (earlier.unit_id, earlier.as_of, earlier.crop, earlier.season) = (f.unit_id, f.as_of, f.crop, f.season)
+      AND earlier.id < f.id
+);
+
+CREATE OR REPLACE VIEW issued_skill AS
+SELECT
+    crop, season, kind, year, checkpoint, as_of, live, basis,
+    count(*) AS harvests,
+    sqrt(avg(error_kg_ha ^ 2)) AS rmse_kg_ha,
+    avg(abs(error_kg_ha)) AS mae_kg_ha,
+    avg(error_kg_ha) AS bias_kg_ha,
+    avg(covered::int)::float8 AS coverage,
+    sqrt(avg((trend_kg_ha - observed_kg_ha) ^ 2)) AS trend_rmse_kg_ha
+FROM forecast_outcomes
+GROUP BY crop, season, kind, year, checkpoint, as_of, live, basis;
+
+COMMENT ON VIEW forecast_outcomes IS 'Each forecast as it was first issued, beside the harvest that followed.';
+COMMENT ON COLUMN forecast_outcomes.observed_kg_ha IS 'The latest revision of the harvest.';
+COMMENT ON COLUMN forecast_outcomes.error_kg_ha IS 'The forecast minus the harvest.';
+COMMENT ON COLUMN forecast_outcomes.covered IS 'True if the harvest fell inside the 80% interval.';
+COMMENT ON VIEW issued_skill IS 'forecast_outcomes scored week by week. Only live rows were issued in season.';
+COMMENT ON COLUMN issued_skill.harvests IS 'How many forecasts have their harvest.';
+COMMENT ON COLUMN issued_skill.trend_rmse_kg_ha IS 'The error of the trend alone, to compare with.';

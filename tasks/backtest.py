@@ -1,0 +1,74 @@
+"""Backtest one crop on a home's own data, and keep the result as validation runs."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import NamedTuple
+
+import pandas as pd
+
+from db.models import add_validation
+from tasks.groups import Group, load_inputs, read_groups, slot_of
+from tasks.workspace import Workspace
+from yieldops.errors import InputError
+from yieldops.models.backtest import backtest
+from yieldops.models.validation import VALIDATION_SEASONS, Validation
+from yieldops.progress import track
+from yieldops.season.calendars import Calendar
+from yieldops.season.features import build_panel
+
+
+class Scorecard(NamedTuple):
+    """One group on one day of the season. `day` is that day in the last season scored."""
+
+    group: Group
+    day: date
+    forward: Validation
+    other: Validation
+
+
+def backtest_crop(
+    workspace: Workspace, crop: str, on: str | None, years: range | None, lens: str, learner: str
+) -> Iterator[Scorecard]:
+    """The forward lens beside `lens` (or beside `random`), on the day `on` or at every checkpoint."""
+    today, lenses = workspace.today(), ("forward", "random" if lens == "forward" else lens)
+    groups = [group for group in read_groups(workspace, today) if group.calendar.crop == crop]
+    harvests = {group: load_inputs(workspace, group, today).yields for group in groups}
+    scorable = {group: seasons for group in groups if (seasons := _seasons(harvests[group], years))}
+    if not scorable:
+        raise InputError(_nothing_to_score(crop, list(harvests.values())))
+    for group, seasons in scorable.items():
+        days = _days(group.calendar, harvests[group], seasons[-1], on)
+        for day in track(days, f"Backtesting {group.label}", len(days)):
+            panel = build_panel(load_inputs(workspace, group, day), day)
+            forward, other = (backtest(panel, seasons, each, learner) for each in lenses)
+            last_day = panel.cutoff(seasons[-1])
+            with workspace.transaction() as connection:
+                for validation in (forward, other):
+                    add_validation(connection, slot_of(group, last_day), learner, validation)
+            yield Scorecard(group, last_day, forward, other)
+
+
+def _seasons(harvests: pd.DataFrame, years: range | None) -> list[int]:
+    """The first harvest has nothing before it to be forecast from."""
+    later = sorted(set(harvests["year"].tolist()))[1:]
+    return later[-VALIDATION_SEASONS:] if years is None else [year for year in later if year in years]
+
+
+def _days(calendar: Calendar, harvests: pd.DataFrame, last: int, on: str | None) -> list[date]:
+    """The days as they fall in the first later season by which the last harvest was known."""
+    days = [calendar.day_in(last, on)] if on else calendar.checkpoint_days(last)
+    known_on = harvests.loc[harvests["year"] <= last, "known_on"].max().date()
+    years = range(last + 1, max(known_on.year, last) + 3)
+    return [
+        next(later for year in years if (later := calendar.same_day(day, year)) >= known_on) for day in days
+    ]
+
+
+def _nothing_to_score(crop: str, harvests: list[pd.DataFrame]) -> str:
+    known = sorted({year for table in harvests for year in table["year"].tolist()})
+    if len(known) < 2:
+        return (
+            f"a backtest needs {crop} yields from at least two seasons, for units inside a crop calendar; "
+            "add them with `yieldops import yields FILE`"
+        )
+    return f"no {crop} yields of those years can be scored; choose from {known[1]}-{known[-1]}"

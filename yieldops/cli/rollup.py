@@ -1,0 +1,116 @@
+"""`yieldops rollup`."""
+
+from datetime import datetime
+from math import isnan
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from yieldops.cli.output import show_table, tell
+from yieldops.errors import InputError
+
+if TYPE_CHECKING:
+    from tasks.rollup import RollUp
+    from yieldops.config import Config
+    from yieldops.quantities import YieldUnit
+
+MOST_ROWS = 60
+
+
+def rollup(
+    parents: Annotated[
+        list[str] | None, typer.Argument(metavar="[PARENT]...", help="Ids or names. By default, all.")
+    ] = None,
+    crop: Annotated[str | None, typer.Option(help="By default, every crop.")] = None,
+    as_of: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="The newest forecasts up to this day."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the rows too.")] = None,
+) -> None:
+    """Add forecasts up to farms, states or any other parent, weighted by area."""
+    import pandas as pd
+
+    from tasks.rollup import roll_ups
+    from tasks.workspace import Workspace
+    from yieldops.files.writers import check_destination, write_table
+
+    if out:
+        check_destination(out)
+    workspace = Workspace()
+    wanted = crop and workspace.config.crop_called(crop)
+    found = [
+        _only(rolled, parents or [])
+        for rolled in roll_ups(workspace, as_of.date() if as_of else workspace.today())
+        if wanted in (None, rolled.group.calendar.crop)
+    ]
+    found = [rolled for rolled in found if len(rolled.table)]
+    if not found:
+        raise InputError(
+            "there is nothing to add up: that needs forecasts (`yieldops run`) of units that have "
+            + (f"{' or '.join(parents)} above them" if parents else "a `parent`")
+        )
+    for rolled in found:
+        _show(rolled, workspace.config)
+    if out:
+        tables = [
+            rolled.table.reset_index().assign(
+                crop=rolled.group.calendar.crop,
+                season=rolled.group.calendar.season,
+                made_of=rolled.group.kind,
+                as_of=pd.Timestamp(rolled.as_of),
+            )
+            for rolled in found
+        ]
+        write_table(pd.concat(tables, ignore_index=True), out)
+        tell(f"Wrote {out}")
+
+
+def _only(rolled: "RollUp", parents: list[str]) -> "RollUp":
+    table, names = rolled.table, [parent.casefold() for parent in parents]
+    called = table.index.str.casefold().isin(names) | table["name"].astype("str").str.casefold().isin(names)
+    return rolled._replace(table=table[called]) if parents else rolled
+
+
+def _show(rolled: "RollUp", config: "Config") -> None:
+    from yieldops.models.rollup import SCALES_FROM
+    from yieldops.quantities import YieldUnit
+
+    group, table = rolled.group, rolled.table
+    unit = YieldUnit.of(group.crop, config.units)
+    simulated = " (simulated data)" if config.simulated else ""
+    tell(f"{group.label} as of {rolled.as_of}, from {group.kind}s{simulated}")
+    headers = [
+        "Parent",
+        "Units",
+        unit.label,
+        "80% range",
+        "Against trend",
+        "Weighted by",
+        "Covers",
+        "Production, t",
+    ]
+    show_table(headers, (_row(row, unit) for row in table.head(MOST_ROWS).itertuples()))
+    if len(table) > MOST_ROWS:
+        tell(f"And {len(table) - MOST_ROWS:,} more: name the parents, or use --out FILE.")
+    if table["production_t"].isna().any():
+        tell(
+            f"A production total needs the parent's own harvested area, with at least {SCALES_FROM:.0%} "
+            "of it forecast. Import it with the parent's yields."
+        )
+    tell()
+
+
+def _row(row: Any, unit: "YieldUnit") -> list[str]:
+    production = f"{row.production_t:,.0f} ({row.production_low_t:,.0f}–{row.production_high_t:,.0f})"
+    return [
+        row.name if isinstance(row.name, str) else row.Index,
+        f"{row.units:,}",
+        unit.number(row.forecast_kg_ha),
+        f"{unit.number(row.low_kg_ha)}–{unit.number(row.high_kg_ha)}",
+        f"{row.forecast_kg_ha / row.trend_kg_ha - 1:+.0%}",
+        row.area_source,
+        "unknown" if isnan(row.covered_share) else f"{row.covered_share:.0%} of {row.parent_area_source}",
+        "–" if isnan(row.production_t) else production,
+    ]

@@ -1,0 +1,94 @@
+"""A backtest's scores, as tables for the terminal."""
+
+from collections.abc import Callable
+
+from tasks.backtest import Scorecard
+from yieldops.cli.output import show_table, tell
+from yieldops.config import Config
+from yieldops.models.validation import VALIDATED_FROM, Scores
+from yieldops.quantities import YieldUnit
+
+MOST_DRIVERS = 5
+
+
+def show_scorecard(card: Scorecard, config: Config, *, in_detail: bool) -> None:
+    """Both lenses side by side; in detail, also the seasons, the probabilities and the drivers."""
+    group, scores = card.group, card.forward.scores
+    shown = YieldUnit.of(group.crop, config.units)
+    unit = YieldUnit(shown.label, shown.kg_ha, shown.decimals + 1)
+    simulated = " SIMULATED DATA: these scores say nothing of real fields." if config.simulated else ""
+    tell(f"{group.label}, {group.kind}s ({group.calendar.area}), forecast on {card.day:%m-%d}.{simulated}")
+    if not scores["rows"]:
+        tell("No harvest was known early enough to forecast a later one from.\n")
+        return
+    years = sorted(scores["by_season"])
+    tell(f"{scores['rows']:,} harvests in {scores['seasons']} unseen seasons, {years[0]}–{years[-1]}.")
+    if scores["seasons"] < VALIDATED_FROM:
+        tell("That is too few seasons to judge a model by.")
+    _show_lenses(card, unit)
+    tell(f"Trust forward: {card.other.lens} lets the model see harvests that a live run would not have.\n")
+    if in_detail:
+        _show_seasons(scores, unit)
+        _show_probabilities(scores)
+        drivers = list(scores["importance"].items())[:MOST_DRIVERS]
+        show_table(
+            ["Main drivers", f"Mean effect, {unit.label}"],
+            [(name, unit.number(size)) for name, size in drivers],
+        )
+        tell()
+
+
+def _show_lenses(card: Scorecard, unit: YieldUnit) -> None:
+    def in_unit(kg_ha: float) -> str:
+        return unit.number(kg_ha)
+
+    lines: dict[str, tuple[str, Callable[[float], str]]] = {
+        "R²": ("r2", "{:.2f}".format),
+        f"RMSE, {unit.label}": ("rmse_kg_ha", in_unit),
+        f"MAE, {unit.label}": ("mae_kg_ha", in_unit),
+        "Relative error": ("relative_error", "{:.1%}".format),
+        f"Bias, {unit.label}": ("bias_kg_ha", in_unit),
+        "Right side of trend": ("direction_hit_rate", _percent),
+        "80% interval covers": ("coverage", _percent),
+        "Alert precision": ("alert_precision", _percent),
+        "Alert recall": ("alert_recall", _percent),
+        "Spread of RMSE between folds": ("fold_spread_kg_ha", in_unit),
+        **{f"RMSE of baseline: {name}": (name, in_unit) for name in card.forward.scores["baselines"]},
+    }
+    both = [validation.scores | validation.scores["baselines"] for validation in (card.forward, card.other)]
+    rows = []
+    for label, (key, write) in lines.items():
+        forward, other = (scores.get(key) for scores in both)
+        gap = None if forward is None or other is None else forward - other
+        rows.append([label, *("–" if value is None else write(value) for value in (forward, other, gap))])
+    show_table(["", "forward", card.other.lens, "gap"], rows)
+
+
+def _show_seasons(scores: Scores, unit: YieldUnit) -> None:
+    rows = [
+        [
+            year,
+            f"{season['rows']:,}",
+            unit.number(season["rmse_kg_ha"]),
+            unit.number(season["bias_kg_ha"], signed=True),
+            unit.number(season["trend_bias_kg_ha"], signed=True),
+            _percent(season["coverage"]),
+            season["learner"],
+        ]
+        for year, season in sorted(scores["by_season"].items())
+    ]
+    show_table(["Season", "Harvests", "RMSE", "Bias", "Trend's bias", "Covered", "Learner"], rows)
+    tell()
+
+
+def _show_probabilities(scores: Scores) -> None:
+    rows = [
+        (_percent(band["stated"]), _percent(band["happened"]), f"{band['rows']:,}")
+        for band in scores["reliability"]
+    ]
+    show_table(["Stated chance of ending below trend", "Happened", "Harvests"], rows)
+    tell()
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}"
