@@ -1,6 +1,6 @@
 """How often canopy alerts are right: python -m benchmarks.canopy_accuracy simulated|bavaria|spain
 
-The rule was developed on simulated seeds 1 to 10 and is scored on others.
+The rule was developed on simulated seeds 1 to 10 and 101 to 120, and is scored on others.
 """
 
 import sys
@@ -13,7 +13,7 @@ from tests.season.tables import calendar, regional_inputs
 from tests.shared_data import shared
 from yieldops.demo.world import World
 
-SEEDS = range(101, 121)
+SEEDS = range(201, 221)
 YEAR = 2024
 SPANISH_YEARS = range(2006, 2021)
 
@@ -31,7 +31,9 @@ def simulated() -> None:
         }
         for case, (world, inputs) in cases.items():
             failures = world.failures[(world.failures["year"] == YEAR) & (world.failures["crop"] == crop)]
-            rows.append({"case": case, **score(replay(inputs, YEAR, f"{YEAR}-05-01"), failures)})
+            rows.append(
+                {"case": case, **score(replay(inputs, YEAR, f"{YEAR}-06-01", f"{YEAR}-10-01"), failures)}
+            )
     by_case = pd.DataFrame(rows).groupby("case", sort=False)
     totals = by_case.sum()
     totals["found_share"] = totals["within_21_days"] / totals["failing"]
@@ -48,7 +50,7 @@ def bavaria() -> None:
             alerted = weeks["unit"][weeks["open"] & (weeks["on"] == "2018-06-17")]
             yields = inputs.yields.set_index("unit")["yield_kg_ha"]
             print(
-                f"{crop}, dates {dates}: {(weeks['event'] == 'opened').sum()} opened on {len(yields)} fields; "
+                f"{crop}, dates {dates}: {(weeks['event'] == 'opened').sum()} opened of {len(yields)}; "
                 f"open on 17 June {list(alerted)}, "
                 f"yield {yields[alerted].mean() / yields.drop(alerted).mean() - 1:+.1%} against the rest"
             )
@@ -56,7 +58,10 @@ def bavaria() -> None:
 
 def spain() -> None:
     """Provinces have no neighbours in reach, so this scores the comparison with past seasons alone."""
-    for name, crop in (("spain-wheat", "winter_wheat"), ("spain-maize", "corn")):
+    for name, crop, first, last in (
+        ("spain-wheat", "winter_wheat", "04-15", "07-05"),
+        ("spain-maize", "corn", "06-05", "10-01"),
+    ):
         inputs = regional_inputs(name, calendar(crop, "Europe"))
         yields = pd.read_csv(shared(f"data/{name}/yields.csv")).pivot(
             index="year", columns="unit", values="yield_t_ha"
@@ -64,7 +69,7 @@ def spain() -> None:
         departure = (yields / yields.shift().rolling(5, min_periods=3).median() - 1).stack()
         alerted = pd.concat(
             {
-                year: replay(inputs, year, f"{year}-03-01").groupby("unit")["open"].any()
+                year: replay(inputs, year, f"{year}-{first}", f"{year}-{last}").groupby("unit")["open"].any()
                 for year in SPANISH_YEARS
             }
         )

@@ -7,11 +7,14 @@ import pandas as pd
 from yieldops.alerts.canopy_drift import canopy_verdicts
 from yieldops.alerts.lifecycle import advance, no_alerts
 
+VISIBLE_AFTER_DAYS = 4
+"""A simulated failure takes two weeks. By this day it has cost about a tenth of the canopy."""
 
-def replay(inputs, year, first=None):
+
+def replay(inputs, year, first=None, last=None):
     """Every Sunday's verdicts, with `on`, the `event` if any, and whether an alert is `open`."""
     calendar, state, weeks = inputs.calendar, no_alerts(), []
-    for day in pd.date_range(first or calendar.start(year), calendar.end(year), freq="W-SUN"):
+    for day in pd.date_range(first or calendar.start(year), last or calendar.end(year), freq="W-SUN"):
         verdicts = canopy_verdicts(inputs, day.date())
         step = advance(state, verdicts, day.date())
         state = step.open
@@ -30,11 +33,17 @@ def score(weeks, failures):
     opened = weeks[weeks["event"] == "opened"]
     onset = failures.set_index("unit")["onset"].reindex(opened["unit"]).to_numpy()
     delay = (opened["on"] - onset).dt.days
+    visible = weeks.merge(failures[["unit", "onset"]])
+    visible = visible[(visible["last_clear_on"] - visible["onset"]).dt.days >= VISIBLE_AFTER_DAYS]
+    seen = set(visible["unit"][(visible["on"] - visible["onset"]).dt.days <= 21])
+    found = set(opened["unit"][delay.between(0, 21)])
     return pd.Series(
         {
             "fields": weeks["unit"].nunique(),
             "failing": len(failures),
-            "within_21_days": opened["unit"][delay.between(0, 21)].nunique(),
+            "within_21_days": len(found),
+            "seen_in_time": len(seen),
+            "seen_and_found": len(seen & found),
             "ever": opened["unit"][delay >= 0].nunique(),
             "false": (~(delay >= 0)).sum(),
         }

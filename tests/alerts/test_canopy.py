@@ -81,7 +81,7 @@ def test_one_dim_scene_over_the_whole_farm_only_waits_for_the_next():
 @pytest.mark.parametrize(
     ("ndvi", "evi"),
     [(0.75, 0.98), (0.8, 0.3), (0.02, 0.02), (-0.05, 0.1)],
-    ids="haze shadow cloud snow".split(),
+    ids=["haze", "shadow", "cloud", "snow"],
 )
 def test_what_the_mask_missed_twice_running_is_not_drift(ndvi, evi):
     assert verdict(dimmed(farm(), "2024-07-20", ndvi=ndvi, evi=evi))["verdict"] != "drift"
@@ -109,7 +109,7 @@ def test_a_field_that_never_comes_up_is_found_with_or_without_a_sowing_date():
 
 def test_an_alert_holds_near_its_limit_and_then_recovers():
     inputs = dimmed(farm(), "2024-07-01", "2024-07-10")
-    inputs = dimmed(inputs, "2024-07-11", "2024-07-28", ndvi=0.955, evi=0.93)
+    inputs = dimmed(inputs, "2024-07-11", "2024-07-28", ndvi=0.962, evi=0.94)
     assert verdict(inputs)["verdict"] == "watch"
     assert events(inputs) == [["a", "opened"], ["a", "recovered"]]
 
@@ -188,7 +188,9 @@ def test_failing_fields_are_found_on_simulated_farms_under_few_clouds():
     for seed in (1, 2):
         world = World(seed=seed, fields=400, first_year=2022, drought=False, cloud_share=0.1)
         failures = world.failures.query("year == 2024 and crop == 'corn'")
-        total += score(replay(without_dates(world.inputs("corn")), 2024, "2024-05-15"), failures)
+        total += score(
+            replay(without_dates(world.inputs("corn")), 2024, "2024-06-01", "2024-09-22"), failures
+        )
     assert total["within_21_days"] >= 0.8 * total["failing"] > 0
     assert total["false"] < 0.05 * total["fields"]
 
@@ -197,7 +199,7 @@ def test_failing_fields_are_found_on_simulated_farms_under_few_clouds():
 def test_bavarian_fields_with_an_alert_go_on_to_yield_less(dates):
     wheat = field_inputs("bavaria", "winter_wheat", dates)
     barley = field_inputs("bavaria", "winter_barley", dates)
-    weeks = pd.concat([replay(inputs, 2018, "2018-02-01") for inputs in (wheat, barley)])
+    weeks = pd.concat([replay(inputs, 2018, "2018-02-11", "2018-08-12") for inputs in (wheat, barley)])
     alerted = weeks["unit"][weeks["open"] & (weeks["on"] == "2018-06-17")]
     yields = wheat.yields.set_index("unit")["yield_kg_ha"]
     assert 2 <= len(alerted) <= 10

@@ -129,7 +129,7 @@ def test_smoothing_follows_the_crop_through_an_unflagged_cloud():
 
 def test_mostly_cloudy_views_are_left_out():
     seen = views(sensor="sentinel-2", clear_fraction=1.0)
-    murky = views("2024-04-03", sensor="sentinel-2", clear_fraction=0.52).assign(ndvi=0.2)
+    murky = views("2024-04-03", sensor="sentinel-2", clear_fraction=0.4).assign(ndvi=0.2)
     assert last_row(observations=pd.concat([seen, murky])).equals(last_row(observations=seen))
 
 

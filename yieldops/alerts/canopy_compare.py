@@ -15,10 +15,10 @@ CLOSED_AT, WINTER_CROP_CLOSED_AT = 0.3, 0.4
 RIPENING_AT = 0.85
 FADED = 0.85
 """Peers past mid-season that are under this share of their peak are ripening."""
-SLACK_GIVEN, SLACK_ESTIMATED = 0.03, 0.06
+SLACK_GIVEN, SLACK_ESTIMATED = 0.03, 0.04
 """How far the stage may be wrong, by where the sowing date came from."""
 
-NEIGHBOUR_LIMITS = (0.06, 0.15)
+NEIGHBOUR_LIMITS = (0.05, 0.15)
 NEIGHBOUR_DEVIATIONS = 2.5
 PAST_LIMIT, ONE_SEASON_LIMIT = 0.12, 0.25
 SENSITIVITY = {"ndvi": 1.0, "evi": 1.5, "fpar": 1.5, "lai": 2.5}

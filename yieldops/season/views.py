@@ -16,7 +16,7 @@ IMAGERY_SERIES = ("ndvi", "evi", "ndre", "ndmi", "lai", "fpar", "sif")
 GREENNESS_SERIES = ("ndvi", "evi", "fpar", "lai")
 """What stands for the canopy: the first of these that has been observed."""
 
-MIN_CLEAR_FRACTION = 0.6
+MIN_CLEAR_FRACTION = 0.5
 COINCIDENT_DAYS = 3
 MIN_PAIRS = 5
 _NOT_SERIES = ("unit", "date", "known_on", "sensor", "clear_fraction", "pixels")
