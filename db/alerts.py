@@ -11,6 +11,9 @@ from db.layouts import layouts
 from yieldops.alerts.evidence import EVIDENCE
 from yieldops.season.calendars import Calendar
 
+REPLAN_FROM_ROWS = 300
+"""A drought adds thousands of rows at once. Planned as if there were none, the next joins take minutes."""
+
 _SQL_TYPES = {"float64": "float8", "str": "text", "datetime64[s]": "date", "Int64": "bigint"}
 _STATE = {
     "state": "text",
@@ -107,7 +110,7 @@ def store_check(
         f"{name} = CASE WHEN staged.value IS NULL THEN alert.{name} ELSE staged.{name} END"
         for name in _EVIDENCE
     ]
-    execute(
+    events = execute(
         connection,
         f"""
         WITH changed AS (
@@ -137,6 +140,8 @@ def store_check(
         crop=calendar.crop,
         season=calendar.season,
     )
+    if events >= REPLAN_FROM_ROWS:
+        execute(connection, "ANALYZE alert, alert_event, alert_clock")
 
 
 def latest_forecasts(

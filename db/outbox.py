@@ -9,6 +9,7 @@ from datetime import date
 
 import pandas as pd
 
+from db.alerts import REPLAN_FROM_ROWS
 from db.connection import Connection, execute
 from db.copy import read_frame, stage
 from yieldops.alerts.evidence import EVIDENCE
@@ -49,7 +50,7 @@ def tellable_alerts(connection: Connection, day: date | None) -> pd.DataFrame:
 def queue_alerts(connection: Connection, recipient: str, event_ids: pd.Series) -> None:
     """Queue these events, and the recovery of each alert that reached the recipient, once."""
     stage(connection, "event_id int", event_ids.to_frame("event_id"))
-    execute(
+    queued = execute(
         connection,
         f"""
         INSERT INTO delivery (recipient, event_id)
@@ -68,6 +69,8 @@ def queue_alerts(connection: Connection, recipient: str, event_ids: pd.Series) -
         """,
         recipient=recipient,
     )
+    if queued >= REPLAN_FROM_ROWS:
+        execute(connection, "ANALYZE delivery")
 
 
 def withdraw_stale(connection: Connection, recipients: list[str]) -> None:

@@ -95,6 +95,7 @@ def add_fields(connection, farms):
     for statement in (
         "INSERT INTO boundary (unit_id, geometry, latitude, longitude, area_ha) "
         "SELECT id, ST_Point(-93.5, 42, 4326), 42, -93.5, 20 FROM unit WHERE kind = 'field'",
+        "ANALYZE unit, boundary",
         "UPDATE unit SET boundary_id = boundary.id FROM boundary WHERE unit_id = unit.id",
         "INSERT INTO season (unit_id, crop, year, season, source, batch_id) "
         "SELECT id, 'corn', year, '', 'given', 1 "

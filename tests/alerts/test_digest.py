@@ -162,4 +162,6 @@ def test_unseen_fields_get_one_line_per_region():
     growing["unseen_since"] = TODAY - pd.to_timedelta(days, "D")
     (notice,) = unseen_notices(growing, places, TODAY.date())
     assert (notice.subject, notice.level) == ("Unseen fields in Story", 2)
-    assert notice.text.startswith("4 of 8 fields had no clear view for over three weeks (a 0, a 1, b 0 and")
+    assert notice.text == (
+        "4 of 8 fields cannot be checked: no clear view for over three weeks, at worst since 28 Jun."
+    )

@@ -15,7 +15,7 @@ from yieldops.alerts.wording import count, day, one_line
 UNSEEN_DAYS = 21
 UNSEEN_LEVELS = (0.1, 0.5)
 """Shares of a region. An open notice is told again when it passes one."""
-NAMED = 3
+NAMED = 2
 STALE_DAYS = 21
 """Above every built-in source's interval plus its usual delay."""
 STALE_COMPOSITE_DAYS = 45
@@ -93,13 +93,12 @@ def unseen_notices(growing: pd.DataFrame, places: Places, today: date) -> list[N
     notices = []
     for place, fields in growing[unseen].sort_values(["unseen_since", "name"]).groupby(region):
         total = int(sizes[str(place)])
-        names = ", ".join(map(one_line, fields["name"].head(NAMED)))
+        names = f" ({', '.join(map(one_line, fields['name']))})" if len(fields) <= NAMED else ""
         notices.append(
             Notice(
                 subject=f"Unseen fields in {places.name(str(place))}" if place else "Unseen fields",
-                text=f"{len(fields):,} of {count(total, 'field')} had no clear view for over three weeks "
-                f"({names}{' and others' if len(fields) > NAMED else ''}), the longest since "
-                f"{day(fields['unseen_since'].min())}. Their state is unknown, not healthy.",
+                text=f"{len(fields):,} of {count(total, 'field')}{names} cannot be checked: no clear view "
+                f"for over three weeks, at worst since {day(fields['unseen_since'].min())}.",
                 level=sum(len(fields) >= share * total for share in UNSEEN_LEVELS),
             )
         )

@@ -88,7 +88,7 @@ def test(
 def preview(
     name: Annotated[str | None, typer.Argument(metavar="[RECIPIENT]", help="By default, the first.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the email as a web page.")] = None,
-    slack: Annotated[bool, typer.Option("--slack", help="Show the Slack message.")] = False,
+    slack: Annotated[bool, typer.Option("--slack", help="Show the Slack message, as Markdown.")] = False,
 ) -> None:
     """Show the digest that a recipient would get. Nothing is sent or changed."""
     from tasks import outbox
