@@ -1,0 +1,116 @@
+"""`yieldops demo`, run by someone with a home, a database, a Prefect server and code of their own."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from db.connection import Database
+from db.copy import read_frame
+from db.embedded import EmbeddedServer
+from yieldops.config import load_config
+from yieldops.demo.home import DEMO_WORLD
+from yieldops.demo.server import serve_slack
+
+OWN_CODE = "raise SystemExit('the code in the working folder was imported')"
+
+
+@contextmanager
+def running(folder, work, env):
+    command = [Path(sys.executable).with_name("yieldops"), "demo", "--folder", folder]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, cwd=work, env=env, **pipes) as process:
+        yield process
+
+
+def play(folder, work, env, *, interrupt=False):
+    """Run the demo, and note the servers that are up once the flow starts."""
+    lines, servers = [], []
+    with running(folder, work, env) as process:
+        for line in process.stdout:
+            lines.append(line)
+            if line.startswith("Running the weekly flow") and not servers:
+                servers = [*psutil.Process(process.pid).children(), EmbeddedServer(folder).process()]
+                if interrupt:
+                    process.send_signal(signal.SIGTERM)
+    _, left = psutil.wait_procs(servers, timeout=0)
+    left = [server for server in left if server.status() != psutil.STATUS_ZOMBIE]
+    return SimpleNamespace(code=process.returncode, output="".join(lines), servers=servers, left=left)
+
+
+@pytest.fixture(scope="module")
+def demo(new_home, tmp_path_factory):
+    """A demo that is stopped early, and then a whole one in the same folder."""
+    user, work, folder = new_home(), tmp_path_factory.mktemp("work"), tmp_path_factory.mktemp("demo")
+    (work / "flows").mkdir()
+    for name in ("db.py", "tasks.py", "flows/__init__.py"):
+        (work / name).write_text(OWN_CODE)
+    with serve_slack() as outside:
+        user.configure(f'[[recipients]]\nname = "office"\nurl = "{outside.slack_url}"')
+        before = {path: path.stat().st_mtime_ns for root in (user.path, work) for path in root.rglob("*")}
+        env = os.environ | user.env | {"PREFECT_API_URL": f"{outside.url}/api", "http_proxy": outside.url}
+        stopped, whole = play(folder, work, env, interrupt=True), play(folder, work, env)
+        after = {path: path.stat().st_mtime_ns for root in (user.path, work) for path in root.rglob("*")}
+    assert whole.code == 0, whole.output
+    yield SimpleNamespace(
+        user=user,
+        folder=folder,
+        work=work,
+        env=os.environ | user.env,
+        stopped=stopped,
+        whole=whole,
+        output=whole.output,
+        untouched=before == after and not outside.requests,
+    )
+    EmbeddedServer(folder).remove()
+
+
+def test_it_prints_forecasts_and_delivered_alerts_labelled_as_simulated(demo):
+    assert "SIMULATED" in demo.output.splitlines()[0]
+    assert len(re.findall(r"^sim-\d+ +(?:corn|soybean) +[\d.]+ bu/ac +[\d.]+–[\d.]+", demo.output, re.M)) == 6
+    emails, posts = map(int, re.search(r"(\d+) emails? and (\d+) Slack", demo.output).groups())
+    assert emails == posts == demo.output.count("[Simulated] YieldOps") > 0
+    assert not re.search(r"Traceback|Warning|Problem", demo.output + demo.stopped.output)
+
+
+def test_it_leaves_nothing_running_even_when_stopped(demo):
+    assert demo.stopped.code == 128 + signal.SIGTERM
+    for run in (demo.stopped, demo.whole):
+        assert len(run.servers) >= 3
+        assert run.left == []
+    config = load_config(demo.folder)
+    assert config.simulated and not (config.imagery or config.weather or config.recipients)
+
+
+def test_it_touches_nothing_of_the_users(demo):
+    assert demo.untouched
+    assert demo.user.sql("SELECT id FROM unit UNION ALL SELECT id FROM run").empty
+
+
+def test_the_commands_that_it_suggests_work(demo):
+    script = re.search(r"To look around:\n(.*)\nFor your own fields:", demo.output, re.S)[1]
+    done = subprocess.run(["sh", "-ec", script], cwd=demo.work, env=demo.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "(5 rows)" in done.stdout and "(SIMULATED data)" in done.stdout
+    assert "Simulated data" in (demo.work / "email.html").read_text()
+    assert EmbeddedServer(demo.folder).process() is None
+
+
+def test_the_failing_fields_are_alerted(demo):
+    failures = DEMO_WORLD.failures.query("year == 2024")
+    with closing(Database(EmbeddedServer(demo.folder).start())) as database, database.transaction() as link:
+        alerted = read_frame(link, "SELECT unit FROM open_alerts WHERE rule = 'canopy'")
+    assert failures["unit"].isin(alerted["unit"]).sum() == 3
+
+
+def test_a_folder_that_is_not_the_demos_is_refused(home):
+    config = (home.path / "yieldops.toml").read_text()
+    assert "not the demo's" in home("demo", "--folder", home.path, code=2)
+    assert (home.path / "yieldops.toml").read_text() == config
