@@ -24,6 +24,7 @@ from yieldops.cli import (
     serve,
     show,
     status,
+    web,
 )
 from yieldops.cli.output import warn
 from yieldops.errors import YieldOpsError
@@ -40,6 +41,7 @@ app.command()(database.init)
 app.command("import")(imports.import_)
 app.command()(run.run)
 app.command()(serve.serve)
+app.command()(web.web)
 app.command()(status.status)
 app.command()(show.show)
 app.command()(doctor.doctor)

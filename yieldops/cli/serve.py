@@ -1,27 +1,53 @@
 """`yieldops serve`."""
 
 import os
-from contextlib import chdir
+import re
+from contextlib import ExitStack, chdir
 from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from yieldops.cli.output import tell
+from yieldops.cli.web import DEFAULT_HOST, DEFAULT_PORT, Host, Port
 
 
-def serve() -> None:
-    """Run the weekly schedule until stopped."""
+def serve(
+    host: Host = DEFAULT_HOST,
+    port: Port = DEFAULT_PORT,
+    no_web: Annotated[bool, typer.Option("--no-web", help="Run only the schedule.")] = False,
+) -> None:
+    """Run the weekly schedule and the web map until stopped."""
     from flows.server import prefect_server
     from tasks.workspace import Workspace
 
     workspace = Workspace()
     home, schedule = workspace.home, workspace.config.schedule
     os.environ["YIELDOPS_HOME"] = str(home)
-    # Prefect's runs import from the working folder, where a user's own db.py or flows/ would be executed.
-    empty = home / "empty"
-    empty.mkdir(mode=0o500, exist_ok=True)
-    with chdir(empty), prefect_server(home, scheduling=True):
+    with ExitStack() as stack:
+        if not no_web:
+            from yieldops.web.server import WebServer
+
+            tell(stack.enter_context(WebServer(workspace, host, port).in_background()).announcement)
+        # Prefect's runs import from the working folder, where a user's own db.py or flows/ would be executed.
+        empty = home / "empty"
+        empty.mkdir(mode=0o500, exist_ok=True)
+        stack.enter_context(chdir(empty))
+        own_prefect = not os.environ.get("PREFECT_API_URL")
+        stack.enter_context(prefect_server(home, scheduling=True))
         from flows.deployments import serve_schedules
 
+        _tell_prefect(own_prefect)
         next_run = schedule.last_due(schedule.now()) + timedelta(weeks=1)
         tell(f"Runs every {next_run:%A at %H:%M} ({schedule.timezone.key}); a missed week is caught up now.")
         tell("Stop with Ctrl-C.")
         serve_schedules(schedule, home.name)
+
+
+def _tell_prefect(own: bool) -> None:
+    address = re.sub(r"//.*@", "//", os.environ["PREFECT_API_URL"]).removesuffix("/api")
+    login = (
+        f" (log in as yieldops:PASSWORD, from {Path(os.environ['PREFECT_HOME'], 'password')})" if own else ""
+    )
+    tell(f"Prefect: {address}{login}")

@@ -1,0 +1,84 @@
+"""A home's forecasts, units and alerts as GeoDataFrames, for notebooks. It only reads."""
+
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from geopandas import GeoDataFrame, GeoSeries
+
+from db import web_records
+from db.web_records import Subject, Wanted
+from tasks.workspace import Workspace
+from yieldops.config import CONFIG_NAME, home_folder
+from yieldops.errors import InputError
+
+Box = tuple[float, float, float, float]
+
+
+class Home:
+    """The home in a folder; by default the one that `yieldops` uses.
+
+    `within` is the id of a farm or region, and `bbox` is west, south, east and north in degrees.
+    """
+
+    def __init__(self, folder: str | Path | None = None) -> None:
+        home = Path(folder).expanduser().resolve() if folder else home_folder()
+        if not (home / CONFIG_NAME).exists():
+            raise InputError(f"{home} is not a YieldOps home; make one with `yieldops init`")
+        self._workspace = Workspace(home)
+
+    def forecasts(
+        self,
+        *,
+        unit: str | None = None,
+        within: str | None = None,
+        bbox: Box | None = None,
+        crop: str | None = None,
+        year: int | None = None,
+        as_of: date | str | None = None,
+        history: bool = False,
+    ) -> GeoDataFrame:
+        """Each unit's newest forecast, or the one that stood on `as_of`. With `history`, every week's."""
+        day = pd.Timestamp(as_of).date() if as_of else None
+        table = self._records(
+            "forecasts", crop, unit=unit, within=within, bbox=bbox, year=year, as_of=day, history=history
+        )
+        table["quantiles_kg_ha"] = [
+            [float(number) for number in text.strip("{}").split(",")] for text in table["quantiles_kg_ha"]
+        ]
+        return table
+
+    def units(self, *, within: str | None = None, bbox: Box | None = None) -> GeoDataFrame:
+        """Fields, farms and regions."""
+        return self._records("units", None, within=within, bbox=bbox)
+
+    def alerts(
+        self,
+        *,
+        unit: str | None = None,
+        within: str | None = None,
+        bbox: Box | None = None,
+        crop: str | None = None,
+        year: int | None = None,
+        ended: bool = False,
+    ) -> GeoDataFrame:
+        """The open alerts; with `ended`, also those that recovered or closed."""
+        state = None if ended else "open"
+        return self._records("alerts", crop, unit=unit, within=within, bbox=bbox, year=year, state=state)
+
+    def sql(self, query: str, **values: Any) -> pd.DataFrame:
+        """A query with `:name` parameters. A result with a `geometry` column is a GeoDataFrame."""
+        with self._workspace.transaction() as connection:
+            table = web_records.read_only_frame(connection, query, **values)
+        return _with_shapes(table) if "geometry" in table else table
+
+    def _records(self, subject: Subject, crop: str | None, **filters: Any) -> GeoDataFrame:
+        wanted = Wanted(subject, crop=crop and self._workspace.config.crop_called(crop), **filters)
+        with self._workspace.transaction() as connection:
+            return _with_shapes(web_records.frame(connection, wanted))
+
+
+def _with_shapes(table: pd.DataFrame) -> GeoDataFrame:
+    shapes = GeoSeries.from_wkb(table["geometry"].to_numpy(object, na_value=None), crs=4326)
+    return GeoDataFrame(table.assign(geometry=shapes))

@@ -1,0 +1,1 @@
+"""The web map, its pages, the JSON API and the printed report."""

@@ -1,0 +1,153 @@
+"""The JSON and GeoJSON API."""
+
+import json
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.openapi.utils import get_openapi
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from db import web_records
+from db.web_records import Subject, Wanted
+from tasks.workspace import Workspace
+
+LARGEST_PAGE = 10_000
+
+_JSON_TYPES: dict[str, dict[str, Any]] = {
+    "boolean": {"type": ["boolean", "null"]},
+    "integer": {"type": ["integer", "null"]},
+    "smallint": {"type": ["integer", "null"]},
+    "bigint": {"type": ["integer", "null"]},
+    "double precision": {"type": ["number", "null"]},
+    "double precision[]": {"type": "array", "items": {"type": "number"}},
+    "date": {"type": ["string", "null"], "format": "date"},
+    "timestamp with time zone": {"type": ["string", "null"], "format": "date-time"},
+    "text": {"type": ["string", "null"]},
+}
+
+router = APIRouter(prefix="/api")
+
+
+class UnitQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    unit: str | None = Field(None, description="Only the unit with this id.")
+    within: str | None = Field(None, description="Only this farm or region, and the units below it.")
+    kind: Literal["field", "region"] | None = Field(None, description="field or region.")
+    bbox: str | None = Field(None, description="Only units that touch west,south,east,north, in degrees.")
+    format: Literal["json", "geojson"] = Field("json", description="json, or geojson for outlines too.")
+    limit: int = Field(1000, ge=1, le=LARGEST_PAGE, description=f"Records in a page, up to {LARGEST_PAGE:,}.")
+    after: int = Field(0, ge=0, lt=2**63, description="Where the page starts. Follow `next` instead.")
+
+    @field_validator("bbox")
+    @classmethod
+    def _check_bbox(cls, bbox: str) -> str:
+        sides = [float(side) for side in bbox.split(",")]
+        if len(sides) != 4 or not (-180 <= sides[0] <= sides[2] <= 180 and -90 <= sides[1] <= sides[3] <= 90):
+            raise ValueError("bbox must be west,south,east,north in degrees")
+        return bbox
+
+
+class SeasonQuery(UnitQuery):
+    crop: str | None = Field(None, description="Only this crop.")
+    year: int | None = Field(None, ge=1900, le=2200, description="Only this harvest year.")
+
+
+class ForecastQuery(SeasonQuery):
+    as_of: date | None = Field(None, description="The forecasts that stood on this day.")
+    history: bool = Field(False, description="Every week's forecast, not only the newest.")
+
+
+class AlertQuery(SeasonQuery):
+    state: Literal["open", "recovered", "closed", "all"] = Field(
+        "open", description="open, recovered, closed or all."
+    )
+
+
+@router.get("/forecasts", operation_id="forecasts")
+def forecasts(request: Request, query: Annotated[ForecastQuery, Query()]) -> Response:
+    """Each unit's newest forecast, with its 80% interval."""
+    return _answer(request, "forecasts", query)
+
+
+@router.get("/units", operation_id="units")
+def units(request: Request, query: Annotated[UnitQuery, Query()]) -> Response:
+    """Fields, farms and regions."""
+    return _answer(request, "units", query)
+
+
+@router.get("/alerts", operation_id="alerts")
+def alerts(request: Request, query: Annotated[AlertQuery, Query()]) -> Response:
+    """Alerts, with the evidence of their last check."""
+    return _answer(request, "alerts", query)
+
+
+@router.get("/openapi.json", include_in_schema=False)
+def openapi(request: Request) -> dict[str, Any]:
+    """Records are described from the comments of their views, so the two cannot drift apart."""
+    schema = get_openapi(title="YieldOps", version="1", routes=request.app.routes)
+    with request.app.state.workspace.transaction() as connection:
+        for operations in schema["paths"].values():
+            record = {
+                column.name: _JSON_TYPES[column.type] | {"description": column.description}
+                for column in web_records.columns(connection, operations["get"]["operationId"])
+            }
+            operations["get"]["responses"]["200"]["content"] = _page_schemas(record)
+    return schema
+
+
+def _page_schemas(properties: dict[str, Any]) -> dict[str, Any]:
+    record = {"type": "object", "properties": properties}
+    feature = {
+        "type": "object",
+        "properties": {"geometry": {"type": ["object", "null"]}, "properties": record},
+    }
+    following = {"type": ["string", "null"], "description": "The path of the next page; null on the last."}
+    return {
+        media_type: {
+            "schema": {
+                "type": "object",
+                "properties": {name: {"type": "array", "items": items}, "next": following},
+            }
+        }
+        for media_type, name, items in (
+            ("application/json", "items", record),
+            ("application/geo+json", "features", feature),
+        )
+    }
+
+
+def _answer(request: Request, subject: Subject, query: UnitQuery) -> Response:
+    workspace: Workspace = request.app.state.workspace
+    wanted, shapes = _wanted(workspace, subject, query), query.format == "geojson"
+    with workspace.transaction() as connection:
+        found = web_records.page(connection, wanted, query.after, query.limit + 1, shapes=shapes)
+    page, following = found[: query.limit], None
+    if len(found) > len(page):
+        following = f"/api/{subject}?{request.url.include_query_params(after=page[-1].cursor).query}"
+    # The database has written each record as JSON, which is only joined here.
+    if shapes:
+        features = ",".join(
+            f'{{"type":"Feature","id":{row.cursor},'
+            f'"geometry":{row.geometry or "null"},"properties":{row.record}}}'
+            for row in page
+        )
+        body = f'"type":"FeatureCollection","features":[{features}]'
+    else:
+        body = f'"items":[{",".join(row.record for row in page)}]'
+    return Response(
+        f'{{{body},"next":{json.dumps(following)}}}',
+        media_type="application/geo+json" if shapes else "application/json",
+    )
+
+
+def _wanted(workspace: Workspace, subject: Subject, query: UnitQuery) -> Wanted:
+    filters = query.model_dump(exclude={"format", "limit", "after"}, exclude_none=True)
+    if query.bbox:
+        filters["bbox"] = tuple(map(float, query.bbox.split(",")))
+    if "crop" in filters:
+        filters["crop"] = workspace.config.crop_called(filters["crop"])
+    if filters.get("state") == "all":
+        del filters["state"]
+    return Wanted(subject, **filters)

@@ -1,0 +1,80 @@
+"""Serving the app on a port, alone or beside the schedule."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Thread
+
+import uvicorn
+
+from tasks.workspace import Workspace
+from yieldops.errors import InputError, YieldOpsError
+from yieldops.web.app import create_app
+from yieldops.web.guard import PASSWORD_VARIABLE, is_loopback
+
+SHORTEST_PASSWORD = 12
+
+
+class WebServer:
+    """It takes its port at once, so that a port in use is told before anything else starts."""
+
+    def __init__(self, workspace: Workspace, host: str, port: int) -> None:
+        self.password = _password(host)
+        self.listener = _listen(host, port)
+        name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        self.url = f"http://{f'[{name}]' if ':' in name else name}:{self.listener.getsockname()[1]}"
+        self.server = uvicorn.Server(
+            uvicorn.Config(
+                create_app(workspace, self.password),
+                log_level="warning",
+                lifespan="off",
+                ws="none",
+                proxy_headers=False,
+                server_header=False,
+                timeout_graceful_shutdown=5,
+            )
+        )
+
+    @property
+    def announcement(self) -> str:
+        login = f" (log in with any user name and {PASSWORD_VARIABLE})" if self.password else ""
+        return f"Map: {self.url}{login}"
+
+    def run(self) -> None:
+        """Until stopped."""
+        self.server.run([self.listener])
+
+    @contextmanager
+    def in_background(self) -> Iterator["WebServer"]:
+        thread = Thread(target=self.run, name="web", daemon=True)
+        thread.start()
+        try:
+            yield self
+        finally:
+            self.server.should_exit = True
+            thread.join()
+
+
+def _password(host: str) -> str | None:
+    password = os.environ.get(PASSWORD_VARIABLE) or None
+    if password is None and not is_loopback(host):
+        raise InputError(f"other machines can reach {host}, so it needs a login: set {PASSWORD_VARIABLE}")
+    if password and len(password) < SHORTEST_PASSWORD:
+        raise InputError(f"{PASSWORD_VARIABLE} must have at least {SHORTEST_PASSWORD} characters")
+    return password
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0].lower()
+        raise YieldOpsError(
+            f"cannot listen on {host}:{port}: {cause}; try another --host or --port"
+        ) from None
+    # Connections inherit this. Without it, each small answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
