@@ -12,6 +12,8 @@ import rasterio
 import shapely
 from typer.testing import CliRunner
 
+from db.connection import execute
+from db.outbox import alerts_for
 from tasks.harvest import import_harvests
 from tasks.imports import import_files
 from tasks.map_inputs import MapInputs
@@ -37,6 +39,22 @@ from yieldops.maps.zones import weak_zones
 from yieldops.season.crops import CROPS
 
 TODAY = date(2024, 1, 1)
+ALERT_ON_DELL = """
+    WITH clock AS (
+        INSERT INTO alert_clock (calendar, kind, year, checked_on, ends_on, units_by_parent)
+        VALUES ('soybean/US', 'field', 2023, '2023-09-12', '2023-11-29', '{}') RETURNING id, checked_on
+    ), opened AS (
+        INSERT INTO alert (unit_id, crop, year, season, rule, clock_id, opened_on, checked_on, state,
+            severity, verdict, announced_shortfall, shortfall, value, expected, weight, reference)
+        SELECT unit.id, 'soybean', 2023, '', 'canopy', clock.id, checked_on, checked_on, 'open', 'warning',
+               'drift', 0.2, 0.2, 0.6, 0.75, 1, 'neighbours'
+        FROM unit, clock WHERE key = 'Dell' RETURNING id, opened_on, severity
+    ), event AS (
+        INSERT INTO alert_event (alert_id, as_of, event, severity)
+        SELECT id, opened_on, 'opened', severity FROM opened RETURNING id
+    )
+    INSERT INTO delivery (recipient, event_id) SELECT 'farmer', id FROM event
+"""
 
 
 def command(home, *arguments):
@@ -200,3 +218,12 @@ def test_the_flow_maps_the_latest_checkpoint_once(home):
     refresh_maps.fn(second)
     assert (first.done, second.done) == (["Mapped 4 fields as of 2023-07-30"], [])
     assert set(home.sql("SELECT kind FROM field_map WHERE as_of = '2023-07-30'")["kind"]) == {"yield"}
+
+
+def test_a_new_alert_gets_a_map_and_names_its_weak_part(home):
+    with home.database.transaction() as connection:
+        execute(connection, ALERT_ON_DELL)
+    refresh_maps.fn(Run(home.workspace, 0, date(2023, 9, 12), live=False, send=False))
+    with home.database.transaction() as connection:
+        [alert] = alerts_for(connection, "farmer", None).itertuples()
+    assert (alert.unit, alert.zone_kind, alert.zone_part) == ("Dell", "yield", "north-east")

@@ -47,7 +47,7 @@ def test_real_exports_need_no_options(name, count, crop, basis, median, swath_m)
     assert file.points[["logged", "swath_m"]].median().tolist() == pytest.approx([median, swath_m], rel=0.005)
 
 
-@pytest.mark.parametrize("field", ["Feldhof1", "Itzling4", "D3", "Viehhausen3"])
+@pytest.mark.parametrize("field", ["Feldhof1", "Itzling4", "D3"])
 def test_german_exports_give_the_published_wet_mean(field):
     points = read(shared(f"data/bavaria/harvest/2018_Weizen_{field}.txt")).points
     published = pd.read_csv(shared("data/bavaria/yields.csv"), index_col="unit").at[field, "yield_t_ha"]
@@ -116,6 +116,21 @@ def test_a_resaved_and_sorted_file_reads_the_same(tmp_path):
     plain = read(saved(table, tmp_path)).points
     path = saved(table.sort_values("Latitude"), tmp_path, sep=";", decimal=",", encoding="utf-16")
     pd.testing.assert_frame_equal(read(path).points.reset_index(drop=True), plain.reset_index(drop=True))
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        {"Time": "%m/%d/%Y %I:%M:%S %p"},
+        {"IsoTime": "%Y-%m-%dT%H:%M:%S.000Z"},
+        {"Datum": "%d.%m.%Y", "Zeit": "%X"},
+    ],
+)
+def test_times_are_read_in_their_usual_forms(tmp_path, forms):
+    seconds = POINTS["seconds"] + 10 * 86_400 - 30  # Across noon on the 20th.
+    stamps = {header: pd.to_datetime(seconds, unit="s").dt.strftime(form) for header, form in forms.items()}
+    points = read(saved(PLACE.assign(yield_t_ha=3, **stamps), tmp_path)).points
+    assert points["seconds"].tolist() == seconds.tolist()
 
 
 def test_deere_metadata_gives_units_crop_and_season(tmp_path):

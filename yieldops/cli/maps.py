@@ -1,7 +1,7 @@
 """`yieldops map`."""
 
 import re
-from datetime import date, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -50,7 +50,7 @@ def validate(
     workspace = Workspace()
     if crop and not (crop := find_crop(crop, workspace.config.crops)):
         raise InputError(f"--crop must be one of {', '.join(workspace.config.crops)}")
-    inputs = MapInputs(workspace, date.today())
+    inputs = MapInputs(workspace, workspace.today())
     validation, unused = validate_maps(inputs, on, crop)
     _show_scores(
         validation, workspace.config, f"scenes known by {on}" if on else "scenes before each harvest"
@@ -84,10 +84,10 @@ def predict(
     from tasks.maps import Mapper
     from tasks.workspace import Workspace
 
-    day = as_of.date() if as_of else date.today()
-    if day > date.today():
-        raise InputError(f"--as-of {day} is in the future")
     workspace = Workspace()
+    day = as_of.date() if as_of else workspace.today()
+    if day > workspace.today():
+        raise InputError(f"--as-of {day} is in the future")
     inputs = MapInputs(workspace, day)
     made = Mapper(inputs).map_of(unit, year)
     name = re.sub(r"[^\w-]+", "_", made.field.unit)[:80]

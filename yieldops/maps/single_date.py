@@ -54,32 +54,32 @@ def correlations(cells: pd.DataFrame) -> pd.DataFrame:
     return (shared / spread.where(spread > 1e-9)).div(spread["observed_kg_ha"], axis=0).filter(like=".")
 
 
-def best_stage(cells: pd.DataFrame) -> int:
-    """The stage whose indices go most closely with yield."""
-    strength = correlations(cells).mean().abs().fillna(0)
-    return max(STAGES, key=lambda stage: sum(strength[f"{name}.{stage}"] for name in TEN_INDICES))
-
-
 def predict_single_date(training: pd.DataFrame, wanted: pd.DataFrame) -> dict[str, np.ndarray]:
     """Both scenarios' yields for `wanted`. The date and the settings are chosen on `training` alone."""
-    indices = [f"{name}.{stage}" for stage in [best_stage(training)] for name in TEN_INDICES]
+    sample = thinned(training, TUNING_CELLS)
+    stages = [[f"{name}.{stage}" for name in TEN_INDICES] for stage in STAGES]
+    indices = min(stages, key=lambda names: min(_errors(sample, names, DEPTHS[:1], ROUNDS[:1]).values()))
     ground = list(training.filter(regex=r"^(soil|terrain)\."))
     predicted = {}
     for scenario, with_ground in SCENARIOS.items():
         names = indices + ground * with_ground
-        depth, rounds = _tune(thinned(training, TUNING_CELLS), names)
+        errors = _errors(sample, names, DEPTHS, ROUNDS)
+        depth, rounds = min(errors, key=errors.__getitem__)
         inputs, target = training[names].to_numpy(), training["observed_kg_ha"].to_numpy()
         trees = grow_trees(inputs, target, None, rounds, max_depth=depth, **_SETTINGS)
         predicted[scenario] = trees.inplace_predict(wanted[names].to_numpy())
     return predicted
 
 
-def _tune(cells: pd.DataFrame, names: list[str]) -> tuple[int, int]:
+def _errors(
+    cells: pd.DataFrame, names: list[str], depths: tuple[int, ...], counts: tuple[int, ...]
+) -> dict[tuple[int, int], float]:
+    """The squared error on fields left out, for each depth and count of trees."""
     inputs, target = cells[names].to_numpy(), cells["observed_kg_ha"].to_numpy()
-    errors = dict.fromkeys(product(DEPTHS, ROUNDS), 0.0)
-    for out, depth in product(field_folds(cells, INNER_FOLDS), DEPTHS):
-        trees = grow_trees(inputs[~out], target[~out], None, max(ROUNDS), max_depth=depth, **_SETTINGS)
-        for rounds in ROUNDS:
-            predicted = trees.inplace_predict(inputs[out], iteration_range=(0, rounds))
-            errors[depth, rounds] += ((predicted - target[out]) ** 2).sum()
-    return min(errors, key=errors.__getitem__)
+    errors = dict.fromkeys(product(depths, counts), 0.0)
+    for out, depth in product(field_folds(cells, INNER_FOLDS), depths):
+        trees = grow_trees(inputs[~out], target[~out], None, max(counts), max_depth=depth, **_SETTINGS)
+        for count in counts:
+            predicted = trees.inplace_predict(inputs[out], iteration_range=(0, count))
+            errors[depth, count] += ((predicted - target[out]) ** 2).sum()
+    return errors

@@ -1,9 +1,12 @@
 """When each reading was taken."""
 
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from yieldops.files.dates import DAY, dates
 from yieldops.files.harvest.headers import HarvestColumns
@@ -11,7 +14,7 @@ from yieldops.files.harvest.headers import HarvestColumns
 DAY_S = 86_400
 GPS_EPOCH_S = (date(1980, 1, 6) - date(1970, 1, 1)).days * DAY_S
 _COUNT = r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?|\d{1,3}(?:[,. ]\d{3})+"
-_TIME_OF_DAY = r"(?i)(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?) ?([ap]m)?"
+_TIME_OF_DAY = r"(?P<hour>\d{1,2}):(?P<minute>\d\d):(?P<second>\d\d(?:[.,]\d+)?) ?(?P<half>[apAP][mM])?"
 
 
 def read_times(columns: HarvestColumns) -> tuple[pd.Series, pd.Series]:
@@ -30,14 +33,20 @@ def read_times(columns: HarvestColumns) -> tuple[pd.Series, pd.Series]:
 
 
 def _stamps(columns: HarvestColumns, name: str, days: pd.Series) -> tuple[pd.Series, pd.Series]:
-    codes, distinct = columns.cells(name).factorize()
-    text = pd.Series(distinct).astype("str")
-    if days.isna().all() and not text.str.fullmatch(_TIME_OF_DAY).all():
-        days = dates(columns.table, columns.found[name].header, columns.options.date_order)
-    parts = text.str.extract(_TIME_OF_DAY)
-    hour, minute, second = (parts[i].str.replace(",", ".").astype(float) for i in range(3))
-    hour = hour.where(parts[3].isna(), hour % 12 + 12 * parts[3].str.lower().eq("pm"))
-    of_day = np.append(3600 * hour + 60 * minute + second, np.nan)[codes]
+    table, header = columns.table, columns.found[name].header
+    text = columns.cells(name).astype("str")
+    if days.isna().all() and not text.dropna().str.fullmatch(_TIME_OF_DAY).all():
+        # Without their times, a million stamps are a few distinct days.
+        dated = table.cells.assign(**{header: text.str.replace(f"[T ,_]*{_TIME_OF_DAY}.*", "", regex=True)})
+        days = dates(replace(table, cells=dated), header, columns.options.date_order)
+    parts = pc.extract_regex(pa.array(text.str.replace(",", ".").str.lower()), _TIME_OF_DAY)
+    hour, minute, second = (
+        pc.struct_field(parts, part).cast(pa.float64()).to_numpy(zero_copy_only=False)
+        for part in ("hour", "minute", "second")
+    )
+    half = pc.struct_field(parts, "half").to_pandas()
+    hour = np.where(half.isin(["am", "pm"]), hour % 12 + 12 * half.eq("pm"), hour)
+    of_day = 3600 * hour + 60 * minute + second
     return days, (days - pd.Timestamp(0)).dt.total_seconds().fillna(0) + of_day
 
 
