@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 
 from yieldops.models.forecasts import HIGH, LOW
-from yieldops.models.learners import LEARNERS
 from yieldops.models.validation import VALIDATED_FROM
 
-GOOD_FAITH_SEASONS, GOOD_FAITH_RATIO = 2, 0.7
-"""The preferred learner starts with this many imagined seasons at this share of its rival's squared error."""
-LEAST_SKILL = 0.05
+GOOD_FAITH, GOOD_FAITH_SD = 0.25, 0.2
+"""The preferred learner's gain over a rival before any evidence, as the log of a ratio of squared errors."""
+LEAST_GAIN = 0.02
 GROWTH = 0.3
 """A forecast far from trend is less sure: this share of the departure counts as spread."""
 PRIOR_HALF_WIDTH = 1.5
@@ -18,17 +17,18 @@ HALF_LIFE_SEASONS = 5
 
 
 def choose(errors: dict[str, pd.Series]) -> str:
-    """The first learner, unless a later one has done better. Each series is indexed by year."""
+    """The first learner, unless its record shows no gain over the best of the rest. Each series is indexed by year."""
     preferred, *rivals = errors
     loss = pd.DataFrame({name: (error**2).groupby(level=0).mean() for name, error in errors.items()})
     loss = loss.dropna(subset=preferred)
     if len(loss) < VALIDATED_FROM or not rivals:
         return preferred
-    ratio = loss[preferred].sum() / (loss[rivals].sum().min() + 1e-9)
-    ratio = (len(loss) * ratio + GOOD_FAITH_SEASONS * GOOD_FAITH_RATIO) / (len(loss) + GOOD_FAITH_SEASONS)
-    if ratio < 1 - (0 if LEARNERS[preferred].is_baseline else LEAST_SKILL):
-        return preferred
-    return choose({name: errors[name] for name in rivals})
+    rival = choose({name: errors[name] for name in rivals})
+    gains = np.log((loss[rival] + 1) / (loss[preferred] + 1))
+    # Calm seasons cannot show what a model is worth in a drought, so a mixed record does not unseat it.
+    doubt = (gains.var() + GOOD_FAITH_SD**2 / len(gains)) / len(gains)
+    gain = np.average([gains.mean(), GOOD_FAITH], weights=[1 / doubt, 1 / GOOD_FAITH_SD**2])
+    return preferred if gain > LEAST_GAIN else rival
 
 
 def error_size(rows: pd.DataFrame, forecast: pd.Series) -> pd.Series:

@@ -21,7 +21,6 @@ MOST_FEATURES = 24
 LEAST_SHARE_OF_TREND = 0.05
 ROUNDS = 2
 DISTINCT_VALUES = 100
-LUCK = 0.5
 
 
 class Fit(Stored):
@@ -100,7 +99,7 @@ def fit(ground: Ground, name: str) -> Fit | None:
     sample = _Sample.of(ground)
     if learner.is_baseline:
         problem = Problem.without_terms(sample.departures, sample.patterns, np.zeros(len(ground.years), bool))
-        variances = solve(problem, PRIOR_VARIANCES, np.empty(0), ROUNDS + 2, learn=True).variances
+        variances = solve(problem, PRIOR_VARIANCES, np.empty(0), 2 * ROUNDS, learn=True).variances
         return Fit(learner=name, scale_kg_ha=sample.scale_kg_ha, variances=variances)
     if (scales := Scales.fit(ground, sample.units)) is None:
         return None
@@ -135,10 +134,11 @@ def fit(ground: Ground, name: str) -> Fit | None:
         response = Response(terms=terms, coefficients=solution.coefficients)
         left = left - problem.terms @ solution.coefficients
     if learner.tree_rounds:
+        # Half of each season's luck stays in: with all of it, trees learn seasons; with none, little.
         trees = Trees.fit(
             conditions,
             rows,
-            left - solution.lasting - LUCK * (solution.level - solution.lasting),
+            left - (solution.lasting + solution.level) / 2,
             learner.tree_settings,
             learner.tree_rounds,
         )
