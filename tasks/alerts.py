@@ -81,12 +81,12 @@ def _note_silence(connection: Connection, run: Run) -> None:
 
 
 def _stale_sources(connection: Connection, run: Run) -> list[Notice]:
-    """Only sources that some growing unit depends on can be stale."""
+    """Only sources that some growing unit depends on can be stale. A fallback is idle by design."""
     kinds, scenes = notices.growing_kinds(connection, run.as_of), notices.newest_scenes(connection, run.as_of)
     newest = {
         f"Imagery from {catalogue.sensor}": scenes.get(catalogue.sensor)
         for catalogue in run.config.imagery
-        if kinds.intersection(catalogue.kinds)
+        if kinds.intersection(catalogue.kinds) and catalogue.fallback_for is None
     }
     if run.config.weather and kinds and (weather := notices.fetched_weather(connection, run.as_of)).cells:
         newest["Weather"] = weather.newest

@@ -210,12 +210,14 @@ def test_operators_hear_of_a_problem_once_and_of_its_end(farm, mail):
 
 
 def test_unseen_fields_a_stale_source_and_a_mistyped_farm_are_told_once(farm, mail):
-    farm.recipients(office=mail.url + '\nparents = ["Hmoe farm"]\n[[imagery]]\nurl = "http://127.0.0.1"')
+    source = '\n[[imagery]]\nurl = "http://127.0.0.1"'
+    fallback = source + '\nsensor = "landsat"\nfallback_for = "sentinel-2"'
+    farm.recipients(office=mail.url + '\nparents = ["Hmoe farm"]' + source + fallback)
     farm.run(sunday(2))
     farm.run(sunday(3))
     (text,) = texts(mail)
     assert "Unseen fields in Home farm: 2 of 2 fields" in text and "Unseen fields in Low farm: 1 of 1" in text
-    assert "Imagery from sentinel-2: Nothing has arrived" in text
+    assert "Imagery from sentinel-2: Nothing has arrived" in text and "landsat" not in text
     assert "No farm, region or field is called Hmoe farm" in text
 
 
