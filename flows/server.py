@@ -26,6 +26,8 @@ _CALM = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "DO_NOT_TRACK": "1",
+    # A busy SQLite answers 503; this waits it out for about eight minutes.
+    "PREFECT_CLIENT_MAX_RETRIES": "8",
 }
 
 

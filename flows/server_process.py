@@ -36,7 +36,9 @@ def main(port: int, scheduling: bool) -> None:
 
     if not scheduling:
         asyncio.run(_create_tables())
-    uvicorn.run(create_app(ephemeral=not scheduling), host="127.0.0.1", port=port, log_level="warning")
+    # A single run needs none of the background services, whose writes can lock it out of SQLite.
+    app = create_app(ephemeral=not scheduling, webserver_only=not scheduling)
+    uvicorn.run(app, host="127.0.0.1", port=port, log_level="warning")
 
 
 if __name__ == "__main__":

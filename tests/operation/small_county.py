@@ -1,12 +1,12 @@
 """A few made-up regions with yields and one feature: the cheapest home that gives forecasts and alerts."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
 
 
-def fill(home, last_year=2020, regions=8):
+def fill(home, last_year=2020, seen_on=date(2020, 5, 20), regions=8):
     """Rain decides the yield, and `last_year` is dry."""
     random = np.random.default_rng(0)
     units = pd.DataFrame({"unit": [f"R{number}" for number in range(regions)], "kind": "region"})
@@ -19,7 +19,10 @@ def fill(home, last_year=2020, regions=8):
         "yields": rows.assign(yield_t_ha=10 + wetness + random.normal(0, 0.1, len(rows))).query(
             "year < @last_year"
         ),
-        "features": rows.assign(known_on=[date(year, 5, 20) for year in rows["year"]], rain=300 + 50 * wetness),
+        "features": rows.assign(
+            known_on=[seen_on - timedelta(365.25 * (last_year - year)) for year in rows["year"]],
+            rain=300 + 50 * wetness,
+        ),
     }
     for kind, table in tables.items():
         table.to_csv(home.path / f"{kind}.csv", index=False)

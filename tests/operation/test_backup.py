@@ -71,7 +71,9 @@ def test_every_view_column_is_described(home):
 
 
 def test_a_corrected_crop_takes_its_forecasts_away(home):
-    harvests = pd.DataFrame({"unit": "F", "crop": "corn", "year": [2012, 2015, 2017], "yield_t_ha": [9, 10, 11]})
+    harvests = pd.DataFrame(
+        {"unit": "F", "crop": "corn", "year": [2012, 2015, 2017], "yield_t_ha": [9, 10, 11]}
+    )
     harvests.to_csv(home.path / "yields.csv", index=False)
     (home.path / "units.csv").write_text("unit,kind,latitude,longitude\nF,field,42,-93\n")
     home("import", "units", "units.csv", "--crop", "corn", "--year", 2020)

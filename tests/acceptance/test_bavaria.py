@@ -1,0 +1,53 @@
+"""One real season of 31 fields, replayed week by week."""
+
+from datetime import date, timedelta
+
+import pandas as pd
+import pytest
+
+from tests.shared_data import shared
+
+MID_JUNE = date(2018, 6, 17)
+WEEKS = [MID_JUNE + timedelta(weeks=week) for week in range(-17, 10)]
+
+
+@pytest.fixture(scope="module", params=["with dates", "without dates"])
+def season(request, new_home):
+    """The home after the replay, and what a user saw in mid-June."""
+    home = new_home()
+    seasons = pd.read_csv(shared("data/bavaria/seasons.csv"))
+    if request.param == "without dates":
+        seasons = seasons.drop(columns=["sown_on", "harvested_on"])
+    seasons.to_csv(home.path / "seasons.csv", index=False)
+    home("import", "units", shared("data/bavaria/units.geojson"))
+    home("import", "seasons", "seasons.csv")
+    home("import", "weather", shared("data/bavaria/weather.csv"))
+    home("import", "scenes", shared("data/bavaria/scenes/items.json"))
+    for day in WEEKS:
+        assert home.run(day).problems == []
+        if day == MID_JUNE:
+            alerted, status = home.sql("SELECT unit FROM open_alerts")["unit"], home("status")
+    return home, alerted, status
+
+
+def test_fields_alerted_in_mid_june_go_on_to_yield_less(season):
+    _, alerted, _ = season
+    yields = pd.read_csv(shared("data/bavaria/yields.csv"))
+    flagged = yields["unit"].isin(alerted)
+    rest = yields[~flagged].groupby("crop")["yield_t_ha"].mean()
+
+    assert 2 <= len(alerted) <= 10
+    assert (yields["yield_t_ha"] / yields["crop"].map(rest))[flagged].mean() <= 0.92
+
+
+def test_nothing_is_raised_for_snow_or_harvest(season):
+    home, _, _ = season
+    opened = home.sql("SELECT opened_on FROM alert_history")["opened_on"]
+    assert opened.between("2018-04-01", "2018-06-30").all(), opened.tolist()
+
+
+def test_it_says_why_there_is_no_yield_number(season):
+    home, _, status = season
+    assert home.sql("SELECT unit FROM forecast_history").empty
+    assert "No yield number for 31 units" in status
+    assert "yieldops import yields" in status
