@@ -166,7 +166,7 @@ def test_short_records_get_a_wide_unvalidated_range(units, seasons):
     table = forecasts.table
     assert set(table["validation"]) == {"validated" if seasons > 3 else "unvalidated"}
     if seasons <= 3:
-        assert (table["high_kg_ha"] - table["forecast_kg_ha"] >= 0.249 * table["trend_kg_ha"]).all()
+        assert (table["high_kg_ha"] - table["low_kg_ha"] >= 0.499 * table["trend_kg_ha"]).all()
 
 
 ODD_PANELS = {

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-DRIFT_FROM = 0.5
-WATCH_FROM = 0.3
+DRIFT_FROM = 0.4
+WATCH_FROM = 0.25
 """Probabilities of a shortfall. The gap between them keeps an alert from opening and closing weekly."""
 
 

@@ -135,6 +135,10 @@ class Scales(Stored):
         """Value, normal, nearby and site."""
         return np.split(measured.astype(float), len(self.names) * np.arange(1, 4), axis=-1)
 
+    def seen(self, measured: np.ndarray) -> np.ndarray:
+        """Whether a row has any value of its own."""
+        return np.isfinite(measured[..., : len(self.names)]).any(axis=-1)
+
     def conditions(self, measured: np.ndarray) -> Conditions:
         """A unit without a value is taken to depart from its normal as its neighbours do."""
         value, normal, nearby, site = self.parts(measured)

@@ -9,15 +9,13 @@ from yieldops.models.validation import VALIDATED_FROM
 GOOD_FAITH, GOOD_FAITH_SD = 0.25, 0.2
 """The preferred learner's gain over a rival before any evidence, as the log of a ratio of squared errors."""
 LEAST_GAIN = 0.02
-GROWTH = 0.3
-"""A forecast far from trend is less sure: this share of the departure counts as spread."""
-PRIOR_HALF_WIDTH = 1.5
-"""In `error_size`s."""
-HALF_LIFE_SEASONS = 5
+PRIOR_HALF_WIDTH = 1.0
+"""In `Fit.error_size`s. It counts as one season."""
+HALF_LIFE_SEASONS = 3
 
 
 def choose(errors: dict[str, pd.Series]) -> str:
-    """The first learner, unless its record shows no gain over the best of the rest. Each series is indexed by year."""
+    """The first learner, unless it shows no gain over the best of the rest. Errors are indexed by year."""
     preferred, *rivals = errors
     loss = pd.DataFrame({name: (error**2).groupby(level=0).mean() for name, error in errors.items()})
     loss = loss.dropna(subset=preferred)
@@ -29,11 +27,6 @@ def choose(errors: dict[str, pd.Series]) -> str:
     doubt = (gains.var() + GOOD_FAITH_SD**2 / len(gains)) / len(gains)
     gain = np.average([gains.mean(), GOOD_FAITH], weights=[1 / doubt, 1 / GOOD_FAITH_SD**2])
     return preferred if gain > LEAST_GAIN else rival
-
-
-def error_size(rows: pd.DataFrame, forecast: pd.Series) -> pd.Series:
-    """What a forecast's error is proportional to, in kg/ha."""
-    return np.hypot(rows["spread_kg_ha"], GROWTH * (forecast - rows["trend_kg_ha"]))
 
 
 def half_width(errors: pd.Series) -> float:

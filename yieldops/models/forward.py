@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from yieldops.models.evidence import choose, error_size, half_width
-from yieldops.models.fitting import Fit, fit
+from yieldops.models.evidence import choose, half_width
+from yieldops.models.fit import Fit
+from yieldops.models.fitting import Fitter
 from yieldops.models.ground import Ground
 from yieldops.models.history import History
 from yieldops.models.learners import AUTO, DEFAULT_BASELINE, LEARNERS, candidates
@@ -35,7 +36,8 @@ def replay(panel: Panel, years: list[int], learner: str) -> Iterator[Issued]:
         if history is None:
             continue
         ground = Ground(history)
-        fits = {name: fitted for name in names if (fitted := fit(ground, name))}
+        fitter = Fitter(ground)
+        fits = {name: fitted for name in names if (fitted := fitter.fit(name))}
         rows = {name: fitted.rows(ground, [-1])[0] for name, fitted in fits.items()}
         if year in years:
             model = _judged(fits, {name: _errors(tried, name, history) for name in fits}, learner)
@@ -45,7 +47,7 @@ def replay(panel: Panel, years: list[int], learner: str) -> Iterator[Issued]:
 
 def _attempt(fitted: Fit, rows: pd.DataFrame) -> pd.DataFrame:
     forecast = fitted.forecast(rows)
-    return pd.DataFrame({"forecast": forecast, "size": error_size(rows, forecast)})
+    return pd.DataFrame({"forecast": forecast, "size": fitted.error_size(rows, forecast)})
 
 
 def _errors(tried: dict[int, dict[str, pd.DataFrame]], name: str, history: History) -> pd.DataFrame:

@@ -23,7 +23,7 @@ class Learner:
 
 AUTO, DEFAULT, DEFAULT_BASELINE = "auto", "process+xgboost", "recent-harvests"
 LEARNERS = {
-    DEFAULT: Learner("curves", 60, {"max_depth": 4, "eta": 0.05, "min_child_weight": 20, "lambda": 20}),
+    DEFAULT: Learner("curves", 60, {"max_depth": 4, "eta": 0.05, "min_child_weight": 50, "lambda": 100}),
     "process": Learner("curves"),
     "ridge": Learner("lines"),
     "xgboost": Learner(None, 150, {"max_depth": 4, "eta": 0.05, "min_child_weight": 5, "lambda": 10}),

@@ -95,7 +95,7 @@ class _Posterior:
         self.problem, self.variances, self.block_variances = problem, variances, block_variances
         self.shapes = _shapes(problem.explained)
         covariance = {
-            scope: sum(size * self.shapes[name] for name, size in sizes.items()) * np.ones(1)
+            scope: np.sum([size * self.shapes[name] for name, size in sizes.items()], axis=0)
             for scope, sizes in variances.items()
         }
         known, departures = np.isfinite(problem.departures), np.nan_to_num(problem.departures)
@@ -169,13 +169,16 @@ class _Posterior:
         # Exact for the shared parts; for the own part, the fitted columns are taken to use all rows evenly.
         left = 1 - freedom / max(np.isfinite(self.problem.departures).sum(), 1)
         seen["own"], expected["own"] = self.pull.T @ self.pull, left * self.own_precision.sum(axis=0)
+        # Where single units drift, so does what they share, though few seasons could show it.
+        drift = {"drift": self.variances["own"]["drift"]}
+        priors = {
+            scope: sizes | drift if scope in _SHARED_ROWS else sizes
+            for scope, sizes in PRIOR_VARIANCES.items()
+        }
         variances = {
             scope: {
                 name: float(
-                    (
-                        size**2 * (seen[scope] * self.shapes[name]).sum()
-                        + PRIOR_WEIGHT * PRIOR_VARIANCES[scope][name]
-                    )
+                    (size**2 * (seen[scope] * self.shapes[name]).sum() + PRIOR_WEIGHT * priors[scope][name])
                     / (size * (expected[scope] * self.shapes[name]).sum() + PRIOR_WEIGHT)
                 )
                 for name, size in sizes.items()

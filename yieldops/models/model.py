@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from yieldops.models.confidence import judge, season_state
-from yieldops.models.evidence import error_size
-from yieldops.models.fitting import Fit
+from yieldops.models.fit import Fit
 from yieldops.models.forecasts import Forecasts
 from yieldops.models.ground import Ground
 from yieldops.models.history import History
@@ -59,7 +58,9 @@ class SeasonModel(Stored):
     def numbers(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The forecasts with their `basis`, and the quantiles."""
         forecast, trend, blind = self.fit.forecast(rows), rows["trend_kg_ha"], self._blind(rows)
-        half_width = error_size(rows, forecast) * np.where(blind, self.blind_half_width, self.half_width)
+        half_width = self.fit.error_size(rows, forecast) * np.where(
+            blind, self.blind_half_width, self.half_width
+        )
         least = 0 if self.validated else UNVALIDATED_HALF_WIDTH
         table, quantiles = distribution(forecast, trend, half_width.clip(lower=least * trend).to_numpy())
         return table.assign(basis=np.where(blind, "baseline", "model")), quantiles

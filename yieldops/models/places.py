@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-NEIGHBOURS = 12
+NEIGHBOURS = 16
 PATTERNS = 20
 LANDMARKS = 200
 REACH = 0.5

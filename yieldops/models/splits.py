@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from yieldops.errors import InputError
-from yieldops.models.evidence import error_size, half_width
-from yieldops.models.fitting import Fit, fit
+from yieldops.models.evidence import half_width
+from yieldops.models.fit import Fit
+from yieldops.models.fitting import Fitter
 from yieldops.models.forward import Issued
 from yieldops.models.ground import Ground
 from yieldops.models.history import History
@@ -85,7 +86,7 @@ def _forecast_hidden(
     seasons = np.flatnonzero(wanted.any(axis=0)).tolist()
     if not seasons:
         return None
-    fitted = next(fitted for name in candidates(learner) if (fitted := fit(ground, name)))
+    fitted = next(filter(None, map(Fitter(ground).fit, candidates(learner))))
     tables = zip(seasons, fitted.rows(ground, seasons), strict=True)
     return fitted, {int(ground.years[season]): rows[wanted[:, season]] for season, rows in tables}
 
@@ -95,5 +96,7 @@ def _errors(history: History, fitted: Fit, seasons: dict[int, pd.DataFrame]) -> 
     for year, rows in seasons.items():
         forecast = fitted.forecast(rows)
         observed = history.yields[history.units.index.get_indexer(rows.index), year - history.years[0]]
-        errors.append(((forecast - observed) / error_size(rows, forecast)).set_axis([year] * len(rows)))
+        errors.append(
+            ((forecast - observed) / fitted.error_size(rows, forecast)).set_axis([year] * len(rows))
+        )
     return pd.concat(errors)

@@ -70,7 +70,7 @@ def _borrowed_level(
 ) -> np.ndarray:
     """For short histories: allow for the seasons a unit happened to have, and lean towards its neighbours."""
     total = weights.sum(axis=1)
-    season = np.nan_to_num(places.mean_around(residual, weights))
+    season = np.nan_to_num(places.mean_around(residual, weights > 0))
     luck = (weights * season).sum(axis=1) / total.clip(1e-9)
     noise = (weights * (residual - season) ** 2).sum() / total.sum()
     gap = places.around(level - luck) - (level - luck)

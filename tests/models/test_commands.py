@@ -1,0 +1,79 @@
+"""`backtest`, `rollup` and `models`, on a few simulated counties in a real database."""
+
+import pandas as pd
+import pytest
+
+from tests.models.panels import simulated
+
+DAY = "2019-06-02"
+"""The first checkpoint, so that a run trains one model."""
+
+
+def import_table(home, kind, table):
+    table.assign(crop="corn").to_csv(home.path / f"{kind}.csv", index=False)
+    home("import", kind, f"{kind}.csv")
+
+
+@pytest.fixture(scope="module")
+def counties(new_home):
+    home, panel = new_home(), simulated(8, 6)
+    features = panel.features.reset_index()
+    import_table(home, "units", panel.units.drop(columns="area_ha").reset_index())
+    state = pd.DataFrame({"unit": ["east"], "year": 2018, "yield_kg_ha": 9000, "harvested_ha": 6000})
+    import_table(home, "yields", pd.concat([panel.yields.drop(columns="known_on"), state]))
+    import_table(home, "features", features.assign(known_on=features["year"].astype(str) + "-05-20"))
+    assert home.run(DAY).problems == []
+    return home
+
+
+def test_backtest_prints_both_lenses_stores_them_and_matches_the_run(counties):
+    printed = counties(
+        "backtest", "--crop", "maize", "--on", "06-02", "--years", "2017-2019", "--out", "b.csv"
+    )
+    assert all(
+        words in printed
+        for words in ("24 harvests in 3 unseen seasons", "random", "5-year-mean", "Trend's bias")
+    )
+    stored = counties.sql("SELECT lens FROM model_skill WHERE model_id IS NULL ORDER BY 1")
+    assert stored["lens"].tolist() == ["forward", "random"]
+    written = pd.read_csv(counties.path / "b.csv").query("year == 2019")
+    issued = counties.sql(
+        "SELECT forecast_kg_ha, observed_kg_ha, low_kg_ha FROM forecast_outcomes ORDER BY unit"
+    )
+    assert written[list(issued)].to_numpy() == pytest.approx(issued.to_numpy(), abs=0.1)
+
+
+def test_backtest_names_what_is_wrong(counties):
+    assert "2012-2020" in counties("backtest", "--crop", "corn", "--years", "2020-2012", code=2)
+    assert "choose from 2015-2019" in counties("backtest", "--crop", "corn", "--years", "1999", code=2)
+
+
+def test_rollup_gives_production_only_where_the_parents_area_is_known(counties):
+    assert "unknown" in counties("rollup", "--out", "r.csv")
+    table = pd.read_csv(counties.path / "r.csv").set_index("unit")
+    assert table.loc["east", "production_t"] == pytest.approx(
+        6 * table.loc["east", "forecast_kg_ha"], rel=1e-4
+    )
+    assert table["production_t"].isna().to_dict() == {"east": False, "west": True}
+
+
+def test_a_model_is_replaced_rolled_back_and_released_while_the_record_stands(counties):
+    def in_use():
+        counties.run(DAY)
+        query = "SELECT DISTINCT model_id FROM current_forecasts JOIN forecast_lineage USING (forecast_id)"
+        return counties.sql(query)["model_id"].item()
+
+    first, record = in_use(), counties.sql("SELECT * FROM issued_skill")
+    assert "none to go back to" in counties("models", "rollback", first, code=2)
+    correction = {"unit": ["u000001"], "year": 2017, "yield_kg_ha": 7000, "known_on": "2019-01-01"}
+    import_table(counties, "yields", pd.DataFrame(correction))
+    second = in_use()
+    assert second != first
+
+    assert f"Pinned model {first}" in counties("models", "rollback", second)
+    assert in_use() == first
+    assert "held back by a pin" in counties("models", "list")
+    counties("models", "unpin", first)
+    assert in_use() == second
+    pd.testing.assert_frame_equal(counties.sql("SELECT * FROM issued_skill"), record)
+    assert "replayed" in counties("models", "record")

@@ -1,0 +1,104 @@
+"""A fitted learner: the inputs it needs of a history, and the yields it makes of them."""
+
+import numpy as np
+import pandas as pd
+
+from yieldops.models.conditions import Scales
+from yieldops.models.ground import Ground
+from yieldops.models.learners import LEARNERS
+from yieldops.models.mixed import PRIOR_VARIANCES, Problem, Variances, solve
+from yieldops.models.response import Response
+from yieldops.models.stored import Array, Stored
+from yieldops.models.trees import Trees
+
+LEAST_SHARE_OF_TREND = 0.05
+GROWTH = 0.3
+"""A forecast far from trend is less sure: this share of the departure counts as spread."""
+LEARNING_SEASONS = 3
+"""With so few seasons to learn from, a model's squared error is taken to be twice what it will become."""
+
+
+class Fit(Stored):
+    """A fitted learner. It holds nothing about single units: `rows` works that out from a history."""
+
+    learner: str
+    seasons: int
+    scale_kg_ha: float = 1.0
+    variances: Variances = PRIOR_VARIANCES
+    scales: Scales | None = None
+    relevance: Array | None = None
+    response: Response | None = None
+    trees: Trees | None = None
+
+    def rows(self, ground: Ground, seasons: list[int]) -> list[pd.DataFrame]:
+        """What `forecast` needs of every unit, for each of some seasons of the ground."""
+        tables = [ground.baselines(season) for season in seasons]
+        if LEARNERS[self.learner].copies:
+            return tables
+        measured = self.scales.measure(ground) if self.scales else []
+        level = self._levels(ground, measured) * self.scale_kg_ha
+        tables = [
+            table.assign(level_kg_ha=level[:, season]) for table, season in zip(tables, seasons, strict=True)
+        ]
+        if self.scales is None:
+            return tables
+        return [
+            pd.concat(
+                [table, pd.DataFrame(measured[season], table.index, self.scales.columns, float)], axis=1
+            )
+            for table, season in zip(tables, seasons, strict=True)
+        ]
+
+    def _levels(self, ground: Ground, measured: list[np.ndarray]) -> np.ndarray:
+        """What each unit's harvests, and its neighbours', leave unexplained that will last."""
+        departures = ground.departures_kg_ha / self.scale_kg_ha
+        explained, usual = np.zeros(len(ground.years), bool), np.zeros((len(departures), 1))
+        if self.scales:
+            seen = np.column_stack([self.scales.seen(season) for season in measured])
+            explained = explained_seasons(seen)
+            if self.response:
+                parts = np.stack(
+                    [self.response.parts(self.scales.conditions(season)) for season in measured], axis=1
+                )
+                usual = usual_terms(parts, seen)[:, :, 1]
+                departures = departures - (parts.sum(axis=-1) - usual) * explained
+        problem = Problem.without_terms(departures, ground.places.patterns, explained)
+        return solve(problem, self.variances, np.empty(0), 1, learn=False).level - usual
+
+    def forecast(self, rows: pd.DataFrame) -> pd.Series:
+        """In kg/ha."""
+        copies, trend = LEARNERS[self.learner].copies, rows["trend_kg_ha"]
+        forecast = rows[copies] if copies else trend + rows["level_kg_ha"]
+        if self.scales:
+            conditions = self.scales.conditions(self.scales.read(rows))
+            forecast = forecast + self.scale_kg_ha * sum(part.of(conditions) for part in self._parts)
+        return forecast.clip(lower=LEAST_SHARE_OF_TREND * trend)
+
+    def error_size(self, rows: pd.DataFrame, forecast: pd.Series) -> pd.Series:
+        """What a forecast's error is proportional to, in kg/ha."""
+        size = np.hypot(rows["spread_kg_ha"], GROWTH * (forecast - rows["trend_kg_ha"]))
+        return size * np.sqrt(1 + LEARNING_SEASONS / self.seasons)
+
+    def shares(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Each feature's part in the forecasts, in kg/ha."""
+        if self.scales is None:
+            return pd.DataFrame(index=rows.index)
+        conditions = self.scales.conditions(self.scales.read(rows))
+        shares = sum(part.shares(conditions) for part in self._parts)
+        return pd.DataFrame(self.scale_kg_ha * shares, index=rows.index, columns=self.scales.names)
+
+    @property
+    def _parts(self) -> list[Response | Trees]:
+        return [part for part in (self.response, self.trees) if part]
+
+
+def explained_seasons(seen: np.ndarray) -> np.ndarray:
+    """The seasons with features. The last counts always, so that training never depends on it."""
+    return np.append(seen[:, :-1].any(axis=0), True)
+
+
+def usual_terms(terms: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Each unit's mean over the earlier seasons in which it was seen: its trend already holds that much."""
+    past = seen[:, :-1]
+    weights = np.where(past.any(axis=1, keepdims=True), past, past.any(axis=0) | ~past.any()).astype(float)
+    return (weights / weights.sum(axis=1, keepdims=True))[:, None, :] @ terms[:, :-1]
