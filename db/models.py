@@ -64,6 +64,7 @@ def add_model(
     role: str,
     digest: str,
     promoted: bool,
+    provisional: bool,
     run_id: int,
     last_batch_id: int | None,
 ) -> int:
@@ -72,9 +73,9 @@ def add_model(
             connection,
             """
             INSERT INTO model (calendar, kind, as_of, role, learner, training_digest, artifact, promoted,
-                               validation_run_id, run_id, last_batch_id)
+                               provisional, validation_run_id, run_id, last_batch_id)
             VALUES (:calendar, :kind, :as_of, :role, :learner, :digest, :artifact, :promoted,
-                    :validation_id, :run_id, :last_batch_id)
+                    :provisional, :validation_id, :run_id, :last_batch_id)
             RETURNING id
             """,
             **asdict(slot),
@@ -83,6 +84,7 @@ def add_model(
             digest=digest,
             artifact=trained.model.to_bytes(),
             promoted=promoted,
+            provisional=provisional,
             validation_id=add_validation(connection, slot, trained.model.learner, trained.validation),
             run_id=run_id,
             last_batch_id=last_batch_id,
@@ -91,9 +93,9 @@ def add_model(
 
 
 def current_model(connection: Connection, slot: Slot, role: str) -> Row[Any] | None:
-    """The `id`, `artifact` and `validation_run_id` of a slot's newest promoted model."""
+    """The `id`, `artifact`, `validation_run_id` and `provisional` of a slot's newest promoted model."""
     query = f"""
-        SELECT id, artifact, validation_run_id FROM model
+        SELECT id, artifact, validation_run_id, provisional FROM model
         WHERE {_IN_SLOT} AND role = :role AND promoted ORDER BY id DESC LIMIT 1
         """
     return next(iter(rows(connection, query, **asdict(slot), role=role)), None)

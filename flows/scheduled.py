@@ -4,8 +4,10 @@ from prefect import flow
 from prefect.deployments import run_deployment
 from prefect.runtime import deployment
 
+from tasks.run import PartlyFailed, Run
 from tasks.upkeep import deliver_waiting, report_lost_database, send_heartbeat, weekly_run_is_due
 from yieldops.errors import DatabaseError
+from yieldops.progress import say
 
 
 @flow(name="yieldops-this-week", persist_result=False)
@@ -14,7 +16,12 @@ def this_week() -> None:
     if weekly_run_is_due():
         from flows.weekly import weekly
 
-        weekly()
+        try:
+            run = weekly()
+        except PartlyFailed as failure:
+            _log(failure.run)
+            raise
+        _log(run)
 
 
 @flow(name="yieldops-retraining", persist_result=False)
@@ -42,3 +49,8 @@ def health() -> None:
     if due:
         run_deployment(f"{this_week.name}/{deployment.name}", timeout=0, as_subflow=False)
     send_heartbeat()
+
+
+def _log(run: Run) -> None:
+    for line in [f"Weekly run of {run.as_of}", *run.done, *(f"Problem: {text}" for text in run.problems)]:
+        say(line)

@@ -61,6 +61,8 @@ model = Table(
     required("training_digest", Text),
     required("artifact", LargeBinary),
     required("promoted", Boolean),
+    # Trained while a source was failing, so its successor replaces it without a contest.
+    required("provisional", Boolean, server_default="false"),
     link("validation_run"),
     link("run"),
     link("batch", "last_batch_id", nullable=True),

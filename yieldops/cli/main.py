@@ -1,9 +1,11 @@
 """The `yieldops` command. Each command imports what it needs when it runs, so that the rest start fast."""
 
 import gc
+import logging
 import sys
 import tempfile
 import traceback
+import warnings
 
 import typer
 
@@ -19,6 +21,7 @@ from yieldops.cli import (
     models,
     psql,
     regions,
+    report,
     rollup,
     run,
     serve,
@@ -46,6 +49,7 @@ app.command()(status.status)
 app.command()(show.show)
 app.command()(doctor.doctor)
 app.command()(exports.export)
+app.command()(report.report)
 app.command()(rollup.rollup)
 app.command()(backtest.backtest)
 app.command()(run.reproduce)
@@ -60,6 +64,10 @@ app.add_typer(database.app, name="db")
 def main() -> None:
     # Collecting less often takes a fifth off the time that the large libraries need to load.
     gc.set_threshold(200_000)
+    # What users need to know is told in our own words, never in a library's log or warning.
+    logging.getLogger().addHandler(logging.NullHandler())
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
     try:
         app(prog_name="yieldops")
     except YieldOpsError as error:
