@@ -22,8 +22,10 @@ def model_for(
     with run.transaction() as connection:
         if trained:
             current = current_model(connection, slot, role)
-            promoted = current is None or replaces(
-                trained.validation, read_validation(connection, current.validation_run_id)
+            promoted = (
+                current is None
+                or current.provisional
+                or replaces(trained.validation, read_validation(connection, current.validation_run_id))
             )
             add_model(
                 connection,
@@ -32,6 +34,7 @@ def model_for(
                 role=role,
                 digest=digest,
                 promoted=promoted,
+                provisional=bool(run.problems),
                 run_id=run.id,
                 last_batch_id=last_batch(connection, slot.as_of),
             )
