@@ -111,14 +111,14 @@ def last_sunday(day: date) -> date:
 
 
 _AREAS = {
-    "US": (-125.0, 24.5, -66.5, 49.5),
-    "Europe": (-11.0, 35.9, 41.0, 66.0),
-    "North China Plain": (110.0, 31.0, 123.0, 41.0),
+    "US": [(-125.0, 24.5, -66.5, 49.5)],
+    "Europe": [(-11.0, 35.9, 41.0, 66.0), (-18.3, 27.6, -13.3, 29.5)],  # The second is the Canary Islands.
+    "North China Plain": [(110.0, 31.0, 123.0, 41.0)],
 }
 _SUMMER_WEEKS = (22, 26, 30, 34, 38, 42)
 
 CALENDARS: tuple[Calendar, ...] = tuple(
-    Calendar(crop=crop, area=area, bbox=_AREAS[area], sowing=sowing, harvest=harvest, checkpoints=weeks)
+    Calendar(crop=crop, area=area, bbox=bbox, sowing=sowing, harvest=harvest, checkpoints=weeks)
     for crop, area, sowing, harvest, weeks in (
         ("corn", "US", "05-01", "10-20", _SUMMER_WEEKS),
         ("corn", "Europe", "04-25", "10-20", _SUMMER_WEEKS),
@@ -134,4 +134,5 @@ CALENDARS: tuple[Calendar, ...] = tuple(
         ("winter_barley", "US", "10-01", "06-20", (10, 14, 18, 22)),
         ("winter_barley", "Europe", "09-25", "07-05", (10, 14, 18, 22, 26)),
     )
+    for bbox in _AREAS[area]
 )
