@@ -121,3 +121,10 @@ def test_last_years_yield_and_production_are_not_leaks(panel):
     last = panel.yields.groupby("unit")[["yield_kg_ha", "harvested_ha"]].shift()
     panel = with_feature(panel, "last_yield", last["yield_kg_ha"])
     assert refuse_leaks(with_feature(panel, "last_production", last.prod(axis=1, skipna=False))) is None
+
+
+def test_weather_that_explains_one_drought_in_a_short_record_is_not_a_leak():
+    panel = simulated(30, 3)
+    drought = panel.yields["year"] == 2018
+    panel = with_yields(panel, 10_000 - 6000 * drought + panel.yields.index % 7 * 10)
+    assert refuse_leaks(with_feature(panel, "rain_mm", 500 - 300 * drought + panel.yields.index % 5)) is None

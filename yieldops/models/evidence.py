@@ -16,13 +16,15 @@ HALF_LIFE_SEASONS = 3
 
 def choose(errors: dict[str, pd.Series]) -> str:
     """The first learner, unless it shows no gain over the best of the rest. Errors are indexed by year."""
-    preferred, *rivals = errors
-    loss = pd.DataFrame({name: (error**2).groupby(level=0).mean() for name, error in errors.items()})
-    loss = loss.dropna(subset=preferred)
-    if len(loss) < VALIDATED_FROM or not rivals:
+    return _best(pd.DataFrame({name: (error**2).groupby(level=0).mean() for name, error in errors.items()}))
+
+
+def _best(loss: pd.DataFrame) -> str:
+    preferred, *rivals = map(str, loss)
+    if loss[preferred].count() < VALIDATED_FROM or not rivals:
         return preferred
-    rival = choose({name: errors[name] for name in rivals})
-    gains = np.log((loss[rival] + 1) / (loss[preferred] + 1))
+    rival = _best(loss[rivals])
+    gains = np.log((loss[rival] + 1) / (loss[preferred] + 1)).dropna()
     # Calm seasons cannot show what a model is worth in a drought, so a mixed record does not unseat it.
     doubt = (gains.var() + GOOD_FAITH_SD**2 / len(gains)) / len(gains)
     gain = np.average([gains.mean(), GOOD_FAITH], weights=[1 / doubt, 1 / GOOD_FAITH_SD**2])

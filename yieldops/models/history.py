@@ -37,6 +37,8 @@ class History:
     @classmethod
     def of(cls, panel: Panel, year: int) -> Self | None:
         """What a run in season `year` could have known, or None if that is no harvest at all."""
+        if not (panel.yields["year"] < year).any():
+            return None
         known = known_yields(panel, year)
         known = known[~flag_outliers(known)]
         units = panel.units[panel.units.index.isin(known.loc[known["yield_kg_ha"] > 0, "unit"])]

@@ -45,11 +45,16 @@ class RegionalModel(Stored):
 
     def snapshot(self, fields: Panel, region_forecasts: pd.DataFrame) -> pd.DataFrame:
         """Everything `predict` needs, for this season's fields whose region has a forecast."""
-        rows = self.rows(fields, fields.year, region_forecasts)
+        rows = self._rows(fields, fields.year, region_forecasts)
         rows = rows[rows.index.isin(fields.status.index)]
         return rows.join(season_state(fields, rows.index))
 
-    def rows(self, fields: Panel, year: int, region_forecasts: pd.DataFrame) -> pd.DataFrame:
+    def forecast_season(self, fields: Panel, year: int, region_forecasts: pd.DataFrame) -> pd.DataFrame:
+        """An earlier season's forecasts, for scoring."""
+        rows = self._rows(fields, year, region_forecasts).assign(progress=np.nan, unseen_days=np.nan)
+        return self.predict(rows).table.assign(learner=self.learner)
+
+    def _rows(self, fields: Panel, year: int, region_forecasts: pd.DataFrame) -> pd.DataFrame:
         parent = fields.units["parent"]
         parent = parent[parent.isin(region_forecasts.index)]
         region = region_forecasts.loc[parent].set_axis(parent.index)
@@ -98,22 +103,19 @@ def train_regional(fields: Panel, regions: Panel) -> Trained[RegionalModel]:
     years = sorted(set(known["year"]))[-VALIDATION_SEASONS:]
     seasons = []
     for year, forecasts in backtest(regions, years).predictions.groupby("year"):
-        model = _fit(fields, regions, year)
-        rows = model.rows(fields, year, forecasts.set_index("unit")).assign(
-            progress=np.nan, unseen_days=np.nan
-        )
+        table = fit_regional(fields, regions, year).forecast_season(fields, year, forecasts.set_index("unit"))
         observed = known[known["year"] == year].set_index("unit")["yield_kg_ha"]
-        seasons.append(
-            held_out(model.predict(rows).table.assign(learner=model.learner), observed, year, fold=year)
-        )
+        seasons.append(held_out(table, observed, year, fold=year))
     validation = Validation.of("forward", seasons)
     validated = (
         validation.scores["seasons"] >= VALIDATED_FROM and validation.scores["rows"] >= VALIDATED_HARVESTS
     )
-    return Trained(_fit(fields, regions, fields.year).model_copy(update={"validated": validated}), validation)
+    return Trained(
+        fit_regional(fields, regions, fields.year).model_copy(update={"validated": validated}), validation
+    )
 
 
-def _fit(fields: Panel, regions: Panel, year: int) -> RegionalModel:
+def fit_regional(fields: Panel, regions: Panel, year: int) -> RegionalModel:
     """A harvest counts once its region's is known too, so a drought is never held against a field."""
     own, official = (
         known[~flag_outliers(known)] for known in (known_yields(fields, year), known_yields(regions, year))
