@@ -8,8 +8,8 @@ from db.connection import Connection
 from db.copy import read_frame
 
 
-def read_units(connection: Connection) -> pd.DataFrame:
-    """Every unit, as `Inputs.units` with its `id`, `boundary_id` and `cell_id`."""
+def read_units(connection: Connection, ids: list[int] | None = None) -> pd.DataFrame:
+    """Every unit, or some, as `Inputs.units` with its `id`, `boundary_id` and `cell_id`."""
     units = read_frame(
         connection,
         """
@@ -19,12 +19,14 @@ def read_units(connection: Connection) -> pd.DataFrame:
         LEFT JOIN unit parent ON parent.id = u.parent_id
         LEFT JOIN boundary b ON b.id = u.boundary_id
         LEFT JOIN weather_cell cell ON cell.id = u.cell_id
+        WHERE :ids IS NULL OR u.id = ANY(:ids)
         """,
+        ids=ids,
     )
     return units.set_index("unit").sort_index()
 
 
-def read_claims(connection: Connection) -> pd.DataFrame:
+def read_claims(connection: Connection, ids: list[int] | None = None) -> pd.DataFrame:
     """Every statement that a unit grows a crop, for `resolve_seasons`."""
     return read_frame(
         connection,
@@ -40,7 +42,9 @@ def read_claims(connection: Connection) -> pd.DataFrame:
                   UNION ALL SELECT unit_id, crop, year, season, known_on FROM feature) AS reported
             GROUP BY unit_id, crop, year, season
         ) AS claim JOIN unit u ON u.id = claim.unit_id
+        WHERE :ids IS NULL OR claim.unit_id = ANY(:ids)
         """,
+        ids=ids,
     )
 
 

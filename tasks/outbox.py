@@ -142,7 +142,7 @@ def _waiting(
         track_records(harvest_outcomes(connection, news["checked_on"].max().date())) if len(news) else {}
     )
     situation = Situation(alerts, problems, outbox.watched_units(connection), outbox.read_places(connection))
-    say = Wording(config.crops, recipient.units or config.units, records)
+    say = Wording(config.crops, recipient.units or config.units, records, config.web.url)
     return compose(situation, recipient, say, simulated=config.simulated), delivery_ids
 
 

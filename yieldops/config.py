@@ -19,6 +19,7 @@ from yieldops.season.calendars import CALENDARS, Calendar, PlainName
 from yieldops.season.crops import CROPS, Crop, find_crop
 from yieldops.sources.catalogues import Catalogue, CropMap, Elevation
 from yieldops.sources.settings import FluorescenceSettings, UsdaSettings, WeatherSettings
+from yieldops.web_settings import WebSettings
 
 CONFIG_NAME = "yieldops.toml"
 
@@ -32,6 +33,7 @@ class Config(BaseModel):
     units: UnitSystem = "metric"
     simulated: bool = False
     """Labels every message and page as simulated."""
+    dask_scheduler: str | None = Field(default=None, pattern=r"^(tcp|tls)://[^\s@/]+:\d+$")
     imagery: tuple[Catalogue, ...] = ()
     crop_map: CropMap | None = None
     elevation: Elevation | None = None
@@ -39,6 +41,7 @@ class Config(BaseModel):
     usda: UsdaSettings = UsdaSettings()
     fluorescence: FluorescenceSettings | None = None
     schedule: Schedule = Field(default_factory=Schedule)
+    web: WebSettings = WebSettings()
     recipients: tuple[Recipient, ...] = ()
     crops: dict[PlainName, Crop] = {}
     """The built-in crops, with the user's changes and additions."""

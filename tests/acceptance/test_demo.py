@@ -103,6 +103,12 @@ def test_the_commands_that_it_suggests_work(demo):
     assert EmbeddedServer(demo.folder).process() is None
 
 
+def test_it_writes_an_outlook_and_says_how_to_open_the_map(demo):
+    outlook = demo.folder / "outlook.html"
+    assert outlook.as_uri() in demo.output and "Simulated data" in outlook.read_text()
+    assert re.search(rf"YIELDOPS_HOME={re.escape(str(demo.folder))} \S+ web$", demo.output, re.M)
+
+
 def test_the_failing_fields_are_alerted(demo):
     failures = DEMO_WORLD.failures.query("year == 2024")
     with closing(Database(EmbeddedServer(demo.folder).start())) as database, database.transaction() as link:

@@ -47,6 +47,7 @@ def unit_card(alerts: pd.DataFrame, places: Places, say: Wording) -> Card:
         lead=say.change(first),
         facts=[fact for fact in facts if fact[1]],
         charts=[_chart(row, say) for row in rows if isinstance(row.curve, dict)],
+        link=say.link("unit", id=first.unit),
     )
 
 
@@ -88,6 +89,7 @@ def event_card(place: str, alerts: pd.DataFrame, watched: pd.Series, places: Pla
         lead=" ".join(_event_lead(rows, len(units), say) for rows in (forecasts, canopies) if len(rows)),
         facts=[fact for fact in facts if fact[1]],
         charts=[_chart(row, say, example=True) for row in nearest.itertuples()],
+        link=say.link("", farm=None if place == EVERYWHERE else place),
     )
 
 

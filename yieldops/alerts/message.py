@@ -32,6 +32,8 @@ class Card:
     lead: str
     facts: list[tuple[str, str]]
     charts: list[Chart] = field(default_factory=list)
+    link: str = ""
+    """The unit's page, or the map of an event."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from yieldops.alerts.track_record import ENOUGH_ALERTS, TrackRecord
 from yieldops.models.forecasts import SHORTFALL
 from yieldops.quantities import HA_PER_ACRE, UnitSystem, YieldUnit
 from yieldops.season.crops import Crop
+from yieldops.web_settings import page_path
 
 NAME_LENGTH = 60
 STANDS_OUT = 0.15
@@ -55,6 +56,12 @@ class Wording:
     crops: Mapping[str, Crop]
     system: UnitSystem
     records: Mapping[tuple[str, ...], TrackRecord]
+    web_url: str = ""
+
+    def link(self, page: str, **query: str | None) -> str:
+        # Chat services would take these two for emphasis.
+        path = page_path(page, **query).replace("_", "%5F").replace("~", "%7E")
+        return self.web_url and f"{self.web_url}{path}"
 
     def unit(self, crop: str) -> YieldUnit:
         return YieldUnit.of(self.crops.get(crop), self.system)

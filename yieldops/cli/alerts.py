@@ -32,7 +32,7 @@ def list_alerts(
 
     workspace = Workspace()
     with workspace.transaction() as connection:
-        ids = [_find(connection, text) for text in units] if units else None
+        ids = [find_unit(connection, text).id for text in units] if units else None
         alerts = alert_review.list_alerts(connection, ids, ended=ended, limit=limit)
         notices, waiting = alert_review.open_notices(connection), alert_review.waiting_messages(connection)
     if alerts:
@@ -124,7 +124,9 @@ def ack(units: Units) -> None:
     from tasks.workspace import Workspace
 
     with Workspace().transaction() as connection:
-        counts = {text: alert_review.acknowledge(connection, _find(connection, text)) for text in units}
+        counts = {
+            text: alert_review.acknowledge(connection, find_unit(connection, text).id) for text in units
+        }
     for text, number in counts.items():
         plural = "" if number == 1 else "s"
         tell(f"Acknowledged {number:,} alert{plural} for {text}." if number else f"{text} has no open alert.")
@@ -145,7 +147,7 @@ def mute(
     ends: dict[str, date] = {}
     with Workspace().transaction() as connection:
         for text in units:
-            unit = _find(connection, text)
+            unit = find_unit(connection, text).id
             end = until.date() if until else alert_review.season_end(connection, unit)
             if end is None:
                 raise InputError(f"{text} has no open alert, so say for how long with --until DATE")
@@ -162,7 +164,7 @@ def unmute(units: Units) -> None:
     from tasks.workspace import Workspace
 
     with Workspace().transaction() as connection:
-        ids = {text: _find(connection, text) for text in units}
+        ids = {text: find_unit(connection, text).id for text in units}
         lifted = {text: alert_review.unmute(connection, unit) for text, unit in ids.items()}
         above = {text: alert_review.muted_above(connection, unit) for text, unit in ids.items()}
     for text in ids:
@@ -172,7 +174,7 @@ def unmute(units: Units) -> None:
             tell(f"Unmuted {text}." if lifted[text] else f"{text} was not muted.")
 
 
-def _find(connection: "Connection", text: str) -> int:
+def find_unit(connection: "Connection", text: str) -> Any:
     from db.alert_review import units_called
 
     found = units_called(connection, text)
@@ -181,7 +183,7 @@ def _find(connection: "Connection", text: str) -> int:
     if len(found) > 1:
         keys = ", ".join(unit.key for unit in found[:8])
         raise InputError(f"{len(found):,} units are called {text}; give one of their ids, such as {keys}")
-    return int(found[0].id)
+    return found[0]
 
 
 def _recipient(config: "Config", name: str) -> "Recipient":

@@ -59,6 +59,7 @@ def demo(
         _play(days, services)
         worst = demo_report.tell_forecasts(workspace)
         demo_report.tell_alerts(services)
+        demo_report.write_outlook(workspace)
     demo_report.tell_next_steps(home, worst)
 
 

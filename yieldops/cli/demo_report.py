@@ -12,9 +12,11 @@ from tasks.workspace import Workspace
 from yieldops.cli.alerts import list_alerts
 from yieldops.cli.output import show_table, tell
 from yieldops.cli.status import counted
+from yieldops.cli.web import DEFAULT_HOST, DEFAULT_PORT
 from yieldops.demo.services import Services
 from yieldops.errors import YieldOpsError
 from yieldops.quantities import YieldUnit
+from yieldops.web.report import outlook
 
 FORECASTS_SHOWN = 6
 ALERTS_SHOWN = 12
@@ -47,12 +49,20 @@ def tell_alerts(services: Services) -> None:
     list_alerts(limit=ALERTS_SHOWN)
 
 
+def write_outlook(workspace: Workspace) -> None:
+    path = workspace.home / "outlook.html"
+    path.write_text(outlook(workspace, place=None, crop=None, day=None), encoding="utf-8")
+    tell(f"\nThe farm's SIMULATED outlook, to open in a browser or print: {path.as_uri()}")
+
+
 def tell_next_steps(home: Path, unit: str) -> None:
     command = _command()
     # An inherited database URL would win over the demo's home.
     unset = f"{URL_VARIABLE}= " if os.environ.get(URL_VARIABLE) else ""
     in_demo = f"{unset}YIELDOPS_HOME={shlex.quote(str(home))} {command}"
-    tell("\nThe demo has stopped its servers and kept its simulated data. To look around:\n")
+    tell("\nThe demo has stopped its servers and kept its simulated data.")
+    tell(f"To see it on the map at http://{DEFAULT_HOST}:{DEFAULT_PORT}:\n\n  {in_demo} web")
+    tell("\nTo look around:\n")
     tell(f'  {in_demo} db psql "\n    {EXAMPLE_QUERY}"')
     for arguments in (f"show {unit}", "alerts preview --html email.html", "db stop"):
         tell(f"  {in_demo} {arguments}")

@@ -1,17 +1,47 @@
 """The web application of one home."""
 
-from fastapi import FastAPI
-from fastapi.responses import PlainTextResponse
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.middleware.gzip import GZipMiddleware
 
 from tasks.workspace import Workspace
-from yieldops.web import api
+from yieldops.errors import InputError, YieldOpsError
+from yieldops.web import api, pages
 from yieldops.web.guard import HEALTH_PATH, Guard
+from yieldops.web.rendering import templates
+from yieldops.web.survey import Surveyor
+
+STATIC = Path(__file__).parent / "static"
 
 
 def create_app(workspace: Workspace, password: str | None) -> FastAPI:
-    app = FastAPI(title="YieldOps", openapi_url=None)
+    app = FastAPI(openapi_url=None)
     app.state.workspace = workspace
+    app.state.surveyor = Surveyor(workspace)
+    app.state.templates = templates(workspace.config)
     app.add_api_route(HEALTH_PATH, lambda: PlainTextResponse("ok"), include_in_schema=False)
     app.include_router(api.router)
-    app.add_middleware(Guard, password=password)
+    app.include_router(pages.router)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    for failure in (HTTPException, RequestValidationError, YieldOpsError):
+        app.add_exception_handler(failure, _tell_failure)
+    app.add_middleware(GZipMiddleware, compresslevel=1)
+    app.add_middleware(Guard, password=password, basemap_origin=workspace.config.web.basemap_origin)
     return app
+
+
+def _tell_failure(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        code, cause = error.status_code, error.detail
+    elif isinstance(error, RequestValidationError):
+        code, cause = 422, "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
+    else:
+        code, cause = 400 if isinstance(error, InputError) else 503, str(error)
+    if request.url.path.startswith(("/api/", "/tiles/")):
+        return JSONResponse({"detail": cause}, code)
+    return pages.render(request, "failure", code, cause=cause)

@@ -1,0 +1,58 @@
+"""What the accuracy and status pages show."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from db.connection import Connection, Row, rows
+
+Rows = Sequence[Row[Any]]
+
+
+def scorecards(connection: Connection) -> Rows:
+    """The models in use for each week of each group's latest season, as rows of `model_skill`."""
+    query = """
+        WITH latest AS (
+            SELECT calendar, kind, as_of, season, year,
+                   max(year) OVER (PARTITION BY calendar, kind) AS last_year
+            FROM standing_issue WHERE digest <> ''
+        )
+        SELECT DISTINCT ON (calendar, kind, m.role, as_of) s.*, m.role, latest.season
+        FROM model_skill s
+        JOIN latest USING (calendar, kind, as_of)
+        JOIN (SELECT id, role FROM model) m ON m.id = s.model_id
+        WHERE s.promoted AND year = last_year ORDER BY calendar, kind, m.role, as_of, s.model_id DESC
+        """
+    return rows(connection, query)
+
+
+def scorecard(connection: Connection, validation_id: int) -> Row[Any] | None:
+    query = "SELECT * FROM model_skill WHERE validation_run_id = :id"
+    return next(iter(rows(connection, query, id=validation_id)), None)
+
+
+def scorecards_behind(connection: Connection, unit_ids: list[int], year: int, days: list[date]) -> Rows:
+    """The rows of `model_skill` behind some units' forecasts of some days."""
+    query = """
+        SELECT * FROM model_skill WHERE model_id IN (
+            SELECT model_id FROM forecast WHERE unit_id = ANY(:ids) AND year = :year AND as_of = ANY(:days)
+              AND issue_id IN (SELECT id FROM standing_issue)
+        ) ORDER BY crop, as_of
+        """
+    return rows(connection, query, ids=unit_ids, year=year, days=days)
+
+
+def recent_runs(connection: Connection, count: int) -> Rows:
+    query = (
+        "SELECT id, flow, as_of, live, started_at, finished_at, problems FROM run ORDER BY id DESC LIMIT :n"
+    )
+    return rows(connection, query, n=count)
+
+
+def deliveries(connection: Connection) -> Rows:
+    """For each `recipient`: how many items were `sent`, and when `last_sent_at`."""
+    query = """
+        SELECT recipient, count(*) AS sent, max(sent_at) AS last_sent_at FROM delivery
+        WHERE state = 'sent' GROUP BY recipient ORDER BY recipient
+        """
+    return rows(connection, query)

@@ -1,0 +1,97 @@
+"""What one unit's page shows. Every query is narrowed to the unit, however many there are."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from db.connection import Connection, Row, rows, scalar
+
+Rows = Sequence[Row[Any]]
+
+
+def find_unit(connection: Connection, key: str) -> Row[Any] | None:
+    query = """
+        SELECT u.id, u.key, coalesce(u.name, u.key) AS name, u.kind, b.area_ha, b.latitude, b.longitude,
+               parent.key AS parent, coalesce(parent.name, parent.key) AS parent_name,
+               EXISTS (SELECT FROM unit child WHERE child.parent_id = u.id) AS gathers,
+               (SELECT until FROM alert_mute WHERE unit_id = u.id) AS muted_until
+        FROM unit u
+        LEFT JOIN unit parent ON parent.id = u.parent_id
+        LEFT JOIN boundary b ON b.id = u.boundary_id
+        WHERE u.key = :key
+        """
+    return next(iter(rows(connection, query, key=key)), None)
+
+
+def seasons(connection: Connection, unit_id: int) -> Rows:
+    """Each `year`, `crop` and `season` with its `last_day`. The one with the latest news comes first."""
+    query = """
+        SELECT year, crop, season, max(as_of) AS last_day FROM (
+            SELECT year, crop, season, as_of, true AS telling FROM forecast_history WHERE unit_id = :id
+            UNION ALL SELECT year, crop, season, checked_on, true FROM alert WHERE unit_id = :id
+            UNION ALL SELECT year, crop, season, as_of, canopy <> 'unknown' FROM standing
+                      WHERE unit_id = :id AND crop IS NOT NULL
+        ) AS seen GROUP BY 1, 2, 3 ORDER BY max(as_of) FILTER (WHERE telling) DESC NULLS LAST, 1 DESC, 2, 3
+        """
+    return rows(connection, query, id=unit_id)
+
+
+def alerts(connection: Connection, key: str) -> Rows:
+    query = "SELECT * FROM alert_history WHERE unit = :key ORDER BY state <> 'open', opened_on DESC, rule"
+    return rows(connection, query, key=key)
+
+
+def lineage(connection: Connection, forecast_id: int) -> Row[Any]:
+    return rows(connection, "SELECT * FROM forecast_lineage WHERE forecast_id = :id", id=forecast_id)[0]
+
+
+def harvests(connection: Connection, unit_id: int, crop: str, season: str, day: date) -> pd.Series:
+    """Yields by year, as known on a day."""
+    query = """
+        SELECT DISTINCT ON (year) year, yield_kg_ha FROM yield
+        WHERE unit_id = :id AND crop = :crop AND season = :season AND known_on <= :day
+        ORDER BY year, known_on DESC, batch_id DESC
+        """
+    found = rows(connection, query, id=unit_id, crop=crop, season=season, day=day)
+    return pd.Series({row.year: row.yield_kg_ha for row in found}, dtype=float)
+
+
+def is_observed(connection: Connection, unit_id: int) -> bool:
+    return bool(scalar(connection, "SELECT true FROM observation WHERE unit_id = :id LIMIT 1", id=unit_id))
+
+
+def nearest_growers(connection: Connection, unit: Row[Any], season: Row[Any], count: int) -> list[int]:
+    """The ids of the closest other units of its kind that grow the same crop, among the 2,000 around it."""
+    same = "unit_id = near.id AND crop = :crop AND season = :season AND year = :year"
+    query = f"""
+        SELECT near.id FROM (
+            SELECT unit_id AS id, id AS boundary_id FROM boundary
+            ORDER BY geometry <-> ST_Point(:longitude, :latitude, 4326) LIMIT 2000
+        ) AS near
+        WHERE near.id <> :id AND (
+            SELECT kind = :kind AND boundary_id = near.boundary_id FROM unit WHERE unit.id = near.id
+        ) AND coalesce(
+            (SELECT true FROM standing WHERE {same} LIMIT 1), (SELECT true FROM season WHERE {same} LIMIT 1),
+            (SELECT true FROM forecast WHERE {same} LIMIT 1))
+        LIMIT :count
+        """
+    return [row.id for row in rows(connection, query, **unit._asdict(), **season._asdict(), count=count)]
+
+
+def newest_map(connection: Connection, unit_id: int, year: int, day: date) -> Row[Any] | None:
+    query = """
+        SELECT m.id, m.kind, m.as_of, m.newest_scene_on, m.cell_values, ST_AsBinary(b.geometry) AS outline
+        FROM field_map m JOIN boundary b ON b.id = m.boundary_id
+        WHERE m.unit_id = :id AND m.year = :year AND m.as_of <= :day ORDER BY m.as_of DESC, m.id DESC LIMIT 1
+        """
+    return next(iter(rows(connection, query, id=unit_id, year=year, day=day)), None)
+
+
+def zones(connection: Connection, map_id: int) -> Rows:
+    query = """
+        SELECT rank, part, area_ha, below_pct, latitude, longitude, ST_AsBinary(geometry) AS outline
+        FROM weak_zone WHERE field_map_id = :id ORDER BY rank
+        """
+    return rows(connection, query, id=map_id)

@@ -1,0 +1,127 @@
+"""The charts of a unit's season and of a validation."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from yieldops.quantities import UnitSystem, YieldUnit
+from yieldops.season.calendars import Calendar
+from yieldops.season.inputs import latest_known
+from yieldops.web.plots import Axis, Plot
+
+MOST_DOTS = 2500
+HARVESTS_SHOWN = 25
+FEWEST_NORMAL_YEARS = 3
+MM_PER_INCH = 25.4
+
+
+def forecast_course(forecasts: Sequence[Any], unit: YieldUnit) -> Plot:
+    columns = ["forecast_kg_ha", "low_kg_ha", "high_kg_ha", "trend_kg_ha"]
+    days = pd.to_datetime([row.as_of for row in forecasts])
+    table = pd.DataFrame([[getattr(row, name) for name in columns] for row in forecasts], days, columns)
+    table /= unit.kg_ha
+    across = Axis.of_days(days[0] - timedelta(7), days[-1] + timedelta(7))
+    named = days[::-1][:: len(days) // 7 + 1]
+    across.ticks = {(day - pd.Timestamp(0)).days: f"{day.day} {day:%b}" for day in named}
+    plot = Plot(f"The forecast and its 80% interval by week, in {unit.label}", across, Axis.of_numbers(table))
+    plot.ranges("range", "80% interval", table["low_kg_ha"], table["high_kg_ha"])
+    ends = [days[0] - timedelta(7), days[-1] + timedelta(7)]
+    trend = pd.concat([table["trend_kg_ha"], table["trend_kg_ha"].iloc[[0, -1]].set_axis(ends)]).sort_index()
+    plot.line("usual", "Trend", trend)
+    plot.line("now", "Forecast", table["forecast_kg_ha"])
+    plot.dots("seen", "", table["forecast_kg_ha"])
+    return plot
+
+
+def harvest_history(harvests: pd.Series, forecast: Any, unit: YieldUnit) -> Plot | None:
+    past = harvests[harvests.index >= forecast.year - HARVESTS_SHOWN] / unit.kg_ha
+    if past.empty:
+        return None
+    low, middle, high = (
+        pd.Series({forecast.year: kg_ha / unit.kg_ha})
+        for kg_ha in (forecast.low_kg_ha, forecast.forecast_kg_ha, forecast.high_kg_ha)
+    )
+    years = Axis.of_numbers([*past.index, forecast.year], whole=True)
+    plot = Plot(f"Harvests by year, in {unit.label}", years, Axis.of_numbers(pd.concat([past, low, high])))
+    plot.ranges("range", "", low, high)
+    plot.line("past", "", past)
+    plot.dots("harvest", "Harvests", past)
+    plot.dots("seen", f"{forecast.year} forecast", middle)
+    return plot
+
+
+def canopy_curve(curves: pd.DataFrame) -> Plot | None:
+    """`curves` is one unit's rows of `season_curves`."""
+    table = curves.drop(columns="unit").set_index("date").dropna(how="all")
+    if table.empty:
+        return None
+    days = Axis.of_days(table.index[0], table.index[-1] + timedelta(1))
+    plot = Plot("Greenness this season, against past seasons and neighbours", days, Axis.of_numbers(table))
+    plot.band("normal", "", table["normal_low"], table["normal_high"])
+    plot.line("usual", "Its past seasons", table["normal"])
+    plot.line("near", "Neighbours", table["neighbours"])
+    plot.line("now", "This season", table["value"])
+    plot.dots("seen", "Clear views", table["observed"])
+    return plot
+
+
+def weather_plots(
+    weather: pd.DataFrame, calendar: Calendar, day: date, system: UnitSystem
+) -> dict[str, Plot]:
+    """Rain and heat from the usual sowing on, against earlier years, by title."""
+    year = calendar.year_of(day)
+    days = pd.date_range(calendar.usual_sowing(year), calendar.usual_harvest(year))
+    daily = latest_known(weather[weather["date"] <= weather["known_on"]], ["date"], day).set_index("date")
+    if not daily.index.isin(days).any():
+        return {}
+    starts = np.array(
+        [calendar.usual_sowing(each) for each in range(daily.index.min().year, year + 1)], "M8[D]"
+    )
+    by_year = daily.reindex((np.arange(len(days))[:, None] + starts).ravel())
+    rain, heat = (
+        pd.DataFrame(by_year[name].to_numpy(float).reshape(len(days), -1), days)
+        for name in ("precip_mm", "tmax_c")
+    )
+    rain, heat = rain.cumsum(skipna=False), heat.rolling(7, min_periods=4).mean().where(heat.notna())
+    if system == "us":
+        rain, heat = rain / MM_PER_INCH, heat * 1.8 + 32
+    tables = {
+        f"Rain since the usual sowing, {'inches' if system == 'us' else 'mm'}": rain,
+        f"Daily high, 7-day mean, {'°F' if system == 'us' else '°C'}": heat,
+    }
+    return {
+        title: _against_normal(title, table)
+        for title, table in tables.items()
+        if table.iloc[:, -1].notna().any()
+    }
+
+
+def _against_normal(title: str, years: pd.DataFrame) -> Plot:
+    """The last column is this season. Only years without a gap make the normal."""
+    now, past = years.iloc[:, -1], years.iloc[3:, :-1].dropna(axis="columns")
+    normal = pd.DataFrame(np.nan, past.index, range(3))
+    if past.shape[1] >= FEWEST_NORMAL_YEARS:
+        normal[:] = np.quantile(past, [0.1, 0.5, 0.9], axis=1).T
+    values = Axis.of_numbers(np.append(normal, now))
+    plot = Plot(title, Axis.of_days(years.index[0], years.index[-1]), values, 190)
+    plot.band("normal", "", normal[0], normal[2])
+    plot.line("usual", f"{past.shape[1]} earlier years", normal[1])
+    plot.line("now", "This season", now)
+    return plot
+
+
+def observed_against_forecast(predictions: pd.DataFrame, unit: YieldUnit) -> Plot | None:
+    if predictions.empty:
+        return None
+    rows = predictions.sample(min(len(predictions), MOST_DOTS), random_state=0)
+    inside = rows["observed_kg_ha"].between(rows["low_kg_ha"], rows["high_kg_ha"]).to_numpy()
+    observed = (rows["observed_kg_ha"] / unit.kg_ha).set_axis(rows["forecast_kg_ha"] / unit.kg_ha)
+    axis = Axis.of_numbers([*observed, *observed.index])
+    plot = Plot(f"Harvest (up) against forecast (across), in {unit.label}", axis, axis, 440)
+    plot.dots("hit", "Inside its 80% interval", observed[inside])
+    plot.dots("miss", "Outside it", observed[~inside])
+    plot.line("usual", "A perfect forecast", pd.Series([axis.low, axis.high], [axis.low, axis.high]))
+    return plot

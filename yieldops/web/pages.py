@@ -1,0 +1,158 @@
+"""The pages, the map's tiles, and what can be done with an alert."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from pydantic import Field
+
+from db import alert_review, model_review, status, web_map, web_review, web_unit
+from db.connection import Connection
+from db.models import read_validation
+from db.scene_status import stuck_scenes
+from tasks.workspace import Workspace
+from yieldops.errors import InputError
+from yieldops.models.validation import VALIDATED_FROM
+from yieldops.quantities import YieldUnit
+from yieldops.web import api, charts, tiles
+from yieldops.web.story import tell_story
+from yieldops.web.survey import SORTS, Choice, Survey
+from yieldops.web_settings import page_path
+
+ROWS_PER_PAGE = 50
+RUNS_SHOWN, RECORD_SHOWN = 12, 60
+DEEPEST_ZOOM = 16
+
+router = APIRouter(include_in_schema=False)
+
+
+class ListChoice(Choice):
+    sort: Literal["worst", "risk", "best", "area", "name"] = "worst"
+    page: int = Field(1, ge=1, le=10**6)
+
+
+class UnitChoice(Choice):
+    id: str
+
+
+def render(request: Request, name: str, code: int = 200, **values: Any) -> HTMLResponse:
+    return HTMLResponse(request.app.state.templates.get_template(f"{name}.html").render(**values), code)
+
+
+@router.get("/")
+def map_page(request: Request, choice: Annotated[ListChoice, Query()]) -> Response:
+    survey: Survey = request.app.state.surveyor.survey(choice)
+    pages = max(1, -(-len(survey.table) // ROWS_PER_PAGE))
+    page = min(choice.page, pages)
+    rows = survey.table.loc[survey.ordered(choice.sort)[(page - 1) * ROWS_PER_PAGE :][:ROWS_PER_PAGE]]
+    with _workspace(request).transaction() as connection:
+        handled = web_map.handled_units(connection, rows["unit_id"].tolist())
+    return render(
+        request,
+        "map",
+        asked=choice,
+        survey=survey,
+        rows=list(rows.itertuples()),
+        handled=handled,
+        page=page,
+        pages=pages,
+        sorts=SORTS,
+        settings=_workspace(request).config.web,
+        deepest_zoom=DEEPEST_ZOOM,
+    )
+
+
+@router.get("/tiles/{z}/{x}/{y}.mvt")
+def tile(
+    request: Request,
+    z: Annotated[int, Path(ge=0, le=DEEPEST_ZOOM)],
+    x: int,
+    y: int,
+    choice: Annotated[Choice, Query()],
+) -> Response:
+    if not (0 <= x < 2**z and 0 <= y < 2**z):
+        raise HTTPException(404, "There is no such tile.")
+    units = request.app.state.surveyor.survey(choice).table
+    with _workspace(request).transaction() as connection:
+        return Response(
+            tiles.tile(connection, units, z, x, y), media_type="application/vnd.mapbox-vector-tile"
+        )
+
+
+@router.get("/unit")
+def unit_page(request: Request, choice: Annotated[UnitChoice, Query()]) -> Response:
+    workspace = _workspace(request)
+    with workspace.transaction() as connection:
+        story = tell_story(connection, workspace.config, _find(connection, choice.id), choice)
+    return render(request, "unit", story=story, asked=choice)
+
+
+@router.post("/unit/{action}")
+def review_alerts(
+    request: Request, action: Literal["acknowledge", "mute", "unmute"], choice: Annotated[UnitChoice, Query()]
+) -> Response:
+    with _workspace(request).transaction() as connection:
+        unit = _find(connection, choice.id)
+        if action == "acknowledge":
+            alert_review.acknowledge(connection, unit.id)
+        elif action == "unmute":
+            alert_review.unmute(connection, unit.id)
+        elif until := alert_review.season_end(connection, unit.id):
+            alert_review.mute(connection, unit.id, until)
+        else:
+            raise InputError(f"{unit.name} has no open alert to mute")
+    return RedirectResponse(f"{page_path('unit', id=choice.id, **choice.query())}#alerts", 303)
+
+
+@router.get("/accuracy")
+def accuracy_page(
+    request: Request, validation: Annotated[int | None, Query(ge=1, lt=2**31)] = None
+) -> Response:
+    config, scatter = _workspace(request).config, None
+    with _workspace(request).transaction() as connection:
+        cards = web_review.scorecards(connection)
+        card = max(cards, key=lambda row: (row.as_of, row.scores["rows"]), default=None)
+        if validation and (card := web_review.scorecard(connection, validation)) is None:
+            raise HTTPException(404, f"There is no validation run {validation}.")
+        if card:
+            predictions = read_validation(connection, card.validation_run_id).predictions
+            shown = YieldUnit.of(config.crops.get(card.crop), config.units)
+            scatter = charts.observed_against_forecast(predictions, shown)
+        record = model_review.issued_record(connection, None, RECORD_SHOWN)
+    return render(
+        request, "accuracy", cards=cards, card=card, scatter=scatter, record=record, enough=VALIDATED_FROM
+    )
+
+
+@router.get("/status")
+def status_page(request: Request) -> Response:
+    with _workspace(request).transaction() as connection:
+        return render(
+            request,
+            "status",
+            overview=status.overview(connection),
+            feeds=status.feeds(connection),
+            inputs=status.freshness(connection),
+            runs=web_review.recent_runs(connection, RUNS_SHOWN),
+            stuck=stuck_scenes(connection),
+            notices=alert_review.open_notices(connection),
+            waiting=alert_review.waiting_messages(connection),
+            deliveries=web_review.deliveries(connection),
+            has_recipients=bool(_workspace(request).config.recipients),
+        )
+
+
+@router.get("/api")
+def api_page(request: Request) -> Response:
+    return render(request, "api", schema=api.openapi(request))
+
+
+def _workspace(request: Request) -> Workspace:
+    workspace: Workspace = request.app.state.workspace
+    return workspace
+
+
+def _find(connection: Connection, key: str) -> Any:
+    if (unit := web_unit.find_unit(connection, key)) is None:
+        raise HTTPException(404, f"There is no unit {key}.")
+    return unit

@@ -1,0 +1,83 @@
+"""Templates, and figures in the reader's units. Whatever a template is given is escaped."""
+
+from datetime import date, datetime
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from yieldops.alerts.recipients import SEVERITIES
+from yieldops.alerts.wording import Wording, count
+from yieldops.config import Config
+from yieldops.season.crops import crop_label
+from yieldops.web import shades
+from yieldops.web_settings import page_path
+
+MAPLIBRE = "maplibre-6.23.1"
+MISSING = "–"
+
+
+def templates(config: Config) -> Environment:
+    pages = Environment(
+        loader=PackageLoader("yieldops.web"),
+        undefined=StrictUndefined,
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    say = Wording(config.crops, config.units, {})
+
+    def amount(kg_ha: float | None, crop: str, *, signed: bool = False) -> str:
+        return MISSING if pd.isna(kg_ha) else _minus(say.unit(crop).number(kg_ha, signed=signed))
+
+    def moment(when: datetime | None) -> str:
+        local = when and when.astimezone(config.schedule.timezone)
+        return f"{_day(local)}, {local:%H:%M}" if local else MISSING
+
+    pages.globals |= {
+        "simulated": config.simulated,
+        "say": say,
+        "count": count,
+        "crop_label": crop_label,
+        "path": page_path,
+        "shades": shades,
+        "severities": SEVERITIES,
+        "maplibre": MAPLIBRE,
+    }
+    pages.filters |= {
+        "amount": amount,
+        "moment": moment,
+        "day": _day,
+        "share": _share,
+        "chance": _chance,
+        "signed_pct": _signed_pct,
+        "sentence": lambda text: text[:1].upper() + text[1:],
+        "thousands": "{:,}".format,
+        "paired": lambda value: (value, value),
+    }
+    pages.tests["known"] = pd.notna
+    return pages
+
+
+def _day(when: date | None) -> str:
+    return f"{when.day} {when:%b %Y}" if when else MISSING
+
+
+def _share(share: float | None) -> str:
+    return MISSING if share is None else f"{share:.0%}"
+
+
+def _chance(probability: float) -> str:
+    """Never rounded to certainty."""
+    return "over 95%" if probability > 0.95 else "under 5%" if probability < 0.05 else f"{probability:.0%}"
+
+
+def _signed_pct(percent: Any) -> str:
+    if pd.isna(percent):
+        return MISSING
+    return _minus(f"{round(percent):+}%") if round(percent) else "0%"
+
+
+def _minus(number: str) -> str:
+    return number.replace("-", "−")

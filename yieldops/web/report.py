@@ -1,0 +1,126 @@
+"""The outlook of a farm or region as one HTML file that needs nothing else."""
+
+from dataclasses import dataclass
+from datetime import date
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from db import web_map, web_review, web_unit
+from db.connection import Connection
+from tasks.rollup import roll_ups
+from tasks.workspace import Workspace
+from yieldops.errors import InputError
+from yieldops.web.plots import outline_path
+from yieldops.web.rendering import templates
+from yieldops.web.story import tell_story
+from yieldops.web.survey import Choice, Survey, Surveyor
+from yieldops.web.tiles import mercator
+
+STORIES, MOST_ROWS, MOST_TOTALS, MOST_SHAPES = 4, 500, 15, 5000
+MAP_WIDTH, MAP_HEIGHT = 720, 400
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """The units on paper: for each shade, a path of outlines and a path of dots."""
+
+    width: float
+    height: float
+    shapes: dict[int, str]
+    dots: dict[int, str]
+
+
+def outlook(workspace: Workspace, place: str | None, crop: str | None, day: date | None) -> str:
+    """`place` is a unit's id, or None for all. `day` is in the week to show, or None for the latest."""
+    survey = _survey(workspace, Choice(farm=place, crop=crop, week=day))
+    table, choice = survey.table, survey.choice
+    assert choice.year and choice.week
+    with workspace.transaction() as connection:
+        stories = [
+            tell_story(
+                connection,
+                workspace.config,
+                web_unit.find_unit(connection, row.unit),
+                Choice(year=choice.year, week=choice.week, crop=row.label),
+            )
+            for row in table.dropna(subset="standing_pct").head(STORIES).itertuples()
+        ]
+        days = [stamp.date() for stamp in table["as_of"].dropna().unique()]
+        values = {
+            "place": place and web_unit.find_unit(connection, place),
+            "sketch": _sketch(connection, survey),
+            "cards": web_review.scorecards_behind(connection, table["unit_id"].tolist(), choice.year, days),
+        }
+    return (
+        templates(workspace.config)
+        .get_template("report.html")
+        .render(
+            **values,
+            survey=survey,
+            stories=stories,
+            totals=_totals(workspace, survey, choice.week),
+            rows=list(table.head(MOST_ROWS).itertuples()),
+            style=files("yieldops.web").joinpath("static/style.css").read_text(encoding="utf-8"),
+            written_on=workspace.today(),
+        )
+    )
+
+
+def _survey(workspace: Workspace, choice: Choice) -> Survey:
+    if choice.week:
+        with workspace.transaction() as connection:
+            earlier = [row for row in web_map.weeks(connection) if row.week <= choice.week and row.telling]
+        if not earlier:
+            raise InputError(f"no run is as early as {choice.week}; `yieldops run --as-of` replays one")
+        choice = choice.model_copy(update={"year": earlier[-1].year})
+    survey = Surveyor(workspace).survey(choice)
+    if not survey.weeks:
+        raise InputError("there is nothing to report yet; import units, then `yieldops run`")
+    if survey.table.empty:
+        raise InputError(f"no unit there grows {choice.crop} in {survey.choice.year}")
+    return survey
+
+
+def _totals(workspace: Workspace, survey: Survey, week: date) -> list[tuple[str, str, Any]]:
+    """Each crop, its label, and its row for the place itself or, without one, for the largest places."""
+    choice, totals = survey.choice, []
+    for group, as_of, table in roll_ups(workspace, week):
+        chosen = group.kind == choice.kind and group.label in set(survey.table["label"].dropna().unique())
+        if chosen and group.calendar.year_of(as_of) == choice.year:
+            rows = table[table.index == choice.farm] if choice.farm else table.nlargest(MOST_TOTALS, "units")
+            totals += [(group.calendar.crop, group.label, row) for row in rows.itertuples()]
+    return totals
+
+
+def _sketch(connection: Connection, survey: Survey) -> Sketch | None:
+    if survey.bounds is None:
+        return None
+    west, south, east, north = survey.bounds
+    (left, right), (top, bottom) = mercator(pd.Series([west, east]), pd.Series([north, south]))
+    scale = 1 / max((right - left) / MAP_WIDTH, (bottom - top) / MAP_HEIGHT, 1e-9)
+
+    def placed(lon_lat: np.ndarray) -> np.ndarray:
+        return (np.column_stack(mercator(*map(pd.Series, lon_lat.T))) - [left, top]) * scale
+
+    units = survey.table.dropna(subset="longitude").set_index("unit_id")
+    width_deg = units["east"] - units["west"]
+    outlined = width_deg[width_deg * scale / 360 >= 4].nlargest(MOST_SHAPES).index
+    stored = web_map.read_shapes(connection, outlined.tolist(), 360 / scale / 3)
+    paths = pd.Series(shapely.transform(shapely.from_wkb(stored.to_numpy(object)), placed), stored.index)
+    dots = units.drop(outlined)
+    spots = pd.DataFrame(
+        placed(dots[["longitude", "latitude"]].to_numpy()) // 3 * 3, dots["shade"]
+    ).drop_duplicates()
+    return Sketch(
+        (right - left) * scale,
+        (bottom - top) * scale,
+        paths.map(outline_path).groupby(units["shade"].reindex(paths.index)).agg("".join).to_dict(),
+        {
+            shade: "".join(f"M{x:.0f} {y:.0f}h0" for x, y in rows.to_numpy())
+            for shade, rows in spots.groupby("shade")
+        },
+    )

@@ -1,0 +1,42 @@
+"""The colour classes of the map. Brown to blue stays apart under every common colour blindness."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+
+class Shade(NamedTuple):
+    label: str
+    colour: str
+
+
+SHADES = (
+    Shade("30% or more below trend", "#6b2509"),
+    Shade("20 to 30% below trend", "#b04a12"),
+    Shade("10 to 20% below trend", "#e38f3f"),
+    Shade("3 to 10% below trend", "#f6d5a4"),
+    Shade("within 3% of trend", "#f7f6ee"),
+    Shade("3 to 10% above trend", "#a5d0e2"),
+    Shade("10% or more above trend", "#2a76a8"),
+    Shade("canopy drifting", "#b04a12"),
+    Shade("canopy on watch", "#f6d5a4"),
+    Shade("canopy normal", "#a5d0e2"),
+    Shade("not judged", "#c3c7c4"),
+)
+FIRST_CANOPY, UNJUDGED = 7, 10
+STEPS_PCT = (-30, -20, -10, -3, 3, 10)
+
+_CANOPY_STATES = pd.Index(["drift", "watch", "normal"])
+
+
+def yield_shades(vs_trend_pct: np.ndarray) -> np.ndarray:
+    """By the rounded figure, so that a colour never disagrees with the number beside it."""
+    return np.digitize(np.round(vs_trend_pct), [step - np.copysign(0.5, step) for step in STEPS_PCT])
+
+
+def shades_of(vs_trend_pct: pd.Series, canopy: pd.Series) -> np.ndarray:
+    """Places in `SHADES`: by the forecast, or by the canopy where there is none."""
+    state = _CANOPY_STATES.get_indexer(canopy)
+    without = np.where(state < 0, UNJUDGED, FIRST_CANOPY + state)
+    return np.where(vs_trend_pct.notna(), yield_shades(vs_trend_pct.to_numpy()), without)

@@ -1,0 +1,118 @@
+"""One unit's season, gathered for its page and for the report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from typing import Any
+
+import pandas as pd
+
+from db import status, web_unit
+from db.connection import Connection
+from db.inputs import read_observations, read_weather
+from db.units import read_claims, read_units
+from yieldops.alerts.canopy_drift import season_curves
+from yieldops.alerts.canopy_peers import NEIGHBOURS
+from yieldops.config import Config
+from yieldops.quantities import YieldUnit
+from yieldops.season.crops import crop_label
+from yieldops.season.inputs import Inputs
+from yieldops.season.rotation import calendar_of, resolve_seasons
+from yieldops.web import charts
+from yieldops.web.field_picture import FieldPicture, field_picture
+from yieldops.web.plots import Plot
+from yieldops.web.survey import Choice
+
+DRIVERS_SHOWN = 6
+REST_OF_WEEK = timedelta(days=6)
+
+
+@dataclass
+class Story:
+    unit: Any
+    seasons: Sequence[Any]
+    season: Any = None
+    day: date | None = None
+    """Nothing known after the run of this day is shown."""
+    standing: Any = None
+    forecasts: Sequence[Any] = ()
+    drivers: list[tuple[str, float]] = field(default_factory=list)
+    lineage: Any = None
+    alerts: Sequence[Any] = ()
+    course: Plot | None = None
+    history: Plot | None = None
+    canopy: Plot | None = None
+    weather: dict[str, Plot] = field(default_factory=dict)
+    picture: FieldPicture | None = None
+
+
+def tell_story(connection: Connection, config: Config, unit: Any, choice: Choice) -> Story:
+    story = Story(unit, web_unit.seasons(connection, unit.id))
+    standings = status.unit_standing(connection, unit.id)
+    story.season = season = next((row for row in story.seasons if _is_chosen(row, choice)), None)
+    if season is None:
+        story.standing = next((row for row in standings if row.crop is None), None)
+        return story
+    is_past = choice.week is not None and choice.week + REST_OF_WEEK < season.last_day
+    story.day = day = choice.week if choice.week and is_past else season.last_day
+    run_by = day + REST_OF_WEEK if is_past else day
+    story.standing = next((row for row in _of_season(standings, season) if row.as_of <= run_by), None)
+    story.alerts = [
+        row for row in _of_season(web_unit.alerts(connection, unit.key), season) if row.opened_on <= run_by
+    ]
+    forecasts = _of_season(status.unit_forecasts(connection, unit.id, season.year), season)
+    story.forecasts = [row for row in forecasts if row.as_of <= day]
+    if story.forecasts:
+        _add_forecast(connection, story, day, YieldUnit.of(config.crops.get(season.crop), config.units))
+    _add_curves(connection, config, story, day)
+    if stored := web_unit.newest_map(connection, unit.id, season.year, run_by):
+        story.picture = field_picture(stored, web_unit.zones(connection, stored.id))
+    return story
+
+
+def _is_chosen(season: Any, choice: Choice) -> bool:
+    labels = (None, season.crop, crop_label(season.crop, season.season))
+    return choice.year in (None, season.year) and choice.crop in labels
+
+
+def _of_season(rows: Sequence[Any], season: Any) -> list[Any]:
+    return [
+        row for row in rows if (row.year, row.crop, row.season) == (season.year, season.crop, season.season)
+    ]
+
+
+def _add_forecast(connection: Connection, story: Story, day: date, shown: YieldUnit) -> None:
+    last = story.forecasts[-1]
+    effects = [(row.driver, row.effect_kg_ha) for row in status.drivers(connection, last.forecast_id)]
+    if len(effects) > DRIVERS_SHOWN + 1:
+        effects[DRIVERS_SHOWN:] = [("everything else", sum(kg_ha for _, kg_ha in effects[DRIVERS_SHOWN:]))]
+    story.drivers = [(words, kg_ha) for words, kg_ha in effects if float(shown.number(kg_ha))]
+    story.lineage = web_unit.lineage(connection, last.forecast_id)
+    story.course = charts.forecast_course(story.forecasts, shown)
+    harvests = web_unit.harvests(connection, story.unit.id, last.crop, last.season, day)
+    story.history = charts.harvest_history(harvests, last, shown)
+
+
+def _add_curves(connection: Connection, config: Config, story: Story, day: date) -> None:
+    """From the unit and its neighbours alone, which gives the curves that the whole group would."""
+    unit, season = story.unit, story.season
+    observed = web_unit.is_observed(connection, unit.id)
+    placed = observed and unit.latitude is not None
+    ids = [unit.id, *(web_unit.nearest_growers(connection, unit, season, 2 * NEIGHBOURS) if placed else ())]
+    units = read_units(connection, ids)
+    grown = pd.DataFrame({"unit": [unit.key], "crop": season.crop, "season": season.season})
+    calendars = [calendar for calendar in config.all_calendars if calendar.crop == season.crop]
+    calendar = calendar_of(grown, units, calendars).iloc[0]
+    if calendar is None or calendar.year_of(day) != season.year:
+        return
+    weather = read_weather(connection, units, day)
+    own_weather = weather[weather["cell"] == units.at[unit.key, "cell"]]
+    story.weather = charts.weather_plots(own_weather, calendar, day, config.units)
+    if not observed:
+        return
+    seasons = resolve_seasons(read_claims(connection, ids), units["kind"], day)
+    seasons = seasons[(seasons["crop"] == season.crop) & (seasons["season"] == season.season)]
+    seasons = seasons[(seasons["year"] == season.year) | (seasons["unit"] == unit.key)]
+    views, unused = read_observations(connection, units, day), pd.DataFrame()
+    inputs = Inputs(config.crops[season.crop], calendar, units, seasons, unused, views, weather, unused)
+    story.canopy = charts.canopy_curve(season_curves(inputs, day, [unit.key]))
