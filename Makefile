@@ -1,9 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench pins
+.PHONY: install deep demo test lint bench pins
 
 install: .venv/installed
+
+# Through pip, so that pip's settings can choose the CPU build: see docs/models.md.
+deep: install
+	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0
 
 demo: install
 	$(BIN)/yieldops demo
@@ -21,7 +25,7 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
 pins: $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --extra dask --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt

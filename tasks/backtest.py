@@ -11,10 +11,12 @@ from tasks.groups import Group, load_inputs, read_groups, slot_of
 from tasks.workspace import Workspace
 from yieldops.errors import InputError
 from yieldops.models.backtest import backtest
+from yieldops.models.learners import reads_steps
 from yieldops.models.validation import VALIDATION_SEASONS, Validation
 from yieldops.progress import track
 from yieldops.season.calendars import Calendar
 from yieldops.season.features import build_panel
+from yieldops.season.steps import with_steps
 
 
 class Scorecard(NamedTuple):
@@ -39,7 +41,8 @@ def backtest_crop(
     for group, seasons in scorable.items():
         days = _days(group.calendar, harvests[group], seasons[-1], on)
         for day in track(days, f"Backtesting {group.label}", len(days)):
-            panel = build_panel(load_inputs(workspace, group, day), day)
+            panel = build_panel(inputs := load_inputs(workspace, group, day), day)
+            panel = with_steps(panel, inputs) if reads_steps(learner) else panel
             forward, other = (backtest(panel, seasons, each, learner) for each in lenses)
             last_day = panel.cutoff(seasons[-1])
             with workspace.transaction() as connection:

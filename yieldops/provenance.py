@@ -16,6 +16,7 @@ _LIBRARIES = (
     "xgboost",
     "xgboost-cpu",
     "shap",
+    "torch",
     "rasterio",
     "prefect",
 )

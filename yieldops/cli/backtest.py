@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from tasks.backtest import Scorecard
 
 _LENS_HELP = "forward, random, leave-year-out, leave-region-out or leave-unit-out."
-_MODEL_HELP = "auto, xgboost, ridge, random-forest, process, or a baseline such as trend or 5-year-mean."
+_MODEL_HELP = (
+    "auto, xgboost, ridge, random-forest, process, cnn-bilstm, lstm, transformer, "
+    "or a baseline such as trend or 5-year-mean."
+)
 
 
 def backtest(

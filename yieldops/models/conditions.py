@@ -1,5 +1,6 @@
 """A season's features as learners see them: as they are, against the unit's normal, and nearby."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -109,6 +110,11 @@ class Scales(Stored):
     def only(self, columns: np.ndarray) -> Self:
         arrays = {name: values[columns] for name, values in self if isinstance(values, np.ndarray)}
         return self.model_copy(update=arrays | {"names": [self.names[column] for column in columns]})
+
+    def where(self, wanted: Callable[[str], bool]) -> Self:
+        """The wanted features, or all if it has none of them."""
+        columns = np.flatnonzero([wanted(name) for name in self.names])
+        return self.only(columns) if len(columns) else self
 
     @property
     def columns(self) -> list[str]:

@@ -5,8 +5,9 @@ import pandas as pd
 
 from yieldops.models.conditions import Scales
 from yieldops.models.ground import Ground
-from yieldops.models.learners import LEARNERS
+from yieldops.models.learners import learner_named
 from yieldops.models.mixed import PRIOR_VARIANCES, Problem, Variances, solve
+from yieldops.models.network import Network
 from yieldops.models.response import Response
 from yieldops.models.stored import Array, Stored
 from yieldops.models.trees import Trees
@@ -29,11 +30,12 @@ class Fit(Stored):
     relevance: Array | None = None
     response: Response | None = None
     trees: Trees | None = None
+    network: Network | None = None
 
     def rows(self, ground: Ground, seasons: list[int]) -> list[pd.DataFrame]:
         """What `forecast` needs of every unit, for each of some seasons of the ground."""
         tables = [ground.baselines(season) for season in seasons]
-        if LEARNERS[self.learner].copies:
+        if learner_named(self.learner).copies:
             return tables
         measured = self.scales.measure(ground) if self.scales else []
         level = self._levels(ground, measured) * self.scale_kg_ha
@@ -62,12 +64,15 @@ class Fit(Stored):
                 )
                 usual = usual_terms(parts, seen)[:, :, 1]
                 departures = departures - (parts.sum(axis=-1) - usual) * explained
+            if self.network:
+                answers = [self.network.of(self.scales.conditions(season)) for season in measured]
+                departures = departures - np.column_stack(answers) * explained
         problem = Problem.without_terms(departures, ground.places.patterns, explained)
         return solve(problem, self.variances, np.empty(0), 1, learn=False).level - usual
 
     def forecast(self, rows: pd.DataFrame) -> pd.Series:
         """In kg/ha."""
-        copies, trend = LEARNERS[self.learner].copies, rows["trend_kg_ha"]
+        copies, trend = learner_named(self.learner).copies, rows["trend_kg_ha"]
         forecast = rows[copies] if copies else trend + rows["level_kg_ha"]
         if self.scales:
             conditions = self.scales.conditions(self.scales.read(rows))
@@ -88,8 +93,8 @@ class Fit(Stored):
         return pd.DataFrame(self.scale_kg_ha * shares, index=rows.index, columns=self.scales.names)
 
     @property
-    def _parts(self) -> list[Response | Trees]:
-        return [part for part in (self.response, self.trees) if part]
+    def _parts(self) -> list[Response | Trees | Network]:
+        return [part for part in (self.response, self.trees, self.network) if part]
 
 
 def explained_seasons(seen: np.ndarray) -> np.ndarray:

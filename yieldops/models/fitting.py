@@ -7,15 +7,17 @@ import numpy as np
 from yieldops.models.conditions import Conditions, Scales
 from yieldops.models.fit import Fit, explained_seasons, usual_terms
 from yieldops.models.ground import Ground
-from yieldops.models.learners import LEARNERS
+from yieldops.models.learners import learner_named
 from yieldops.models.mixed import PRIOR_VARIANCES, Problem, Solution, Variances, solve
+from yieldops.models.network import Network, network_reads
 from yieldops.models.places import evenly
 from yieldops.models.response import ABSOLUTE_BLOCKS, BLOCK_PRIORS, Response, Terms
 from yieldops.models.trees import Trees
+from yieldops.season.labels import is_step
 
 TRAINING_UNITS = 2000
 """More units add little, since they share their seasons. Trends and levels still use every unit."""
-MOST_FEATURES = 14
+MOST_FEATURES = 12
 DISTINCT_VALUES = 100
 """A feature with this many distinct values starts with half the weight of one with countless values."""
 ROUNDS = 2
@@ -33,12 +35,14 @@ class Fitter:
 
     def fit(self, name: str) -> Fit | None:
         """None if the learner needs features, and none has been seen for long enough."""
-        if LEARNERS[name].is_baseline:
+        if learner_named(name).is_baseline:
             seasons = np.isfinite(self._ground.history.yields).any(axis=0).sum()
-            variances = PRIOR_VARIANCES if LEARNERS[name].copies else self._plain_variances
+            variances = PRIOR_VARIANCES if learner_named(name).copies else self._plain_variances
             return Fit(learner=name, seasons=seasons, scale_kg_ha=self._scale_kg_ha, variances=variances)
         scales = Scales.fit(self._ground, self._units)
-        return None if scales is None else self._with_features(name, scales)
+        if scales is None:
+            return None
+        return (self._with_network if learner_named(name).network else self._with_features)(name, scales)
 
     @cached_property
     def _plain_variances(self) -> Variances:
@@ -49,7 +53,7 @@ class Fitter:
         return solve(problem, PRIOR_VARIANCES, np.empty(0), 2 * ROUNDS, learn=True).variances
 
     def _with_features(self, name: str, scales: Scales) -> Fit:
-        learner, solution = LEARNERS[name], self._screen(*self._inputs(scales))
+        learner, solution = learner_named(name), self._screen(*self._inputs(scales))
         kept = np.sort(np.argsort(-solution.block_variances, kind="stable")[:MOST_FEATURES])
         scales, weights = scales.only(kept), solution.block_variances[kept]
         relevance = np.sqrt(weights / weights.sum())
@@ -66,14 +70,14 @@ class Fitter:
                 if each in blocks
             }
             problem = self._problem(list(blocks.values()), seen)
-            priors = np.array([BLOCK_PRIORS[block] for block in blocks])
+            priors = learner.freedom * np.array([BLOCK_PRIORS[block] for block in blocks])
             solution = solve(problem, solution.variances, priors, ROUNDS, learn=True)
             response = Response(terms=terms, coefficients=solution.coefficients)
             left = left - problem.terms @ solution.coefficients
         if learner.tree_rounds:
             # Half of each season's luck stays in: with all of it, trees learn seasons; with none, little.
             target = left - (solution.lasting + solution.level) / 2
-            trees = Trees.fit(conditions, rows, target, learner.tree_settings, learner.tree_rounds)
+            trees = Trees.fit(conditions, rows, target, learner.settings, learner.tree_rounds)
         return Fit(
             learner=name,
             seasons=max(rows.any(axis=0).sum(), 1),
@@ -83,6 +87,26 @@ class Fitter:
             relevance=relevance,
             response=response,
             trees=trees,
+        )
+
+    def _with_network(self, name: str, scales: Scales) -> Fit:
+        """A network learns what trees alone would, from the series instead of their summaries."""
+        learner = learner_named(name)
+        solution = self._screen(*self._inputs(scales.where(lambda each: not is_step(each))))
+        scales = scales.where(network_reads)
+        conditions, seen = self._inputs(scales)
+        rows = seen & np.isfinite(self._departures)
+        target = self._departures - (solution.lasting + solution.level) / 2
+        return Fit(
+            learner=name,
+            seasons=max(rows.any(axis=0).sum(), 1),
+            scale_kg_ha=self._scale_kg_ha,
+            variances=solution.variances,
+            scales=scales,
+            relevance=np.full(len(scales.names), len(scales.names) ** -0.5),
+            network=Network.fit(
+                str(learner.network), learner.settings, scales.names, conditions, rows, target
+            ),
         )
 
     def _screen(self, conditions: Conditions, seen: np.ndarray) -> Solution:

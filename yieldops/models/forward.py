@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from yieldops.models.evidence import choose, half_width
@@ -10,7 +11,7 @@ from yieldops.models.fit import Fit
 from yieldops.models.fitting import Fitter
 from yieldops.models.ground import Ground
 from yieldops.models.history import History
-from yieldops.models.learners import AUTO, DEFAULT_BASELINE, LEARNERS, candidates
+from yieldops.models.learners import AUTO, DEFAULT_BASELINE, candidates, learner_named
 from yieldops.models.model import SeasonModel
 from yieldops.models.validation import VALIDATED_FROM
 from yieldops.season.panel import Panel
@@ -52,23 +53,23 @@ def _attempt(fitted: Fit, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _errors(tried: dict[int, dict[str, pd.DataFrame]], name: str, history: History) -> pd.DataFrame:
     """One learner's recent `error` and its `size` by year, against the harvests known now."""
-    seasons = [pd.DataFrame({"error": [], "size": []})]
-    for year, harvests in list(zip(history.years, history.yields.T, strict=True))[-EVIDENCE_SEASONS - 1 :]:
-        if name in tried.get(year, {}):
-            attempt = tried[year][name].reindex(history.units.index)
-            errors = {"error": attempt["forecast"].to_numpy() - harvests, "size": attempt["size"].to_numpy()}
-            seasons.append(pd.DataFrame(errors, index=pd.Index([year]).repeat(len(harvests))))
-    return pd.concat(seasons).dropna()
+    recent = history.years[-EVIDENCE_SEASONS - 1 :]
+    years = np.array([year for year in recent if name in tried.get(year, {})], int)
+    attempts = [tried[year][name].reindex(history.units.index).to_numpy() for year in years]
+    forecast, size = np.reshape(attempts, (-1, 2)).T
+    error = forecast - history.yields[:, years - history.years[0]].T.ravel()
+    known = np.isfinite(error)
+    return pd.DataFrame({"error": error[known], "size": size[known]}, years.repeat(len(history.units))[known])
 
 
 def _judged(fits: dict[str, Fit], errors: dict[str, pd.DataFrame], learner: str) -> SeasonModel:
     first = next(iter(fits))
     name = choose({name: table["error"] for name, table in errors.items()}) if learner == AUTO else first
-    if not LEARNERS[name].is_baseline:
+    if not learner_named(name).is_baseline:
         why = ""
     elif name == learner:
         why = "a baseline was asked for"
-    elif LEARNERS[first].is_baseline:
+    elif learner_named(first).is_baseline:
         why = "no satellite or weather input covers two harvested seasons yet"
     else:
         why = "in past seasons the model did no better"

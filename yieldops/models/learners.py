@@ -1,9 +1,11 @@
 """The learners: one declaration each."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from typing import Any, Literal
 
 from yieldops.errors import InputError
+from yieldops.models.settings import BOOSTING, CONVOLUTION, FOREST, NETWORK, RESPONSE, Limits, read_settings
 
 
 @dataclass(frozen=True)
@@ -12,13 +14,25 @@ class Learner:
 
     response: Literal["lines", "curves"] | None = None
     tree_rounds: int = 0
-    tree_settings: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Those of its trees or its network."""
     copies: str | None = None
+    network: str | None = None
+    freedom: float = 1.0
+    """Multiplies the prior variance of the response."""
 
     @property
     def is_baseline(self) -> bool:
         """Whether it forecasts without looking at the season."""
-        return not (self.response or self.tree_rounds)
+        return not (self.response or self.tree_rounds or self.network)
+
+    @property
+    def limits(self) -> Limits:
+        """What can be set or tuned."""
+        if self.network:
+            return CONVOLUTION if "filters" in self.settings else NETWORK
+        trees = FOREST if "num_parallel_tree" in self.settings else BOOSTING
+        return (RESPONSE if self.response else {}) | (trees if self.tree_rounds else {})
 
 
 AUTO, DEFAULT, DEFAULT_BASELINE = "auto", "process+xgboost", "recent-harvests"
@@ -36,10 +50,38 @@ LEARNERS = {
     "last-harvest": Learner(copies="last_kg_ha"),
 }
 BASELINES = [name for name, learner in LEARNERS.items() if learner.is_baseline]
+_NETWORK = {"units": 16, "dense": 16, "learning_rate": 0.005, "updates": 60, "dropout": 0.2}
+NETWORKS = {
+    "cnn-bilstm": Learner(network="cnn-bilstm", settings=_NETWORK | {"filters": 16}),
+    "lstm": Learner(network="lstm", settings=_NETWORK),
+    "transformer": Learner(network="transformer", settings=_NETWORK),
+}
+"""These need PyTorch."""
+
+
+def learner_named(spelling: str) -> Learner:
+    """A learner by its name, which settings may follow: `xgboost:max_depth=3,eta=0.1`."""
+    name, has_settings, text = spelling.partition(":")
+    known = LEARNERS | NETWORKS
+    if name not in known:
+        raise InputError(f"there is no learner {name!r}; choose from {', '.join([AUTO, *known])}")
+    learner = known[name]
+    settings = read_settings(name, text, learner.limits) if has_settings else {}
+    return replace(learner, freedom=settings.pop("freedom", 1.0), settings=learner.settings | settings)
+
+
+def reads_steps(learner: str) -> bool:
+    """Whether its panel must come through `with_steps`."""
+    return learner.partition(":")[0] in NETWORKS
+
+
+def require_torch(purpose: str) -> None:
+    if find_spec("torch") is None:
+        raise InputError(f"{purpose} needs PyTorch; install it with `make deep`")
 
 
 def candidates(learner: str) -> list[str]:
     """What a choice of learner may end up as, the preferred one first."""
-    if learner != AUTO and learner not in LEARNERS:
-        raise InputError(f"there is no learner {learner!r}; choose from {', '.join([AUTO, *LEARNERS])}")
+    if learner != AUTO and (network := learner_named(learner).network):
+        require_torch(network)
     return list(dict.fromkeys([DEFAULT if learner == AUTO else learner, *BASELINES]))

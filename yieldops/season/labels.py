@@ -8,6 +8,8 @@ import re
 
 PLAIN_NAMES = ("canopy", "degree_days", "sowing_delay_days")
 """The built features that have no window in their name."""
+STEP_MARK = ".back"
+"""Followed by a number, it names one step of a series."""
 
 _QUANTITIES = {
     "canopy": "canopy greenness this season",
@@ -59,6 +61,8 @@ _ACRONYMS = {*_GROUP_WORDS["vegetation"].split(), "sif", "vpd", "spei", "spi", "
 
 def feature_label(name: str) -> str:
     """A feature as people read it: `weather.precip_mm.recent` is "rain in the last month"."""
+    if is_step(name):
+        return f"{feature_label(name.rpartition(STEP_MARK)[0])} through the season"
     quantity, *windows = name.removeprefix("weather.").removeprefix("imported.").split(".")
     words = (word.upper() if word in _ACRONYMS else _PLAIN.get(word, word) for word in quantity.split("_"))
     subject = _QUANTITIES.get(quantity) or " ".join(words)
@@ -69,6 +73,10 @@ def feature_group(name: str) -> str:
     """`vegetation`, `sif`, `climate` or `other`."""
     words = set(re.findall("[a-z]+", name.casefold()))
     return next((group for group, known in _GROUP_WORDS.items() if words & set(known.split())), "other")
+
+
+def is_step(name: str) -> bool:
+    return STEP_MARK in name and name.rpartition(STEP_MARK)[2].isdecimal() and not is_imported(name)
 
 
 def is_imported(name: str) -> bool:
