@@ -19,7 +19,7 @@ class Panel:
     yields: pd.DataFrame
     """As `Inputs.yields`: every revision known on `as_of`."""
     features: pd.DataFrame
-    """Indexed by `unit`, `year`, sorted, one row per season. A row holds only what was known at its cutoff."""
+    """Indexed by `unit`, `year`, sorted, one row per season, with only what was known at its cutoff."""
     status: pd.DataFrame
     """The season under way, indexed by `unit`.
 
