@@ -74,6 +74,11 @@ def canopy_counts(connection: Connection) -> Rows:
     return rows(connection, "SELECT canopy, count(*) AS units FROM standing GROUP BY 1 ORDER BY 2 DESC, 1")
 
 
+def alert_counts(connection: Connection) -> Rows:
+    query = "SELECT rule, count(*) AS alerts FROM alert WHERE state = 'open' GROUP BY rule ORDER BY rule"
+    return rows(connection, query)
+
+
 def find_units(connection: Connection, text: str) -> Rows:
     """The unit with this id or, failing that, those with this id or name in any letter case."""
     query = """

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from yieldops.cli.output import show_table, tell
 
 if TYPE_CHECKING:
+    from db.connection import Connection
     from db.status import Overview
 
 STUCK_SHOWN = 10
@@ -13,7 +14,6 @@ STUCK_SHOWN = 10
 def status() -> None:
     """Show what is fresh, what is stuck and what is missing."""
     from db import status as queries
-    from db.scene_status import stuck_scenes
     from tasks.workspace import Workspace
     from yieldops.season.crops import crop_label
 
@@ -22,7 +22,7 @@ def status() -> None:
         overview = queries.overview(connection)
         inputs, forecasts = queries.freshness(connection), queries.latest_forecasts(connection)
         canopies, feeds = queries.canopy_counts(connection), queries.feeds(connection)
-        stuck = stuck_scenes(connection)
+        alerts, stuck = queries.alert_counts(connection), _stuck(connection)
 
     tell(f"Home: {workspace.home}" + (" (SIMULATED data)" if workspace.config.simulated else ""))
     if overview.units:
@@ -30,11 +30,6 @@ def status() -> None:
         _tell_last_run(overview)
     for feed in feeds:
         tell(f"Newest from {feed.feed}: {feed.newest}")
-    for scene in stuck[:STUCK_SHOWN]:
-        retry = f"set aside until {scene.retry_on}" if scene.retry_on else "tried again by the next run"
-        tell(f"Stuck scene {scene.key}, {retry}: {scene.last_error}")
-    if len(stuck) > STUCK_SHOWN:
-        tell(f"{len(stuck):,} scenes are stuck in all.")
     if inputs:
         tell()
         show_table(
@@ -57,7 +52,28 @@ def status() -> None:
         )
     if canopies:
         tell("\nCanopy: " + ", ".join(f"{row.units:,} {row.canopy}" for row in canopies))
+    if alerts:
+        counts = ", ".join(f"{row.alerts:,} {row.rule}" for row in alerts)
+        tell(f"Open alerts: {counts}; see `yieldops alerts list`")
+    for line in stuck:
+        tell(line)
     tell_gaps(overview)
+
+
+def _stuck(connection: "Connection") -> list[str]:
+    from db.alert_review import open_notices, waiting_messages
+    from db.scene_status import stuck_scenes
+
+    scenes, lines = stuck_scenes(connection), []
+    for scene in scenes[:STUCK_SHOWN]:
+        retry = f"set aside until {scene.retry_on}" if scene.retry_on else "tried again by the next run"
+        lines.append(f"Stuck scene {scene.key}, {retry}: {scene.last_error}")
+    if len(scenes) > STUCK_SHOWN:
+        lines.append(f"{len(scenes):,} scenes are stuck in all.")
+    for row in waiting_messages(connection):
+        lines.append(f"Not yet sent to {row.recipient}: {counted(row.items, 'item')}. {row.last_error or ''}")
+    # A run's own problems are told with the run.
+    return lines + [f"{row.subject}: {row.text}" for row in open_notices(connection) if row.topic != "run"]
 
 
 def tell_gaps(overview: "Overview") -> None:
