@@ -32,14 +32,9 @@ def backtest_crop(
     workspace: Workspace, crop: str, on: str | None, years: range | None, lens: str, learner: str
 ) -> Iterator[Scorecard]:
     """The forward lens beside `lens` (or beside `random`), on the day `on` or at every checkpoint."""
-    today, lenses = workspace.today(), ("forward", "random" if lens == "forward" else lens)
-    groups = [group for group in read_groups(workspace, today) if group.calendar.crop == crop]
-    harvests = {group: load_inputs(workspace, group, today).yields for group in groups}
-    scorable = {group: seasons for group in groups if (seasons := _seasons(harvests[group], years))}
-    if not scorable:
-        raise InputError(_nothing_to_score(crop, list(harvests.values())))
-    for group, seasons in scorable.items():
-        days = _days(group.calendar, harvests[group], seasons[-1], on)
+    lenses = ("forward", "random" if lens == "forward" else lens)
+    for group, seasons in scorable_groups(workspace, crop, years).items():
+        days = backtest_days(group.calendar, load_inputs(workspace, group, group.day).yields, seasons[-1], on)
         for day in track(days, f"Backtesting {group.label}", len(days)):
             panel = build_panel(inputs := load_inputs(workspace, group, day), day)
             panel = with_steps(panel, inputs) if reads_steps(learner) else panel
@@ -51,13 +46,24 @@ def backtest_crop(
             yield Scorecard(group, last_day, forward, other)
 
 
+def scorable_groups(workspace: Workspace, crop: str, years: range | None) -> dict[Group, list[int]]:
+    """The crop's groups, each with the seasons to score."""
+    today = workspace.today()
+    groups = [group for group in read_groups(workspace, today) if group.calendar.crop == crop]
+    harvests = {group: load_inputs(workspace, group, today).yields for group in groups}
+    scorable = {group: seasons for group in groups if (seasons := _seasons(harvests[group], years))}
+    if not scorable:
+        raise InputError(_nothing_to_score(crop, list(harvests.values())))
+    return scorable
+
+
 def _seasons(harvests: pd.DataFrame, years: range | None) -> list[int]:
     """The first harvest has nothing before it to be forecast from."""
     later = sorted(set(harvests["year"].tolist()))[1:]
     return later[-VALIDATION_SEASONS:] if years is None else [year for year in later if year in years]
 
 
-def _days(calendar: Calendar, harvests: pd.DataFrame, last: int, on: str | None) -> list[date]:
+def backtest_days(calendar: Calendar, harvests: pd.DataFrame, last: int, on: str | None) -> list[date]:
     """The days as they fall in the first later season by which the last harvest was known."""
     days = [calendar.day_in(last, on)] if on else calendar.checkpoint_days(last)
     known_on = harvests.loc[harvests["year"] <= last, "known_on"].max().date()

@@ -37,7 +37,7 @@ def backtest(
     from yieldops.models.backtest import check_lens
     from yieldops.models.learners import candidates
 
-    day, seasons = _month_day(on), _year_range(years)
+    day, seasons = parse_month_day(on), parse_years(years)
     check_lens(lens)
     candidates(model)
     if out:
@@ -63,7 +63,7 @@ def _forecasts(cards: list["Scorecard"], lens: str) -> "pd.DataFrame":
     return pd.concat(tables, ignore_index=True)
 
 
-def _month_day(text: str | None) -> str | None:
+def parse_month_day(text: str | None) -> str | None:
     from yieldops.season.calendars import month_day
 
     try:
@@ -72,7 +72,7 @@ def _month_day(text: str | None) -> str | None:
         raise InputError(f"--on {error}") from None
 
 
-def _year_range(text: str | None) -> range | None:
+def parse_years(text: str | None) -> range | None:
     if text is None:
         return None
     match = re.fullmatch(r"(\d{4})(?:[-–](\d{4}))?", text.strip())

@@ -35,8 +35,11 @@ class History:
     """Units by years by names. Covers only the last years: those since the first feature."""
 
     @classmethod
-    def of(cls, panel: Panel, year: int) -> Self | None:
-        """What a run in season `year` could have known, or None if that is no harvest at all."""
+    def of(cls, panel: Panel, year: int, also: pd.Index | None = None) -> Self | None:
+        """What a run in season `year` could have known, or None if that is no harvest at all.
+
+        The units `also` are there even without a harvest.
+        """
         if not (panel.yields["year"] < year).any():
             return None
         known = known_yields(panel, year)
@@ -44,6 +47,8 @@ class History:
         units = panel.units[panel.units.index.isin(known.loc[known["yield_kg_ha"] > 0, "unit"])]
         if units.empty:
             return None
+        if also is not None:
+            units = panel.units[panel.units.index.isin(units.index.union(also))]
         known = known[known["unit"].isin(units.index)]
         years = np.arange(known["year"].min(), year + 1)
         yields = np.full((len(units), len(years)), np.nan)
