@@ -128,3 +128,15 @@ def test_weather_that_explains_one_drought_in_a_short_record_is_not_a_leak():
     drought = panel.yields["year"] == 2018
     panel = with_yields(panel, 10_000 - 6000 * drought + panel.yields.index % 7 * 10)
     assert refuse_leaks(with_feature(panel, "rain_mm", 500 - 300 * drought + panel.yields.index % 5)) is None
+
+
+def test_a_large_group_is_learned_from_a_sample_but_forecast_and_scored_whole(monkeypatch):
+    monkeypatch.setattr("yieldops.models.forward.MOST_UNITS", 80)
+    panel = simulated(300, 4)
+    scored = backtest(panel, [2019], learner="ridge").predictions
+    then = rewound(panel, 2019)
+    trained = train(then, "ridge")
+    live = trained.model.predict(trained.model.snapshot(then)).table
+    assert trained.validation.predictions.groupby("year").size().max() <= 80
+    assert len(scored) == 300
+    np.testing.assert_array_equal(scored[NUMBERS], live[NUMBERS])

@@ -29,7 +29,8 @@ def backtest(panel: Panel, years: Iterable[int], lens: str = "forward", learner:
     refuse_leaks(panel)
     years = [int(year) for year in years]
     if lens == "forward":
-        return scored(panel, lens, ((issued.year, issued) for issued in replay(panel, years, learner)))
+        seasons = replay(panel, years, learner, every_unit=True)
+        return scored(panel, lens, ((issued.year, issued) for issued in seasons))
     return scored(panel, lens, split(panel, years, lens, learner))
 
 

@@ -12,7 +12,7 @@ from yieldops.models.stored import Array, Stored
 
 FEATURE_SEASONS = 2
 """A feature is used once this many seasons with harvests have it."""
-VALUE_CAP, DEPARTURE_CAP = 3.0, 2.0
+CAP = 3.0
 """In standard deviations. Inputs level off here, so a record season cannot run away with a forecast."""
 SITE_COLUMNS = ["site: yield level", "site: variability", "site: normals 1", "site: normals 2"]
 
@@ -69,7 +69,7 @@ def _traits(ground: Ground, names: list[str]) -> np.ndarray:
 
 
 def _standard(traits: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    return np.nan_to_num((traits - centre) / scale).clip(-VALUE_CAP, VALUE_CAP)
+    return np.nan_to_num((traits - centre) / scale).clip(-CAP, CAP)
 
 
 class Scales(Stored):
@@ -129,7 +129,7 @@ class Scales(Stored):
         seasons = []
         for season in range(len(ground.years)):
             value = ground.columns(ground.features[:, season], self.names)
-            own = _capped((value - normal) / self.swing, DEPARTURE_CAP)
+            own = _capped((value - normal) / self.swing)
             nearby = ground.places.mean_around(own, np.isfinite(own))
             seasons.append(np.column_stack([value, normal, nearby, site]).astype(np.float32))
         return seasons
@@ -148,11 +148,11 @@ class Scales(Stored):
     def conditions(self, measured: np.ndarray) -> Conditions:
         """A unit without a value is taken to depart from its normal as its neighbours do."""
         value, normal, nearby, site = self.parts(measured)
-        own, nearby = _capped((value - normal) / self.swing, DEPARTURE_CAP), np.nan_to_num(nearby)
+        own, nearby = _capped((value - normal) / self.swing), np.nan_to_num(nearby)
         normal = np.where(np.isnan(normal), value - nearby * self.swing, normal)
         normal = np.where(np.isnan(normal), self.centre, normal)
         value = np.where(np.isnan(value), normal + nearby * self.swing, value)
-        value, usual = (_capped((each - self.centre) / self.spread, VALUE_CAP) for each in (value, normal))
+        value, usual = (_capped((each - self.centre) / self.spread) for each in (value, normal))
         return Conditions(value, usual, np.where(np.isnan(own), nearby, own), nearby, site)
 
     def unfamiliar(self, measured: np.ndarray) -> np.ndarray:
@@ -161,5 +161,5 @@ class Scales(Stored):
         return (value < self.lowest - margin) | (value > self.highest + margin)
 
 
-def _capped(values: np.ndarray, cap: float) -> np.ndarray:
-    return cap * np.tanh(values / cap)
+def _capped(values: np.ndarray) -> np.ndarray:
+    return CAP * np.tanh(values / CAP)

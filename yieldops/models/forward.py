@@ -13,36 +13,42 @@ from yieldops.models.ground import Ground
 from yieldops.models.history import History
 from yieldops.models.learners import AUTO, DEFAULT_BASELINE, candidates, learner_named
 from yieldops.models.model import SeasonModel
+from yieldops.models.places import clusters
 from yieldops.models.validation import VALIDATED_FROM
 from yieldops.season.panel import Panel
 
 EVIDENCE_SEASONS = 10
+MOST_UNITS = 4000
+"""A larger group is learned from, and judged on, a sample: its units share their seasons anyway."""
 
 
 @dataclass(frozen=True)
 class Issued:
-    """The model that a season got, and its inputs for every unit."""
+    """The model that a season got, and its inputs."""
 
     year: int
     model: SeasonModel
     rows: pd.DataFrame
 
 
-def replay(panel: Panel, years: list[int], learner: str) -> Iterator[Issued]:
-    """Each of `years` that has an earlier harvest, oldest first."""
+def replay(panel: Panel, years: list[int], learner: str, *, every_unit: bool) -> Iterator[Issued]:
+    """Each of `years` that has an earlier harvest, oldest first. The models do not depend on `every_unit`."""
     names = candidates(learner)
     tried: dict[int, dict[str, pd.DataFrame]] = {}
     for year in sorted({year - back for year in years for back in range(EVIDENCE_SEASONS + 1)}):
-        history = History.of(panel, year)
-        if history is None:
+        if (whole := History.of(panel, year)) is None:
             continue
+        history = whole if len(whole.units) <= MOST_UNITS else whole.only(clusters(whole.units, MOST_UNITS))
         ground = Ground(history)
         fitter = Fitter(ground)
         fits = {name: fitted for name in names if (fitted := fitter.fit(name))}
         rows = {name: fitted.rows(ground, [-1])[0] for name, fitted in fits.items()}
         if year in years:
             model = _judged(fits, {name: _errors(tried, name, history) for name in fits}, learner)
-            yield Issued(year, model, rows[model.learner])
+            sampled = every_unit and history is not whole
+            yield Issued(
+                year, model, model.fit.rows(Ground(whole), [-1])[0] if sampled else rows[model.learner]
+            )
         tried[year] = {name: _attempt(fits[name], rows[name]) for name in fits}
 
 

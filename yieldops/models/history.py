@@ -55,6 +55,11 @@ class History:
         yields[units.index.get_indexer(known["unit"]), known["year"] - years[0]] = known["yield_kg_ha"]
         return cls(units, years, yields, *_feature_cube(panel.features, units.index, years))
 
+    def only(self, rows: np.ndarray) -> Self:
+        return replace(
+            self, units=self.units.iloc[rows], yields=self.yields[rows], features=self.features[rows]
+        )
+
     def without(self, hidden: np.ndarray) -> Self:
         """The same history with some yields unknown."""
         return replace(self, yields=np.where(hidden, np.nan, self.yields))

@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 NEIGHBOURS = 16
+CLUSTER = 40
 PATTERNS = 20
 LANDMARKS = 200
 REACH = 0.5
@@ -54,6 +55,20 @@ def evenly(count: int, most: int) -> np.ndarray:
     """Up to `most` positions spread over `count` rows, without chance, so that every run picks the same."""
     golden_steps = np.arange(count) * (np.sqrt(5) - 1) / 2 % 1
     return np.sort(np.argsort(golden_steps)[:most])
+
+
+def clusters(units: pd.DataFrame, most: int) -> np.ndarray:
+    """Up to `most` positions in `units`, in huddles, so that most keep their nearest neighbours.
+
+    They are drawn by name, so a few new units change little.
+    """
+    drawn = np.argsort(pd.util.hash_pandas_object(units.index).to_numpy())
+    position = _positions(units, pd.factorize(units["parent"], use_na_sentinel=False)[0])
+    if position is None:
+        return np.sort(drawn[:most])
+    # Units that stand on one spot would otherwise all find the same neighbours.
+    position = position + np.random.default_rng(0).normal(0, 1e-9, position.shape)
+    return np.unique(KDTree(position).query(position[drawn[: most // CLUSTER]], CLUSTER)[1])
 
 
 def _positions(units: pd.DataFrame, parent: np.ndarray) -> np.ndarray | None:

@@ -13,7 +13,7 @@ ABSOLUTE_BLOCKS = ("bends", "joint")
 """Those that see values themselves. The others see departures, and are zero in a normal season."""
 KNOTS = (-1.0, 0.0, 1.0)
 CENTRES = 100
-LENGTH = 2.0
+LENGTH = 3.0
 SITE_WEIGHT = 0.25
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(6)
 

@@ -28,7 +28,8 @@ def train(panel: Panel, learner: str = "auto") -> Trained[SeasonModel] | None:
     models: dict[int, SeasonModel] = {}
 
     def earlier() -> Iterator[tuple[int, Issued]]:
-        for issued in replay(panel, list(range(panel.year - VALIDATION_SEASONS, panel.year + 1)), learner):
+        years = list(range(panel.year - VALIDATION_SEASONS, panel.year + 1))
+        for issued in replay(panel, years, learner, every_unit=False):
             models[issued.year] = issued.model
             if issued.year < panel.year:
                 yield issued.year, issued
