@@ -3,37 +3,43 @@
 python -m benchmarks.harvest_speed
 """
 
+import json
 import os
-import resource
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.maps.combine import as_export, drive
 
+TARGET_S = 60
 
-def main() -> None:
-    command = Path(sys.executable).with_name("yieldops")
+
+def measure() -> Iterator[dict[str, object]]:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         folder.chmod(0o711)  # Under root, the database runs as another account.
-        home = os.environ | {"YIELDOPS_HOME": str(folder / "home")}
-        as_export(drive(passes=500, length_m=4000, delay_s=8, noise=0.08)).to_csv(
-            folder / "log.csv", index=False
-        )
-        subprocess.run([command, "init", "--offline"], env=home, check=True, capture_output=True)
+
+        def yieldops(*arguments: str) -> None:
+            command = [str(Path(sys.executable).with_name("yieldops")), *arguments]
+            home = {"YIELDOPS_HOME": str(folder / "home")}
+            subprocess.run(command, env=os.environ | home, check=True, stdout=subprocess.DEVNULL)
+
+        points = drive(passes=500, length_m=4000, delay_s=8, noise=0.08)
+        as_export(points).to_csv(folder / "log.csv", index=False)
+        yieldops("init", "--offline")
         try:
-            before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-            arguments = ["import", "harvest", str(folder / "log.csv"), "--new-field", "Simulated"]
-            subprocess.run([command, *arguments], env=home, check=True)
-            after, wall_s = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter() - started
+            started = time.perf_counter()
+            yieldops("import", "harvest", str(folder / "log.csv"), "--new-field", "Simulated")
+            seconds = time.perf_counter() - started
         finally:
-            subprocess.run([command, "db", "stop"], env=home, check=True, capture_output=True)
-    cpu_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    print(f"{wall_s:.1f} s; {cpu_s:.1f} s of CPU without the database; {after.ru_maxrss / 1e6:.2f} GB")
+            yieldops("db", "stop")
+    name = f"Import and clean {len(points):,} simulated harvest points, s"
+    yield {"name": name, "value": round(seconds, 1), "target": TARGET_S, "met": seconds < TARGET_S}
 
 
 if __name__ == "__main__":
-    main()
+    for row in measure():
+        sys.stdout.write(json.dumps(row) + "\n")

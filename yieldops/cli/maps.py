@@ -11,7 +11,7 @@ from yieldops.cli.output import show_table, tell, warn
 from yieldops.errors import InputError
 from yieldops.quantities import HA_PER_ACRE, YieldUnit
 from yieldops.season.calendars import month_day
-from yieldops.season.crops import crop_label, find_crop
+from yieldops.season.crops import crop_label
 
 if TYPE_CHECKING:
     from tasks.maps import StoredMap
@@ -48,8 +48,7 @@ def validate(
     except ValueError as error:
         raise InputError(f"--on: {error}") from None
     workspace = Workspace()
-    if crop and not (crop := find_crop(crop, workspace.config.crops)):
-        raise InputError(f"--crop must be one of {', '.join(workspace.config.crops)}")
+    crop = workspace.config.crop_called(crop) if crop else None
     inputs = MapInputs(workspace, workspace.today())
     validation, unused = validate_maps(inputs, on, crop)
     _show_scores(

@@ -57,7 +57,7 @@ class FieldGrid:
     @cached_property
     def xy(self) -> np.ndarray:
         row, column = np.nonzero(self.inside)
-        return np.column_stack(self.transform @ (column + 0.5, row + 0.5))
+        return np.column_stack([column + 0.5, -row - 0.5]) * CELL_M + [self.transform.c, self.transform.f]
 
     @cached_property
     def edge_m(self) -> np.ndarray:

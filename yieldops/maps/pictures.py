@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -110,7 +111,13 @@ def _maps(validation: MapValidation) -> Figure:
             axes.set_title(title, size=9, parse_math=False)
     for axes in panels[len(seasons) :].flat:
         axes.set_axis_off()
-    bar = {"location": "bottom", "fraction": 0.25 / rows, "aspect": 30, "shrink": 0.8, "pad": 0.01}
+    bar: dict[str, Any] = {
+        "location": "bottom",
+        "fraction": 0.25 / rows,
+        "aspect": 30,
+        "shrink": 0.8,
+        "pad": 0.01,
+    }
     grid = panels.reshape(rows, -1)
     figure.colorbar(levels, ax=grid[:, :4], label="Yield, t/ha", **bar)
     figure.colorbar(errors, ax=grid[:, 5:], label="Observed minus predicted, t/ha", **bar)

@@ -104,7 +104,7 @@ def soil_indices(view: View | None, cells: int) -> dict[str, np.ndarray]:
 
 
 def _series(field: FieldSeason, views: list[View]) -> dict[str, np.ndarray]:
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     stages = np.array([field.stage_day(stage).toordinal() for stage in STAGES])
     for name in SERIES:
         seen = {

@@ -119,7 +119,7 @@ class HarvestColumns:
 
     def __init__(self, columns: Columns, stated_units: Mapping[str, str]) -> None:
         self.columns, self.table, self.options = columns, columns.table, columns.options
-        stated = {key(header): unit for header, unit in (self.table.stated_units | stated_units).items()}
+        stated = {key(header): unit for header, unit in {**self.table.stated_units, **stated_units}.items()}
         self.found: dict[str, Found] = {}
         for name, kind in KINDS.items():
             if found := self._find(name):

@@ -78,7 +78,8 @@ def _positions(opened: Layer | Table, columns: HarvestColumns) -> pd.DataFrame:
         x, y = columns.number("longitude"), columns.number("latitude")
         # Receivers without a fix write zeros.
         fixed = x.notna() & y.notna() & ((x != 0) | (y != 0))
-        layer = Layer("", columns.table, np.where(fixed, shapely.points(x, y), None))
+        layer = Layer("", columns.table, shapely.points(x, y))
+        layer.shapes[~fixed] = None
         to_degrees(layer, columns.options.crs)
         shapes = layer.shapes
     longitude, latitude = shapely.bounds(shapes)[:, :2].T
