@@ -74,6 +74,8 @@ def _from_rotation(seasons: pd.DataFrame, last_year: int) -> pd.DataFrame:
 
 
 def _region_seasons(claims: pd.DataFrame, last_year: int) -> pd.DataFrame:
+    if claims.empty:
+        return claims
     later = [
         claims[[*_KEY, "known_on"]].assign(year=claims["year"] + step, crop_source="assumed")
         for step in range(1, REGION_MEMORY_YEARS + 1)

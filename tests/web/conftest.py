@@ -1,0 +1,99 @@
+"""One simulated farm in a drought, forecast by the real flow and served on loopback for all the tests."""
+
+from contextlib import contextmanager
+from datetime import date
+from types import SimpleNamespace
+
+import geopandas as gpd
+import httpx
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+
+from db.maps import store_map
+from tasks.imports import import_files
+from tests.web.names import HOSTILE_ID, HOSTILE_NAME, LATEST, MAPPED, NEW_FIELD
+from yieldops.demo.world import World
+from yieldops.files.options import ReadOptions
+from yieldops.maps.field_map import FieldMap
+from yieldops.maps.grid import FieldGrid
+from yieldops.web.server import WebServer
+
+CONFIG = """
+simulated = true
+[[calendars]]
+crop = "corn"
+sowing = "05-01"
+harvest = "10-20"
+checkpoints = [30, 34]
+"""
+
+
+@pytest.fixture(scope="session")
+def farm(new_home):
+    home, world = new_home(), World(fields=16, first_year=2016, dry_years=(2018, 2021), revisit_days=10)
+    home.configure(CONFIG)
+    _import(home, world)
+    for day in ("2024-07-29", "2024-08-26"):
+        assert home.run(day).problems == []
+    _map_one_field(home)
+    return home
+
+
+def _import(home, world):
+    """Only corn, on fields of which one has a hostile name and one has no harvests."""
+    inputs = world.inputs("corn")
+    growing = inputs.seasons.query("year == 2024")["unit"].tolist()
+    ids = dict(zip(growing, [HOSTILE_ID, NEW_FIELD, MAPPED, *growing[3:]], strict=True))
+
+    def renamed(table):
+        return table[table["unit"].isin(ids)].assign(unit=lambda rows: rows["unit"].map(ids))
+
+    units = renamed(world.units[["name", "kind", "geometry"]].reset_index())
+    units["name"] = units["name"].mask(units["unit"] == HOSTILE_ID, HOSTILE_NAME)
+    units["parent"] = np.where(np.arange(len(units)) < 3, "Home farm", "Low farm")
+    gpd.GeoDataFrame(units).to_file(home.path / "units.geojson")
+    weather = inputs.weather.drop_duplicates("date")[["date", "tmax_c", "tmin_c", "precip_mm"]]
+    tables = {
+        "seasons": renamed(inputs.seasons).assign(crop="corn"),
+        "yields": renamed(inputs.yields).query("year < 2024 and unit != @NEW_FIELD").assign(crop="corn"),
+        "observations": renamed(inputs.observations)[["unit", "date", "known_on", "ndvi", "evi"]],
+        "weather": pd.concat(weather.assign(unit=unit) for unit in ids.values()),
+    }
+    workspace = home.workspace
+    options = ReadOptions(workspace.config.crops, workspace.today())
+    import_files(workspace, "units", [home.path / "units.geojson"], options)
+    for kind, table in tables.items():
+        table.to_csv(home.path / f"{kind}.csv", index=False)
+        import_files(workspace, kind, [home.path / f"{kind}.csv"], options)
+
+
+def _map_one_field(home):
+    """Its north-east is weak."""
+    field = home.sql(
+        "SELECT id, boundary_id, geometry FROM unit JOIN units ON unit_id = id WHERE key = :key",
+        key=MAPPED,
+    ).iloc[0]
+    grid = FieldGrid.of(shapely.from_wkb(field["geometry"]))
+    weak = (grid.xy > np.quantile(grid.xy, 0.6, axis=0)).all(axis=1)
+    view = SimpleNamespace(day=date(2024, 8, 20), scenes=["simulated"])
+    about = {"unit_id": int(field["id"]), "boundary_id": int(field["boundary_id"]), "digest": ""}
+    about |= {"crop": "corn", "year": 2024, "season": "", "as_of": LATEST}
+    with home.database.transaction() as connection:
+        store_map(connection, FieldMap("vigour", grid, np.where(weak, 60.0, 100.0), [view]), about)
+
+
+@contextmanager
+def serving(home):
+    with (
+        WebServer(home.workspace, "127.0.0.1", 0).in_background() as server,
+        httpx.Client(base_url=server.url, timeout=60, trust_env=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="session")
+def site(farm):
+    with serving(farm) as client:
+        yield client

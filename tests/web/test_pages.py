@@ -1,0 +1,190 @@
+"""The pages, tiles and report, against what the views say."""
+
+import numpy as np
+import pandas as pd
+import pyogrio
+import pytest
+from bs4 import BeautifulSoup
+
+from db import web_unit
+from tasks import outbox
+from tasks.groups import load_inputs, read_groups
+from tests.web.conftest import serving
+from tests.web.names import EARLIER, HOSTILE_ID, HOSTILE_NAME, LATEST, MAPPED, NEW_FIELD
+from yieldops.alerts import render
+from yieldops.alerts.canopy_drift import season_curves
+from yieldops.alerts.recipients import Recipient
+from yieldops.errors import InputError
+from yieldops.web import charts, shades
+from yieldops.web.report import outlook
+from yieldops.web.story import tell_story
+from yieldops.web.survey import Choice
+from yieldops.web.tiles import mercator
+
+
+def read(client, path, **query):
+    return BeautifulSoup(client.get(path, params=query or None).raise_for_status().text, "html.parser")
+
+
+def words(element):
+    return " ".join(element.get_text().split())
+
+
+def listed(page):
+    return {row["data-unit"]: row for row in page.select("#list li a")}
+
+
+@pytest.fixture(scope="module")
+def forecasts(farm):
+    return farm.sql("SELECT * FROM forecast_history").set_index(["as_of", "unit"]).sort_index()
+
+
+def test_the_list_has_the_worst_first_with_its_interval(site, farm, forecasts):
+    rows, latest = listed(read(site, "/")), forecasts.loc[str(LATEST)]
+    canopy = farm.sql(
+        "SELECT key, -100 * canopy_shortfall AS pct FROM standing JOIN unit ON id = unit_id "
+        "WHERE canopy = 'drift' OR why_no_forecast IS NOT NULL"
+    ).set_index("key")["pct"]
+
+    standing = pd.concat([latest["vs_trend_pct"], canopy], axis=1).min(axis=1)
+    assert list(rows) == standing.sort_values().index.tolist()
+    for unit, row in latest.iterrows():
+        assert f"{row.low_kg_ha / 1000:.2f} to {row.high_kg_ha / 1000:.2f}" in words(rows[unit])
+    assert "canopy" in words(rows[NEW_FIELD]) and "no forecast" in words(rows[NEW_FIELD])
+
+
+def test_filters_narrow_the_list(site):
+    assert set(listed(read(site, "/", farm="Home farm"))) == {HOSTILE_ID, NEW_FIELD, MAPPED}
+    assert list(listed(read(site, "/", q="ONERROR", crop="corn", year=""))) == [HOSTILE_ID]
+    assert "Nothing matches" in words(read(site, "/", q="(.*"))
+    names = [row.b.text.lower() for row in listed(read(site, "/", sort="name")).values()]
+    assert names == sorted(names)
+
+
+def test_a_past_week_shows_only_what_was_known_then(site, farm, forecasts):
+    page, then = read(site, "/", week=EARLIER), forecasts.loc[str(EARLIER)]
+    alerted = farm.sql("SELECT DISTINCT unit FROM alert_history WHERE opened_on < '2024-08-04'")["unit"]
+
+    rows = listed(page)
+    assert {unit for unit, row in rows.items() if row.select(".warning, .serious, .critical")} == set(alerted)
+    assert all(f"{row.forecast_kg_ha / 1000:.2f} t/ha" in words(rows[unit]) for unit, row in then.iterrows())
+    unit = words(read(site, "/unit", id=MAPPED, week=EARLIER))
+    assert "28 Jul 2024" in unit and "25 Aug" not in unit and "10 m map of" not in unit
+
+
+def test_tiles_hold_outlines_up_close_and_dots_from_afar(site, farm, forecasts, tmp_path):
+    def layer(zoom, name):
+        centre = farm.sql("SELECT longitude, latitude FROM units WHERE unit = :unit", unit=MAPPED)
+        x, y = (int(side[0] * 2**zoom) for side in mercator(centre["longitude"], centre["latitude"]))
+        (tmp_path / "tile.mvt").write_bytes(site.get(f"/tiles/{zoom}/{x}/{y}.mvt").content)
+        return pyogrio.read_dataframe(tmp_path / "tile.mvt", layer=name)
+
+    field = layer(13, "shapes").set_index("unit").loc[MAPPED]
+    assert field["pct"] == round(forecasts.loc[(str(LATEST), MAPPED), "vs_trend_pct"])
+    assert field.geometry.area > 0
+    assert layer(3, "points")["units"].tolist() == [8]
+    assert site.get("/tiles/3/0/0.mvt").content == b""
+    assert site.get("/tiles/3/8/0.mvt").status_code == 404
+
+
+def test_a_colour_agrees_with_the_rounded_figure_beside_it():
+    labels = [shades.SHADES[at].label for at in shades.yield_shades(np.array([-29.6, -29.4, -2.4, 2.6, 9.6]))]
+    assert [label[:7] for label in labels] == ["30% or ", "20 to 3", "within ", "3 to 10", "10% or "]
+
+
+def test_a_units_page_gives_reasons_place_and_lineage(site, farm, forecasts):
+    page, forecast = read(site, "/unit", id=MAPPED), forecasts.loc[(str(LATEST), MAPPED)]
+
+    effects = [float(cell.text.replace("−", "-")) for cell in page.select(".drivers .n")]
+    assert sum(effects) == pytest.approx((forecast.forecast_kg_ha - forecast.trend_kg_ha) / 1000, abs=0.04)
+    assert "1. North-east" in words(page.select_one(".field-map"))
+    assert f"yieldops reproduce {forecast.forecast_id}" in words(page.select_one("#lineage"))
+    assert len(page.select(".plot")) == 5 and "nan" not in str(page.select(".plot > svg"))
+    validation = read(site, page.select_one("#lineage a")["href"])
+    dots = "".join(path["d"] for path in validation.select(".plot > svg :is(.hit, .miss)")).count("M")
+    assert dots and f"{dots} harvests" in words(validation.select_one("#scores"))
+
+
+def test_a_units_curve_is_the_one_that_its_whole_group_gives(farm):
+    workspace = farm.workspace
+    with workspace.transaction() as connection:
+        story = tell_story(connection, workspace.config, web_unit.find_unit(connection, MAPPED), Choice())
+    (group,) = read_groups(workspace, story.day)
+
+    whole = charts.canopy_curve(season_curves(load_inputs(workspace, group, story.day), story.day, [MAPPED]))
+    assert story.canopy.marks == whole.marks
+    assert {"normal", "near", "now"} <= dict(whole.marks).keys()
+
+
+def test_units_without_a_forecast_say_why(site):
+    assert "No yield forecast" in words(read(site, "/unit", id=NEW_FIELD))
+    assert "the units in it" in words(read(site, "/unit", id="Home farm"))
+    assert f"No yield number for 1 unit ({NEW_FIELD})" in words(read(site, "/status"))
+
+
+def test_alerts_link_to_pages_that_exist(site, farm):
+    digest, _ = outbox.preview(farm.workspace, Recipient(name="office", url_env="UNUSED"))
+    links = [link["href"] for link in BeautifulSoup(render.html(digest), "html.parser").select("a")]
+
+    assert len(links) == len(digest.cards) > 0
+    for card, link in zip(digest.cards, links, strict=True):
+        assert f"]({link})" in render.slack(digest)
+        page = read(site, link.removeprefix("http://127.0.0.1:8000"))
+        assert listed(page) or page.h1.text == card.title
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "cause"),
+    [
+        ("/unit?id=%3Cb%3Enobody", 404, "There is no unit <b>nobody."),
+        ("/unit", 422, "id: Field required"),
+        ("/?week=soon", 422, "week:"),
+        ("/accuracy?validation=999", 404, "no validation run 999"),
+        ("/?q=%00", 400, "NUL"),
+    ],
+)
+def test_a_bad_address_is_explained(site, path, code, cause):
+    answer = site.get(path)
+    assert answer.status_code == code and cause in words(BeautifulSoup(answer.text, "html.parser"))
+
+
+def test_an_empty_home_says_what_to_do_and_notices_an_import(home):
+    with serving(home) as client:
+        for path, advice in {
+            "/": "import units",
+            "/accuracy": "import yields",
+            "/status": "import units",
+        }.items():
+            assert f"yieldops {advice}" in words(read(client, path))
+        with pytest.raises(InputError, match="nothing to report yet"):
+            outlook(home.workspace, None, None, None)
+
+        units = pd.DataFrame({"unit": range(120), "latitude": 42.0, "longitude": np.linspace(-94, -93, 120)})
+        units.to_csv(home.path / "units.csv", index=False)
+        home("import", "units", "units.csv", "--kind", "field")
+        pages = [read(client, "/")]
+        while following := pages[-1].select_one("[rel=next]"):
+            pages.append(read(client, following["href"]))
+        assert "yieldops run" in words(pages[0]) and "yieldops run" in words(read(client, "/unit", id="7"))
+        assert sorted(int(unit) for page in pages for unit in listed(page)) == list(range(120))
+
+
+def test_the_report_is_one_file_about_one_farm(farm):
+    assert "Wrote outlook.html" in farm("report", "home FARM", "--crop", "maize")
+    html = (farm.path / "outlook.html").read_text()
+    page = BeautifulSoup(html, "html.parser")
+
+    assert page.title.text == "Home farm: 2024 outlook" and "Simulated data" in words(page)
+    assert not page.select("script, link, img, [href]") and "url(" not in html
+    assert HOSTILE_NAME in words(page) and "Low farm" not in html
+    totals, fields = ([words(cell) for cell in table.select("td.words")] for table in page.select("table"))
+    assert totals == ["Home farm"] and len(fields) == 3
+
+
+def test_a_report_of_a_past_week_leaves_out_later_ones(farm):
+    html = outlook(farm.workspace, None, None, EARLIER)
+    assert "week ending 28 Jul 2024" in html and "25 Aug" not in html
+    with pytest.raises(InputError, match="no run is as early"):
+        outlook(farm.workspace, None, None, EARLIER.replace(year=2020))
+    with pytest.raises(InputError, match="no unit there grows soybean"):
+        outlook(farm.workspace, None, "soybean", None)
