@@ -2,20 +2,22 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from yieldops.models.forecasts import HIGH, LOW
 from yieldops.models.validation import VALIDATED_FROM
 
-GOOD_FAITH, GOOD_FAITH_SD = 0.25, 0.2
-"""The preferred learner's gain over a rival before any evidence, as the log of a ratio of squared errors."""
-LEAST_GAIN = 0.02
+LEAST_GAIN = 0.05
+"""Over a rival, as the log of a ratio of squared errors."""
+LEAST_SCATTER = 0.1
+"""Of gains between seasons. It counts as one season."""
 PRIOR_HALF_WIDTH = 1.0
 """In `Fit.error_size`s. It counts as one season."""
 HALF_LIFE_SEASONS = 3
 
 
 def choose(errors: dict[str, pd.Series]) -> str:
-    """The first learner, unless it shows no gain over the best of the rest. Errors are indexed by year."""
+    """The first learner, unless its errors, indexed by year, rule out a gain over the best of the rest."""
     return _best(pd.DataFrame({name: (error**2).groupby(level=0).mean() for name, error in errors.items()}))
 
 
@@ -26,9 +28,9 @@ def _best(loss: pd.DataFrame) -> str:
     rival = _best(loss[rivals])
     gains = np.log((loss[rival] + 1) / (loss[preferred] + 1)).dropna()
     # Calm seasons cannot show what a model is worth in a drought, so a mixed record does not unseat it.
-    doubt = (gains.var() + GOOD_FAITH_SD**2 / len(gains)) / len(gains)
-    gain = np.average([gains.mean(), GOOD_FAITH], weights=[1 / doubt, 1 / GOOD_FAITH_SD**2])
-    return preferred if gain > LEAST_GAIN else rival
+    doubt = np.sqrt((gains.var() + LEAST_SCATTER**2 / len(gains)) / len(gains))
+    best_case = gains.mean() + stdtrit(len(gains) - 1, 0.975) * doubt
+    return preferred if best_case > LEAST_GAIN else rival
 
 
 def half_width(errors: pd.Series) -> float:

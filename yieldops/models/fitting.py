@@ -17,7 +17,7 @@ from yieldops.season.labels import is_step
 
 TRAINING_UNITS = 2000
 """More units add little, since they share their seasons. Trends and levels still use every unit."""
-MOST_FEATURES = 14
+MOST_FEATURES = 12
 DISTINCT_VALUES = 100
 """A feature with this many distinct values starts with half the weight of one with countless values."""
 ROUNDS = 2
