@@ -12,6 +12,7 @@ import typer
 from yieldops.cli import (
     alerts,
     backtest,
+    compare,
     database,
     demo,
     doctor,
@@ -52,6 +53,7 @@ app.command()(exports.export)
 app.command()(report.report)
 app.command()(rollup.rollup)
 app.command()(backtest.backtest)
+app.command()(compare.compare)
 app.command()(run.reproduce)
 app.add_typer(models.app, name="models")
 app.add_typer(maps.app, name="map")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MEMBERS = 3
 """Networks trained from different seeds and averaged: with few seasons, one alone is largely luck."""
 _NOT_IN_SERIES = ("degree_days", "sowing_delay_days", "weather.spei.quarter")
-_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(4)
+_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(8)
 
 
 def network_reads(name: str) -> bool:

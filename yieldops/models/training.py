@@ -14,11 +14,12 @@ from yieldops.models.forward import Issued, replay
 from yieldops.models.leaks import refuse_leaks
 from yieldops.models.model import SeasonModel
 from yieldops.models.regional import RegionalModel
+from yieldops.models.transfer import TransferModel
 from yieldops.models.validation import VALIDATION_SEASONS, Trained, Validation
 from yieldops.season.panel import Panel
 
 _STORED: TypeAdapter[SeasonModel | RegionalModel] = TypeAdapter(
-    Annotated[SeasonModel | RegionalModel, Field(discriminator="kind")]
+    Annotated[SeasonModel | TransferModel | RegionalModel, Field(discriminator="kind")]
 )
 
 

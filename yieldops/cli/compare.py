@@ -1,0 +1,61 @@
+"""`yieldops compare`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from yieldops.cli.backtest import parse_month_day, parse_years
+from yieldops.cli.output import tell
+from yieldops.errors import InputError
+
+Study = Literal["learners", "ablation", "lead-time", "grid", "transfer", "tune"]
+_SEVERAL = ["auto", "xgboost", "ridge", "random-forest"]
+_USUAL_LEARNERS = {"learners": _SEVERAL, "grid": _SEVERAL[1:], "tune": ["process+xgboost"]}
+
+
+def compare(
+    study: Annotated[Study, typer.Argument(help="What to compare.")],
+    crop: Annotated[str, typer.Option(help="The crop to score.")],
+    model: Annotated[list[str] | None, typer.Option(help="A learner, as for backtest. Repeat it.")] = None,
+    on: Annotated[
+        str | None, typer.Option(metavar="MM-DD", help="By default, 25 days before harvest.")
+    ] = None,
+    years: Annotated[str | None, typer.Option(metavar="A-B", help="By default, the last ten.")] = None,
+    trials: Annotated[int, typer.Option(min=1, max=500, help="For tune. The first 10 are random.")] = 60,
+    minutes: Annotated[float, typer.Option(min=0, help="For tune: start no trial after this long.")] = 30,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The table. A PNG goes beside it.")] = Path(
+        "comparison.csv"
+    ),
+) -> None:
+    """Compare learners, feature groups, lead times, tuned settings or transfer to a new region."""
+    from tasks.compare import Request, compare_crop
+    from tasks.workspace import Workspace
+    from yieldops.cli.comparison import draw_comparison, show_comparison
+    from yieldops.files.writers import check_destination, write_table
+
+    learners = list(dict.fromkeys(model or _USUAL_LEARNERS.get(study, ["auto"])))
+    request = Request(study, learners, parse_month_day(on), parse_years(years), trials, minutes)
+    _check(study, learners, on)
+    check_destination(out)
+    workspace = Workspace()
+    config = workspace.config
+    crop = config.crop_called(crop)
+    table = compare_crop(workspace, crop, request)
+    write_table(table, out)
+    show_comparison(table, config, crop)
+    draw_comparison(table, study, config, crop, out.with_suffix(".png"))
+    tell(f"Wrote {out} and {out.with_suffix('.png')}")
+
+
+def _check(study: str, learners: list[str], on: str | None) -> None:
+    from yieldops.models.learners import candidates, learner_named
+
+    if on and study == "lead-time":
+        raise InputError("lead-time chooses its own days; leave --on out")
+    for learner in learners:
+        preferred = learner_named(candidates(learner)[0])
+        if study == "transfer" and preferred.copies:
+            raise InputError(f"{learner} needs a region's own harvests, so it cannot be transferred")
+        if study == "tune" and (learner == "auto" or ":" in learner or not preferred.limits):
+            raise InputError(f"{learner} cannot be tuned; name one learner without settings, such as xgboost")
