@@ -34,7 +34,7 @@ def read_observations(connection: Connection, units: pd.DataFrame, day: date) ->
     values = _values(units, day)
     of_units = f"SELECT layout_id FROM observation WHERE {_OF_UNITS}"
     imported = layouts(connection, f"{of_units} AND boundary_id IS NULL", **values)
-    extracted = layouts(connection, "SELECT layout_id FROM batch WHERE cardinality(scene_ids) > 0")
+    extracted = layouts(connection, "SELECT layout_id FROM batch")
     used = {
         layout: [name if name in IMAGERY_SERIES else "" for name in names]
         for layout, names in extracted.items()

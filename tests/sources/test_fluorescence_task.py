@@ -3,6 +3,8 @@ from datetime import date
 import numpy as np
 import pytest
 
+from db.inputs import read_observations
+from db.units import read_units
 from tasks.fluorescence import read_fluorescence
 from tests.sources.runs import add_point, run_step
 from tests.sources.test_grid_files import write_tif
@@ -27,3 +29,6 @@ def test_each_composite_is_read_once_for_each_unit_from_the_day_it_was_published
     rows = home.sql("SELECT DISTINCT date::text, known_on::text, sensor FROM observation")
     assert rows.to_numpy().tolist() == [["2020-07-06", "2021-12-01", "gosif"]]
     assert home.sql("SELECT numbers[1] AS sif FROM observation")["sif"].tolist() == pytest.approx([0.4, 0.4])
+    with home.database.transaction() as connection:
+        loaded = read_observations(connection, read_units(connection), later)
+    assert loaded["sif"].tolist() == pytest.approx([0.4, 0.4])
