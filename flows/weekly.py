@@ -31,6 +31,7 @@ def weekly(as_of: date | None = None, send: bool = False) -> Run:
         read_maps(run)
         poll_scenes(run)
         extract_scenes(run)
+        run.inputs_complete = not run.problems
         groups = open_seasons(run)
         withdraw_abandoned_forecasts(run, groups)
         for kinds in by_calendar(groups):

@@ -50,7 +50,7 @@ def raise_alerts(run: Run, group: Group) -> None:
                 f"Alerts for {label} were already checked after {day(run.as_of)} and are unchanged"
             )
             return
-        events = _Check(connection, clock, group, inputs, year, run.as_of).apply(canopy)
+        events = _Check(connection, clock, group, inputs, year, run).apply(canopy)
         outbox.queue_news(connection, run.config, run.as_of, send=run.send)
     if events:
         told = ", ".join(f"{number:,} {event}" for event, number in events.most_common())
@@ -97,12 +97,13 @@ class _Check:
     """One day's check of one group, inside its transaction."""
 
     def __init__(
-        self, connection: Connection, clock: int, group: Group, inputs: Inputs, year: int, as_of: date
+        self, connection: Connection, clock: int, group: Group, inputs: Inputs, year: int, run: Run
     ) -> None:
         self.connection, self.clock, self.inputs = connection, clock, inputs
-        self.group, self.year, self.as_of = group, year, as_of
+        self.group, self.year, self.as_of = group, year, run.as_of
+        self.inputs_complete = run.inputs_complete
         self.growing = group.growing(year)
-        self.slot = (group.calendar, group.kind, year, as_of)
+        self.slot = (group.calendar, group.kind, year, run.as_of)
 
     def apply(self, canopy: pd.DataFrame) -> Counter[str]:
         """Store both rules' alerts, and count their events."""
@@ -148,5 +149,7 @@ class _Check:
         return list(worth_charting(touched, self.group.units["parent"], announced))
 
     def _store(self, rule: str, touched: pd.DataFrame) -> list[str]:
+        if not self.inputs_complete:  # Bad news cannot wait for a missing scene, but good news can.
+            touched = touched[touched["event"].isin(["opened", "worsened"])]
         alerts.store_check(self.connection, self.clock, self.group.calendar, rule, self.as_of, touched)
         return touched["event"].dropna().tolist()

@@ -27,6 +27,8 @@ class Run:
         """A line for each thing that happened."""
         self.problems: list[str] = []
         """What failed. The run goes on, and ends with exit code 1."""
+        self.inputs_complete = True
+        """False if a source failed. The run then ends no alert, and its models are provisional."""
 
     @contextmanager
     def carrying_on(self, subject: str = "") -> Iterator[None]:

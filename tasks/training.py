@@ -34,7 +34,7 @@ def model_for(
                 role=role,
                 digest=digest,
                 promoted=promoted,
-                provisional=bool(run.problems),
+                provisional=not run.inputs_complete,
                 run_id=run.id,
                 last_batch_id=last_batch(connection, slot.as_of),
             )
