@@ -1,7 +1,6 @@
 """The flow's alert steps: check each group, then send one digest to each recipient."""
 
 from collections import Counter
-from datetime import date
 
 import pandas as pd
 

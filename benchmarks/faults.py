@@ -1,0 +1,46 @@
+"""The long form of the fault suite: `python -m benchmarks.faults [KILLS] [SEED]`. The farm is simulated."""
+
+import sys
+from collections import Counter
+from datetime import date, timedelta
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from flows.server import prefect_server
+from tests.operation import faults
+from tests.operation.replay import replay
+from yieldops.demo.services import serve
+from yieldops.demo.world import World
+
+WEEKS = [date(2024, 6, 10) + timedelta(weeks=week) for week in range(12)]
+KILLS_A_WEEK = 12
+
+
+def main(kills: int = 200, seed: int = 0) -> None:
+    random, landed, extra = Random(seed), Counter[str](), 0
+    world = World(seed=seed, fields=12, first_year=2018, last_year=2024, failing_share=0.2)
+    others = [
+        *(faults.database_crash, faults.full_disk, faults.mail_down, faults.two_at_once) * 2,
+        *(faults.BAD_FILES + faults.BAD_REPLIES + faults.HANGS),
+    ]
+    random.shuffle(others)
+    with TemporaryDirectory() as folder, prefect_server(Path(folder)), serve(world) as services:
+        with replay(world, services, WEEKS[0]) as clean:
+            reference = faults.Reference(clean, WEEKS)
+        print({name: len(table) for name, table in reference.state.items()}, "in the clean season")
+        while landed["kill"] < kills or others:
+            # The other fault strikes first, while the week's work is still to do.
+            plan = {
+                day: [*([others.pop()] if others else []), *[faults.kill] * KILLS_A_WEEK] for day in WEEKS
+            }
+            with replay(world, services, WEEKS[0]) as struck:
+                names, more = faults.survive(struck, reference, plan, random)
+            landed.update(names)
+            extra += more
+            print(f"Same state as the clean season, and no alert lost. So far: {dict(landed)}")
+    print(f"{extra} messages more than in clean seasons, notices of the faults included")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
