@@ -14,7 +14,7 @@ from yieldops.errors import InputError, YieldOpsError
 from yieldops.web import api, pages
 from yieldops.web.guard import HEALTH_PATH, Guard
 from yieldops.web.rendering import templates
-from yieldops.web.survey import Surveyor
+from yieldops.web.survey import Choice, Surveyor
 
 STATIC = Path(__file__).parent / "static"
 
@@ -23,6 +23,7 @@ def create_app(workspace: Workspace, password: str | None) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.workspace = workspace
     app.state.surveyor = Surveyor(workspace)
+    app.state.surveyor.survey(Choice())  # So that the first reader does not wait for it.
     app.state.templates = templates(workspace.config)
     app.add_api_route(HEALTH_PATH, lambda: PlainTextResponse("ok"), include_in_schema=False)
     app.include_router(api.router)

@@ -121,7 +121,7 @@ def observed_against_forecast(predictions: pd.DataFrame, unit: YieldUnit) -> Plo
     observed = (rows["observed_kg_ha"] / unit.kg_ha).set_axis(rows["forecast_kg_ha"] / unit.kg_ha)
     axis = Axis.of_numbers([*observed, *observed.index])
     plot = Plot(f"Harvest (up) against forecast (across), in {unit.label}", axis, axis, 440)
-    plot.dots("hit", "Inside its 80% interval", observed[inside])
-    plot.dots("miss", "Outside it", observed[~inside])
+    plot.dots("hit", "Inside it", observed[inside])
+    plot.dots("miss", "Outside its 80% interval", observed[~inside])
     plot.line("usual", "A perfect forecast", pd.Series([axis.low, axis.high], [axis.low, axis.high]))
     return plot

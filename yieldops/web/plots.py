@@ -79,8 +79,8 @@ class Plot:
             self.legend |= {style: label} if label else {}
 
     def _points(self, values: pd.Series) -> list[str]:
-        known = values.dropna()
-        return [f"{x:.1f} {y:.1f}" for x, y in zip(self._across(known.index), self._down(known), strict=True)]
+        points = np.column_stack([self._across(values.index.to_numpy()), self._down(values.to_numpy())])
+        return [f"{x:.1f} {y:.1f}" for x, y in points[np.isfinite(points[:, 1])].tolist()]
 
     def _across(self, values: Any) -> np.ndarray:
         return LEFT + self.x.share(values) * (WIDTH - LEFT - RIGHT)

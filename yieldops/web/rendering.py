@@ -28,7 +28,7 @@ def templates(config: Config) -> Environment:
     )
     say = Wording(config.crops, config.units, {})
 
-    def amount(kg_ha: float | None, crop: str, *, signed: bool = False) -> str:
+    def amount(kg_ha: Any, crop: str, *, signed: bool = False) -> str:
         return MISSING if pd.isna(kg_ha) else _minus(say.unit(crop).number(kg_ha, signed=signed))
 
     def moment(when: datetime | None) -> str:

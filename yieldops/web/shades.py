@@ -27,7 +27,7 @@ SHADES = (
 FIRST_CANOPY, UNJUDGED = 7, 10
 STEPS_PCT = (-30, -20, -10, -3, 3, 10)
 
-_CANOPY_STATES = pd.Index(["drift", "watch", "normal"])
+_CANOPY_STATES = ("drift", "watch", "normal")
 
 
 def yield_shades(vs_trend_pct: np.ndarray) -> np.ndarray:
@@ -37,6 +37,7 @@ def yield_shades(vs_trend_pct: np.ndarray) -> np.ndarray:
 
 def shades_of(vs_trend_pct: pd.Series, canopy: pd.Series) -> np.ndarray:
     """Places in `SHADES`: by the forecast, or by the canopy where there is none."""
-    state = _CANOPY_STATES.get_indexer(canopy)
-    without = np.where(state < 0, UNJUDGED, FIRST_CANOPY + state)
+    without = np.select(
+        [canopy == state for state in _CANOPY_STATES], range(FIRST_CANOPY, UNJUDGED), UNJUDGED
+    )
     return np.where(vs_trend_pct.notna(), yield_shades(vs_trend_pct.to_numpy()), without)

@@ -113,6 +113,6 @@ def _add_curves(connection: Connection, config: Config, story: Story, day: date)
     seasons = resolve_seasons(read_claims(connection, ids), units["kind"], day)
     seasons = seasons[(seasons["crop"] == season.crop) & (seasons["season"] == season.season)]
     seasons = seasons[(seasons["year"] == season.year) | (seasons["unit"] == unit.key)]
-    views, unused = read_observations(connection, units, day), pd.DataFrame()
+    views, unused = read_observations(connection, units, seasons, calendar, day), pd.DataFrame()
     inputs = Inputs(config.crops[season.crop], calendar, units, seasons, unused, views, weather, unused)
     story.canopy = charts.canopy_curve(season_curves(inputs, day, [unit.key]))

@@ -34,12 +34,12 @@ class Choice(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    year: int | None = Field(None, ge=1900, le=2200)
-    week: date | None = Field(None, ge=date(1900, 1, 1), le=date(2200, 1, 1))
+    year: int | None = Field(default=None, ge=1900, le=2200)
+    week: date | None = Field(default=None, ge=date(1900, 1, 1), le=date(2200, 1, 1))
     crop: str | None = None
     farm: str | None = None
     kind: Literal["field", "region"] | None = None
-    q: str | None = Field(None, max_length=200)
+    q: str | None = Field(default=None, max_length=200)
 
     @model_validator(mode="before")
     @classmethod
@@ -109,7 +109,7 @@ class Surveyor:
             table = self._keep(
                 (year, week), lambda: _joined(places, self._read(web_map.read_week, year, week))
             )
-            settled = Choice(**choice.query() | {"year": year, "week": week})
+            settled = Choice.model_validate(choice.query() | {"year": year, "week": week})
             years = sorted({row.year for row in seen}, reverse=True)
             return self._keep(settled, lambda: _narrowed(table, places, settled, years, weeks))
 

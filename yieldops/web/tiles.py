@@ -8,7 +8,7 @@ from db.web_map import vector_tile
 from yieldops.web.shades import UNJUDGED
 
 TILE_PX, EXTENT = 512, 4096
-DOT_PX, SMALLEST_NAMED_PX = 10, 48
+DOTS_ACROSS, SMALLEST_NAMED_PX = 48, 40
 SMALLEST_SHAPE_PX, CROWDED_FROM = 4, 1000
 """In a crowded tile, a shape has to be as large as a dot."""
 MARGIN = 0.01
@@ -36,7 +36,7 @@ def tile(connection: Connection, units: pd.DataFrame, z: int, x: int, y: int) ->
         y=np.floor((down * 2**z - y) * EXTENT).astype(int),
     )
     centred = units["x"].between(0, EXTENT - 1) & units["y"].between(0, EXTENT - 1)
-    is_shape = size_px >= (DOT_PX if len(units) >= CROWDED_FROM else SMALLEST_SHAPE_PX)
+    is_shape = size_px >= (TILE_PX / DOTS_ACROSS if len(units) >= CROWDED_FROM else SMALLEST_SHAPE_PX)
     shapes = units.loc[is_shape, ["unit_id", *_PROPERTIES]]
     names = units[centred & (size_px >= SMALLEST_NAMED_PX)].assign(units=0)
     points = pd.concat([names, _dots(units[centred & ~is_shape])])
@@ -53,8 +53,8 @@ def _touches(units: pd.DataFrame, z: int, x: int, y: int) -> np.ndarray:
 
 def _dots(units: pd.DataFrame) -> pd.DataFrame:
     """One dot for each cell of a grid, coloured as the middle one of its judged units, which come sorted."""
-    step = DOT_PX * EXTENT // TILE_PX
-    cell = (units["x"] // step * EXTENT + units["y"] // step).to_numpy()
+    column, row = (units[axis].to_numpy() * DOTS_ACROSS // EXTENT for axis in "xy")
+    cell = row * DOTS_ACROSS + column
     _, dot, counts = np.unique(cell, return_inverse=True, return_counts=True)
     judged = np.bincount(dot, units["shade"] != UNJUDGED).astype(int)
     middle = np.argsort(dot, kind="stable")[counts.cumsum() - counts + np.maximum(judged - 1, 0) // 2]

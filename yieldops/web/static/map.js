@@ -5,7 +5,12 @@ const shades = JSON.parse(canvas.dataset.shades);
 const view = () => document.getElementById("legend").dataset;
 const tileUrls = () => [location.origin + view().tiles];
 const bounds = () => JSON.parse(view().bounds);
-const framing = { padding: canvas.clientWidth > 600 ? 76 : 24, maxZoom: 15, animate: false };
+const framing = {
+  // Clear of the week control and the legend.
+  padding: canvas.clientWidth > 600 ? 80 : { top: 56, bottom: 54, left: 12, right: 12 },
+  maxZoom: 15,
+  animate: false,
+};
 
 let map, request, typing;
 
