@@ -29,8 +29,10 @@ def read_features(connection: Connection, units: pd.DataFrame, calendar: Calenda
     return _named(read_frame(connection, query, **values), units).rename(columns=names)
 
 
-def read_observations(connection: Connection, units: pd.DataFrame, day: date) -> pd.DataFrame:
-    """Every imported series, and those series of the imagery that features use."""
+def read_observations(
+    connection: Connection, units: pd.DataFrame, seasons: pd.DataFrame, calendar: Calendar, day: date
+) -> pd.DataFrame:
+    """Within each unit's `seasons`: every imported series, and those of the imagery that features use."""
     values = _values(units, day)
     of_units = f"SELECT layout_id FROM observation WHERE {_OF_UNITS}"
     imported = layouts(connection, f"{of_units} AND boundary_id IS NULL", **values)
@@ -43,9 +45,17 @@ def read_observations(connection: Connection, units: pd.DataFrame, day: date) ->
     query = f"""
         SELECT unit_id, batch_id, date, known_on, sensor, clear_fraction, pixels {members}
         FROM observation o JOIN unit u ON u.id = o.unit_id
-        WHERE {_OF_UNITS} AND (o.boundary_id IS NULL OR o.boundary_id = u.boundary_id)
+        WHERE {_OF_UNITS} AND date BETWEEN :first AND :last
+          AND (o.boundary_id IS NULL OR o.boundary_id = u.boundary_id)
         """
-    table = _named(read_frame(connection, query, **values), units)
+
+    def in_season(year: int) -> pd.DataFrame:
+        growing = units[units.index.isin(seasons.loc[seasons["year"] == year, "unit"])]
+        span = {"first": calendar.start(year), "last": calendar.end(year)}
+        return read_frame(connection, query, **_values(growing, day), **span)
+
+    years = sorted({calendar.year_of(day), *map(int, seasons["year"].unique())})
+    table = _named(pd.concat(map(in_season, years), ignore_index=True), units)
     return table.drop(columns=[member for member in names if table[member].isna().all()]).rename(
         columns=names
     )

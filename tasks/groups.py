@@ -90,7 +90,7 @@ def load_inputs(workspace: Workspace, group: Group, as_of: date) -> Inputs:
                 units[_UNIT_COLUMNS],
                 group.seasons,
                 read_yields(connection, units, calendar, day),
-                read_observations(connection, units, day),
+                read_observations(connection, units, group.seasons, calendar, day),
                 read_weather(connection, units, day),
                 read_features(connection, units, calendar, day),
             )

@@ -6,6 +6,7 @@ import pytest
 from db.inputs import read_observations
 from db.units import read_units
 from tasks.fluorescence import read_fluorescence
+from tests.season.tables import calendar
 from tests.sources.runs import add_point, run_step
 from tests.sources.test_grid_files import write_tif
 
@@ -30,5 +31,7 @@ def test_each_composite_is_read_once_for_each_unit_from_the_day_it_was_published
     assert rows.to_numpy().tolist() == [["2020-07-06", "2021-12-01", "gosif"]]
     assert home.sql("SELECT numbers[1] AS sif FROM observation")["sif"].tolist() == pytest.approx([0.4, 0.4])
     with home.database.transaction() as connection:
-        loaded = read_observations(connection, read_units(connection), later)
+        units = read_units(connection)
+        seasons = units.index.to_frame().assign(year=2020)
+        loaded = read_observations(connection, units, seasons, calendar("corn", "US"), later)
     assert loaded["sif"].tolist() == pytest.approx([0.4, 0.4])
