@@ -5,6 +5,7 @@ from datetime import date
 from prefect import flow
 
 from tasks.alerts import raise_alerts, send_alerts
+from tasks.cluster import on_cluster
 from tasks.coverage import explain_missing_forecasts, withdraw_abandoned_forecasts
 from tasks.extraction import extract_scenes
 from tasks.fluorescence import read_fluorescence
@@ -24,7 +25,7 @@ from yieldops.progress import track
 @flow(name="yieldops-weekly", persist_result=False)
 def weekly(as_of: date | None = None, send: bool = False) -> Run:
     """Bring everything up to date as of a day, by default today."""
-    with recorded_run("weekly", as_of, send=send) as run:
+    with recorded_run("weekly", as_of, send=send) as run, on_cluster(run):
         refresh_regions(run)
         fetch_weather(run)
         read_fluorescence(run)
@@ -44,7 +45,7 @@ def weekly(as_of: date | None = None, send: bool = False) -> Run:
 
 def refresh_forecasts() -> None:
     """Retrain and forecast again wherever stored inputs have changed, without polling or alerting."""
-    with recorded_run("retraining") as run:
+    with recorded_run("retraining") as run, on_cluster(run):
         for kinds in by_calendar(read_groups(run.workspace, run.as_of)):
             forecast_crop(run, kinds)
 

@@ -23,6 +23,7 @@ LARGE_BACKFILL_SCENES = 50
 FAILED_PASSES_IN_A_ROW = 8
 MOST_THREADS = 8
 UNITS_AT_ONCE = 40_000
+UNITS_ON_CLUSTER = 1_000_000
 
 Pass = list[Listed]
 
@@ -62,14 +63,19 @@ class Extraction:
         def read(listed: Pass) -> Outcome:
             day = listed[0].scene.acquired_on
             mask = CropMask.on(day, tiles, self.crop_map.cropland) if self.crop_map and tiles else None
-            return read_pass(listed, geometries, mask)
+            # Workers cannot see this machine's files.
+            shared = all(map(is_on_the_web, [*tiles, *(entry.scene for entry in listed)]))
+            return read_pass(listed, geometries, mask, cluster.map if cluster and shared else parts.map)
 
-        threads = self._announce(units)
+        cluster, threads = self.run.cluster, self._announce(units)
+        parts = ThreadPoolExecutor(threads)
+        passes_at_once = min(cluster.threads, max(2, UNITS_ON_CLUSTER // len(units))) if cluster else threads
         try:
-            outcomes = _in_order(read, self._worth_trying(), threads)
+            outcomes = _in_order(read, self._worth_trying(), passes_at_once)
             for listed, outcome in track(outcomes, f"Reading scenes for {self.kind}s", len(self.passes)):
                 self._store(listed, outcome, units)
         finally:
+            parts.shutdown(cancel_futures=True)
             self._report()
 
     def _announce(self, units: GeoDataFrame) -> int:

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import replace
 from datetime import date
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import pandas as pd
@@ -24,6 +25,7 @@ from yieldops.season.panel import Panel
 from yieldops.season.rotation import nearest_ancestors
 
 LEARNER = "auto"
+UNITS_PER_BATCH = 25_000
 
 
 @step
@@ -39,7 +41,8 @@ def forecast_week(run: Run, groups: dict[str, Group], day: date) -> int:
     if all(issue and issue.stamp == stamps[kind] for kind, issue in issues.items()):
         return 0
 
-    panels = {kind: build_panel(load_inputs(run.workspace, groups[kind], day), day) for kind in groups}
+    inputs = [load_inputs(run.workspace, group, day) for group in groups.values()]
+    panels = dict(zip(groups, run.map(build_panel, inputs, repeat(day)), strict=True))
     made: dict[str, list[Made]] = {}
     if "region" in groups:
         made["region"] = _from_own_harvests(run, groups["region"], panels["region"])
@@ -73,7 +76,7 @@ def _from_own_harvests(run: Run, group: Group, panel: Panel, units: pd.Index | N
         return []
     digest = _hash(training_digest(panel, LEARNER), _method())
     stored = model_for(run, slot_of(group, panel.as_of), "own", digest, partial(train, panel, LEARNER))
-    return _predict(group, panel, *stored, stored[1].snapshot(panel), units) if stored else []
+    return _predict(run, group, panel, *stored, stored[1].snapshot(panel), units) if stored else []
 
 
 def _for_fields(
@@ -84,7 +87,7 @@ def _for_fields(
         basis = field_basis(fields, pd.Index([]))
         return _from_own_harvests(run, group, fields, basis.index[basis == "own"])
 
-    regions, table = panels["region"], of_regions[0].forecasts.table
+    regions, table = panels["region"], pd.concat(part.forecasts.table for part in of_regions)
     placed = _under_regions(run, fields, groups["region"].units.loc[table.index])
     basis = field_basis(placed, table.index)
     made = _from_own_harvests(run, group, fields, basis.index[basis == "own"])
@@ -93,7 +96,7 @@ def _for_fields(
     digest = _hash(training_digest(placed, "regional"), training_digest(regions, LEARNER), _method())
     slot = slot_of(group, fields.as_of)
     if stored := model_for(run, slot, "regional", digest, partial(train_regional, placed, regions)):
-        made += _predict(group, fields, *stored, stored[1].snapshot(placed, table), leaning)
+        made += _predict(run, group, fields, *stored, stored[1].snapshot(placed, table), leaning)
     return made
 
 
@@ -106,7 +109,7 @@ def _under_regions(run: Run, fields: Panel, regions: pd.DataFrame) -> Panel:
 
 
 def _predict(
-    group: Group, panel: Panel, model_id: int, model: Any, snapshot: pd.DataFrame, units: pd.Index
+    run: Run, group: Group, panel: Panel, model_id: int, model: Any, snapshot: pd.DataFrame, units: pd.Index
 ) -> list[Made]:
     snapshot = snapshot[snapshot.index.isin(units)]
     if len(snapshot) == 0:
@@ -124,7 +127,11 @@ def _predict(
         },
         index=snapshot.index,
     )
-    return [Made(model_id, snapshot, model.predict(snapshot), context)]
+    batches = [snapshot.iloc[at : at + UNITS_PER_BATCH] for at in range(0, len(snapshot), UNITS_PER_BATCH)]
+    return [
+        Made(model_id, batch, forecasts, context.loc[batch.index])
+        for batch, forecasts in zip(batches, run.map(model.predict, batches), strict=True)
+    ]
 
 
 def _method() -> str:

@@ -1,12 +1,15 @@
 """What the steps of one run share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
-from typing import ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from tasks.workspace import Workspace
 from yieldops.errors import DatabaseError, YieldOpsError
+
+if TYPE_CHECKING:
+    from tasks.cluster import Cluster
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -29,6 +32,11 @@ class Run:
         """What failed. The run goes on, and ends with exit code 1."""
         self.inputs_complete = True
         """False if a source failed. The run then ends no alert, and its models are provisional."""
+        self.cluster: Cluster | None = None
+
+    def map(self, function: Callable[..., R], *arguments: Iterable[Any]) -> list[R]:
+        """As the built-in `map`, on the cluster if there is one. `function` must not use the database."""
+        return list((self.cluster.map if self.cluster else map)(function, *arguments))
 
     @contextmanager
     def carrying_on(self, subject: str = "") -> Iterator[None]:

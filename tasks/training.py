@@ -1,6 +1,7 @@
 """The model for one group and week: the pinned one, else the stored one, or a new one if it is no worse."""
 
 from collections.abc import Callable
+from operator import call
 from typing import Any
 
 from db.batches import last_batch
@@ -16,7 +17,7 @@ def model_for(
     """The id and the model, trained only if its inputs have changed; None with nothing to learn from."""
     with run.transaction() as connection:
         tried = newest_digest(connection, slot, role) == digest
-    trained = None if tried else train()
+    trained = None if tried else run.map(call, [train])[0]
     if not tried and trained is None:
         return None
     with run.transaction() as connection:

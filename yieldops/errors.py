@@ -29,6 +29,13 @@ class SceneError(SourceError):
         return f"scene {self.scene_key}: {self.cause}"
 
 
+class ClusterError(YieldOpsError):
+    """The Dask cluster could not be reached or used."""
+
+    def __str__(self) -> str:
+        return f"the Dask cluster failed, so this machine did the work: {self.args[0]}"
+
+
 class DeliveryError(YieldOpsError):
     """A message did not reach its recipient."""
 

@@ -1,6 +1,8 @@
 """Read a pass as it was known on each day that added to it, so that the spacing of runs changes nothing."""
 
+from collections.abc import Callable, Iterable
 from datetime import date
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,10 @@ from yieldops.sources.signing import is_remote
 
 BLOCK_SIDE = 512
 BLOCK_BYTES = 400_000
+SPLIT_ABOVE_UNITS = 2_000
+UNITS_PER_PART = 25_000
+
+Map = Callable[..., Iterable[pd.DataFrame]]
 
 
 class Listed(NamedTuple):
@@ -44,8 +50,11 @@ class Outcome(NamedTuple):
     """The cause, by scene id."""
 
 
-def read_pass(listed: list[Listed], units: GeoSeries, mask: CropMask | None) -> Outcome:
-    """Read one sensor's day for `units`, indexed by boundary id. A failing scene is left out."""
+def read_pass(listed: list[Listed], units: GeoSeries, mask: CropMask | None, spread: Map = map) -> Outcome:
+    """Read one sensor's day for `units`, indexed by boundary id. A failing scene is left out.
+
+    `spread` stands for `map`, and may read the parts of a large pass side by side.
+    """
     listed = sorted(listed, key=lambda entry: (entry.scene.version, entry.scene.key), reverse=True)
     under = {entry.id: _under(entry.scene, units) for entry in listed}
     failures: dict[int, str] = {}
@@ -53,7 +62,7 @@ def read_pass(listed: list[Listed], units: GeoSeries, mask: CropMask | None) -> 
         usable = [entry for entry in listed if entry.id not in failures]
         try:
             days = sorted({entry.scene.known_on for entry in usable})
-            readings = [_as_known_on(day, usable, under, units, mask) for day in days]
+            readings = [_as_known_on(day, usable, under, units, mask, spread) for day in days]
         except SceneError as error:
             failed = [entry.id for entry in usable if entry.scene.key == error.scene_key]
             if not failed:
@@ -70,7 +79,12 @@ def _under(scene: Scene, units: GeoSeries) -> np.ndarray:
 
 
 def _as_known_on(
-    day: date, listed: list[Listed], under: dict[int, np.ndarray], units: GeoSeries, mask: CropMask | None
+    day: date,
+    listed: list[Listed],
+    under: dict[int, np.ndarray],
+    units: GeoSeries,
+    mask: CropMask | None,
+    spread: Map,
 ) -> Reading | None:
     """The units under a scene that arrived on `day`, if any scene known by then is unread for them."""
     known = [entry for entry in listed if entry.scene.known_on <= day]
@@ -78,9 +92,25 @@ def _as_known_on(
     unread = np.any([under[entry.id] & (units.index > entry.through_boundary) for entry in known], axis=0)
     due = arrived & unread
     used = [entry for entry in known if under[entry.id][due].any()]
-    return (
-        Reading(day, used, extract_pass([entry.scene for entry in used], units[due], mask)) if used else None
-    )
+    if not used:
+        return None
+    parts = _parts(units[due], [under[entry.id][due] for entry in used])
+    tables = spread(extract_pass, repeat([entry.scene for entry in used]), parts, repeat(mask))
+    return Reading(day, used, pd.concat(tables).sort_index())
+
+
+def _parts(units: GeoSeries, under: list[np.ndarray]) -> list[GeoSeries]:
+    """Units by their first tile, and a crowded tile in strips, so that parts share few blocks."""
+    if len(units) <= SPLIT_ABOVE_UNITS:
+        return [units]
+    tile = np.argmax(under, axis=0)
+    northward = np.argsort(shapely.bounds(units.to_numpy())[:, 1], kind="stable")
+    by_tile = (northward[tile[northward] == number] for number in np.unique(tile))
+    return [
+        units.iloc[np.sort(strip)]
+        for members in by_tile
+        for strip in np.array_split(members, -(-len(members) // UNITS_PER_PART))
+    ]
 
 
 def is_on_the_web(scene: Scene) -> bool:

@@ -1,0 +1,113 @@
+"""Do a run's heavy work on a Dask cluster. Workers get all they need with each job, and store nothing."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
+from functools import partial
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+import httpx
+from prefect.settings import get_current_settings
+
+from tasks.run import Run, step
+from yieldops.errors import ClusterError
+from yieldops.provenance import code_version, library_versions
+
+R = TypeVar("R")
+
+PATIENCE_S = 60
+"""For the scheduler to answer, and for a cluster without workers to get one."""
+
+
+@contextmanager
+def on_cluster(run: Run) -> Iterator[None]:
+    """Give the run its cluster for the block, if the config names one and it is fit for use."""
+    with ExitStack() as stack:
+        if address := run.config.dask_scheduler:
+            with run.carrying_on():
+                run.cluster = Cluster(run, stack.enter_context(_task_runner(address)))
+        yield
+        run.cluster = None
+
+
+class Cluster:
+    """Once it has failed, the run notes the problem and does the rest of the work itself."""
+
+    def __init__(self, run: Run, runner: Any) -> None:
+        self._run, self._runner = run, runner
+        # Prefect finds its server through the context, which a new thread does not inherit.
+        self._context = copy_context()
+        with _as_cluster_error():
+            runner.client.wait_for_workers(1, PATIENCE_S)
+            faults = runner.client.run(_fault, _versions(), get_current_settings().api.url)
+            self.threads: int = sum(runner.client.nthreads().values())
+        for worker, fault in faults.items():
+            if fault:
+                raise ClusterError(f"the worker at {worker} {fault}")
+
+    def map(self, function: Callable[..., R], *arguments: Iterable[Any]) -> list[R]:
+        """As the built-in `map`. The scheduler gives the jobs of a lost worker to another."""
+        # Prefect would search and copy plain arguments, but does not look into a partial.
+        jobs = [partial(function, *each) for each in zip(*arguments, strict=False)]
+        if self._run.cluster is self:
+            task = _do.with_options(name=function.__name__)  # type: ignore[attr-defined]
+            try:
+                with _as_cluster_error():
+                    submit = partial(self._context.copy().run, self._runner.submit, task)
+                    states = [self._wait(future) for future in [submit({"job": job}) for job in jobs]]
+            except ClusterError as error:
+                if self._run.cluster is self:
+                    self._run.cluster = None
+                    self._run.problems.append(str(error))
+            else:
+                return [state.result() for state in states]
+        return [job() for job in jobs]
+
+    def _wait(self, future: Any) -> Any:
+        while True:
+            try:
+                return future.wrapped_future.result(PATIENCE_S)
+            except TimeoutError:
+                self._runner.client.wait_for_workers(1, PATIENCE_S)
+
+
+@step
+def _do(job: Callable[[], R]) -> R:
+    return job()
+
+
+def _task_runner(address: str) -> Any:
+    if find_spec("prefect_dask") is None:
+        raise ClusterError("its package is missing; install yieldops[dask]")
+    from prefect_dask import DaskTaskRunner
+
+    return DaskTaskRunner(address=address, client_kwargs={"timeout": PATIENCE_S})
+
+
+@contextmanager
+def _as_cluster_error() -> Iterator[None]:
+    from distributed import KilledWorker
+
+    try:
+        yield
+    except (OSError, CancelledError, KilledWorker, ImportError) as error:
+        raise ClusterError(str(error).partition("\n")[0] or type(error).__name__) from error
+
+
+def _versions() -> dict[str, str]:
+    return {"yieldops": code_version()} | library_versions()
+
+
+def _fault(versions: dict[str, str], prefect_url: str) -> str | None:
+    """Why the worker that runs this cannot be used. A forecast's lineage names the run's own versions."""
+    own = _versions()
+    for name, version in versions.items():
+        if own.get(name) != version:
+            return f"has {name} {own.get(name, 'missing')}, not {version}"
+    try:
+        httpx.get(f"{prefect_url}/health", timeout=PATIENCE_S)
+    except httpx.HTTPError:
+        return "cannot reach the Prefect server; set PREFECT_API_URL to one that it can"
+    return None
