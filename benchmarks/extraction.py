@@ -1,20 +1,18 @@
-"""Time extraction beside its peers, and check that they agree: `python -m benchmarks.extraction`."""
+"""Time extraction beside its peers, and check that they agree."""
 
-import json
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from benchmarks import extraction_peers as peers
 from benchmarks.extraction_scenes import fields, item, shrunk, write_scene
+from benchmarks.rows import Row, at_least, at_most, timed
 from yieldops.demo.exchange import Fault
 from yieldops.demo.server import serve_folder
 from yieldops.imagery.extraction import extract_pass
@@ -30,27 +28,6 @@ LAYOUTS = {
     "2,000 ragged fields": {"count": 2000, "fill": 0.95, "ragged": True},
     "40,000 small fields": {"count": 40_000, "fill": 0.9},
 }
-Row = dict[str, Any]
-
-
-def at_least(name: str, value: float, target: float) -> Row:
-    return {"name": name, "value": round(value, 2), "target": f">= {target}", "met": value >= target}
-
-
-def at_most(name: str, value: float, target: float) -> Row:
-    return {"name": name, "value": round(value, 2), "target": f"<= {target}", "met": value <= target}
-
-
-def timed(
-    work: Callable[[], Any], times: int = 3, clock: Callable[[], float] = time.process_time
-) -> tuple[float, Any]:
-    """The best of a few runs, in seconds, and the result."""
-    seconds = []
-    for _ in range(times):
-        start = clock()
-        result = work()
-        seconds.append(clock() - start)
-    return min(seconds), result
 
 
 def scenes(location: object, side: int, sky: str) -> list[Scene]:
@@ -145,9 +122,3 @@ def measure() -> Iterator[Row]:
         yield from on_two_cores(small)
         write_scene(wide, WIDE_SIDE)
         yield from over_http(wide)
-
-
-if __name__ == "__main__":
-    for row in measure():
-        sys.stdout.write(json.dumps(row) + "\n")
-        sys.stdout.flush()

@@ -1,27 +1,17 @@
-"""CPU time to read large files of made-up fields, beside ogr2ogr where it is installed.
+"""Whole `yieldops import` commands on made-up files, beside ogr2ogr and a bare COPY."""
 
-python benchmarks/reading.py
-"""
-
-import os
 import shutil
-import subprocess
-import sys
-from collections.abc import Callable
-from datetime import date
-from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Iterator
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
 
-from yieldops.files.options import ReadOptions
-from yieldops.files.readers import READERS
+from benchmarks.home import Home, scratch_home
+from benchmarks.rows import Row, at_most, spent
+from db.connection import driver, execute, scalar
 from yieldops.files.writers import write_table
-from yieldops.season.crops import CROPS
 
 FIELDS, CORNERS, DAYS = 100_000, 30, 100
 
@@ -42,26 +32,49 @@ def observations(random: np.random.Generator, ids: pd.Series) -> pd.DataFrame:
     return pd.DataFrame({"unit": ids.repeat(DAYS).array, "date": days, "ndvi": ndvi, "lai": lai})
 
 
-def report(what: str, work: Callable[[], object]) -> None:
-    before = sum(os.times()[:4])
-    work()
-    sys.stdout.write(f"{what:32}{sum(os.times()[:4]) - before:6.1f} s\n")
-
-
-def main(folder: Path) -> None:
-    random, options = np.random.default_rng(0), ReadOptions(CROPS, date.today())
+def measure() -> Iterator[Row]:
+    random = np.random.default_rng(0)
     drawn = fields(random)
-    for path in (folder / name for name in ("fields.shp", "fields.gpkg", "fields.geojson")):
-        (drawn.to_crs(4326) if path.suffix == ".geojson" else drawn).to_file(path)
-        report(path.name, partial(READERS["units"], path, options))
-        if ogr2ogr := shutil.which("ogr2ogr"):
-            command = [ogr2ogr, "-t_srs", "EPSG:4326", f"{path}.out.gpkg", str(path)]
-            report("  ogr2ogr to GeoPackage", partial(subprocess.run, command, check=True))
-    path = folder / "observations.csv"
-    write_table(observations(random, drawn["unit"]), path)
-    report(path.name, partial(READERS["observations"], path, options))
+    with scratch_home() as home:
+        drawn.to_file(home.path / "fields.shp")
+        yield from _boundaries(home)
+        write_table(observations(random, drawn["unit"]), home.path / "observations.csv")
+        yield from _observations(home)
 
 
-if __name__ == "__main__":
-    with TemporaryDirectory() as scratch:
-        main(Path(scratch))
+def _boundaries(home: Home) -> Iterator[Row]:
+    name, path = f"import of {FIELDS:,} boundaries", home.path / "fields.shp"
+    ours = home("import", "units", path)
+    yield from spent(name, ours)
+    if ogr2ogr := shutil.which("ogr2ogr"):
+        theirs = home.command(ogr2ogr, "-t_srs", "EPSG:4326", "-nln", "peer_field", "PG:", path)
+        _require_equal(
+            home,
+            "round(sum(ST_Area(geometry::geography)) / 1e4) FROM boundary",
+            "round(sum(ST_Area(wkb_geometry::geography)) / 1e4) FROM peer_field",
+        )
+        yield at_most(f"{name}: CPU over that of ogr2ogr", ours.cpu_s / theirs.cpu_s, 2)
+    else:
+        yield {"name": f"{name}: ogr2ogr is not installed", "value": None, "target": "<= 2", "met": False}
+
+
+def _observations(home: Home) -> Iterator[Row]:
+    name, path = f"import of {FIELDS * DAYS:,} observations", home.path / "observations.csv"
+    ours = home("import", "observations", path)
+    with home.costing() as bare, home.transaction() as connection, path.open("rb") as file:
+        execute(connection, "CREATE TABLE peer_view (unit text, date date, ndvi real, lai real)")
+        with driver(connection).cursor().copy("COPY peer_view FROM STDIN (FORMAT csv, HEADER)") as copy:
+            shutil.copyfileobj(file, copy)
+    _require_equal(
+        home,
+        "sum(numbers[1]::numeric + numbers[2]::numeric) FROM observation",
+        "sum(ndvi::numeric + lai::numeric) FROM peer_view",
+    )
+    yield from spent(name, ours)
+    yield at_most(f"{name}: CPU over that of a bare COPY", ours.cpu_s / bare.cpu_s, 3)
+
+
+def _require_equal(home: Home, ours: str, theirs: str) -> None:
+    with home.transaction() as connection:
+        if not scalar(connection, f"SELECT (SELECT {ours}) = (SELECT {theirs})"):
+            raise AssertionError(f"{ours} differs from the peer's")

@@ -179,13 +179,14 @@ class World:
     @cached_property
     def observations(self) -> pd.DataFrame:
         """As `Inputs.observations`, by the sky at field centres. Mostly hidden fields have no row."""
-        return pd.concat(map(self._observe, self.overpasses), ignore_index=True)
+        return pd.concat(map(self.observe, self.overpasses), ignore_index=True)
 
     def cover_seen(self, day: date) -> np.ndarray:
         """Each field's green cover, with the error that the day's light and viewing angle add."""
         return self.growth.cover(day) * stream(self.seed, "view", day).normal(1, 0.015, self.fields)
 
-    def _observe(self, overpass: Overpass) -> pd.DataFrame:
+    def observe(self, overpass: Overpass) -> pd.DataFrame:
+        """One pass of `observations`."""
         land = self.land
         depth = overpass.clouds_at(land.east_m, land.south_m)
         shade = overpass.clouds_at(land.east_m + SHADOW_OFFSET_M[0], land.south_m + SHADOW_OFFSET_M[1])

@@ -1,0 +1,98 @@
+"""A simulated district as it stands on the eve of a checkpoint week."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, timedelta
+
+import httpx
+import pandas as pd
+
+from benchmarks.home import Home, scratch_home
+from db import extraction
+from db.batches import add_batch
+from db.connection import Connection, execute
+from db.copy import copy_frame, ensure_partitions
+from db.layouts import layout_id
+from db.scenes import newest_boundary
+from db.units import read_units
+from tasks.run import Run
+from tasks.scenes import poll_scenes
+from yieldops.demo.home import world_config
+from yieldops.demo.scenes import BANDS
+from yieldops.demo.services import Services, serve
+from yieldops.demo.world import World
+from yieldops.imagery.indices import series_from
+from yieldops.imagery.statistics import Totals
+
+CHECKPOINT = date(2024, 6, 30)
+EVE = CHECKPOINT - timedelta(weeks=1)
+FIRST_YEAR = 2015
+
+
+def district(fields: int) -> World:
+    """Nine harvests, and one pass a week with 30% cloud, so that any two weeks are the same work."""
+    return World(fields=fields, first_year=FIRST_YEAR, revisit_days=7, cloud_share=0.3, parcel_m=300)
+
+
+@contextmanager
+def farm(world: World, seasons: int) -> Iterator[tuple[Home, Services]]:
+    """A home with `seasons` of observations, and the services. The coming week's scenes are rendered."""
+    with serve(world) as services:
+        config = world_config(world, services).replace("backfill_years = 5", "backfill_years = 0")
+        with scratch_home(config) as home:
+            world.write_files(home.path, EVE)
+            for kind, file in {"units": "geojson", "seasons": "csv", "yields": "csv"}.items():
+                home("import", kind, home.path / f"{kind}.{file}")
+            poll_scenes.fn(Run(home.workspace, 0, CHECKPOINT, live=False, send=False))
+            with home.transaction() as connection:
+                _store_history(connection, world, seasons)
+                _render_unread(connection)
+                _forget_the_week(connection)
+            with home.workspace.database.engine.connect() as connection:
+                execute(connection.execution_options(isolation_level="AUTOCOMMIT"), "VACUUM ANALYZE")
+            services.today = CHECKPOINT
+            yield home, services
+
+
+def _store_history(connection: Connection, world: World, seasons: int) -> None:
+    """Earlier passes come from the simulation, with no raster. Series that it lacks repeat NDVI."""
+    newest = newest_boundary(connection, "field")
+    read = [
+        entry.id for listed in extraction.passes_due(connection, "field", "", newest, EVE) for entry in listed
+    ]
+    extraction.note_read(connection, read, "field", "", newest)
+    units = read_units(connection).dropna(subset="boundary_id").astype({"boundary_id": int})
+    series = list(Totals(1, series_from(BANDS.values())).columns())
+    layout, first_year = layout_id(connection, series), EVE.year - seasons + 1
+    ensure_partitions(connection, "observation", range(first_year, EVE.year + 1), dated=True)
+    for overpass in world.overpasses:
+        known_on = overpass.products[0].published_on
+        stored = overpass.day.year >= first_year and known_on <= EVE
+        if not stored or (seen := world.observe(overpass).set_index("unit")).empty:
+            continue
+        keys = seen[["date", "known_on", "sensor", "clear_fraction", "pixels"]].assign(
+            unit_id=units["id"],
+            boundary_id=units["boundary_id"],
+            layout_id=layout,
+            batch_id=add_batch(
+                connection, "scenes", "simulated", known_on, layout_id=layout, scene_ids=read[:1]
+            ),
+        )
+        numbers = pd.DataFrame({name: seen.get(name, seen["ndvi"]) for name in series})
+        copy_frame(connection, "observation", keys, numbers=numbers)
+
+
+def _render_unread(connection: Connection) -> None:
+    newest = newest_boundary(connection, "field")
+    for listed in extraction.passes_due(connection, "field", "", newest, CHECKPOINT):
+        for scene in (entry.scene for entry in listed):
+            folder = next(iter(scene.assets.values())).href.rpartition("/")[0]
+            for asset in [*BANDS, "SCL"]:
+                httpx.head(f"{folder}/{asset}.tif", timeout=600, trust_env=False).raise_for_status()
+
+
+def _forget_the_week(connection: Connection) -> None:
+    """The timed run has to find its scenes itself."""
+    later = "SELECT id FROM scene WHERE known_on > :eve"
+    execute(connection, f"DELETE FROM scene_reading WHERE scene_id IN ({later})", eve=EVE)
+    execute(connection, f"DELETE FROM scene WHERE id IN ({later})", eve=EVE)

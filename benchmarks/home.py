@@ -1,0 +1,84 @@
+"""A scratch home with its own PostGIS, and what work in it costs."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+from benchmarks.rows import Cost
+from db.connection import Database
+from db.embedded import EmbeddedServer
+from tasks.workspace import Workspace
+from yieldops.config import CONFIG_NAME
+
+YIELDOPS = Path(sys.executable).with_name("yieldops")
+
+
+class Home:
+    def __init__(self, workspace: Workspace, server: EmbeddedServer) -> None:
+        self.workspace, self.path, self._server = workspace, workspace.home, server
+        self.transaction = workspace.transaction
+        own = {
+            name: text for name, text in os.environ.items() if not name.startswith(("YIELDOPS", "PREFECT"))
+        }
+        url = workspace.database.url
+        self.env = own | {"YIELDOPS_HOME": str(self.path), "PGHOST": url.host, "PGPORT": str(url.port)}
+        self.env |= {"PGUSER": url.username, "PGPASSWORD": url.password, "PGDATABASE": url.database}
+
+    def __call__(self, *arguments: object) -> Cost:
+        """Run a `yieldops` command, start-up included."""
+        return self.command(YIELDOPS, *arguments)
+
+    def command(self, *arguments: object) -> Cost:
+        ended = threading.Event()
+        with (
+            self.costing() as cost,
+            psutil.Popen(list(map(str, arguments)), env=self.env, stdout=subprocess.DEVNULL) as process,
+        ):
+            threading.Thread(target=_watch_memory, args=(process, cost, ended), daemon=True).start()
+        ended.set()
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, process.args)
+        return cost
+
+    @contextmanager
+    def costing(self) -> Iterator[Cost]:
+        cost, cpu_s, started = Cost(), self._cpu_s(), time.perf_counter()
+        yield cost
+        cost.wall_s, cost.cpu_s = time.perf_counter() - started, self._cpu_s() - cpu_s
+
+    def _cpu_s(self) -> float:
+        """A process's count includes its children that have ended."""
+        server = self._server.process()
+        while True:
+            with suppress(psutil.NoSuchProcess):
+                database_s = sum(sum(each.cpu_times()[:4]) for each in [server, *server.children()])
+                return database_s + sum(os.times()[:4])
+
+
+def _watch_memory(process: psutil.Process, cost: Cost, ended: threading.Event) -> None:
+    while not ended.wait(0.25):
+        with suppress(psutil.NoSuchProcess):
+            held = sum(each.memory_info().rss for each in [process, *process.children()])
+            cost.memory_gb = max(cost.memory_gb, held / 1e9)
+
+
+@contextmanager
+def scratch_home(config: str = "") -> Iterator[Home]:
+    with TemporaryDirectory() as folder:
+        path = Path(folder)
+        path.chmod(0o711)  # Under root, the database runs as another account.
+        (path / CONFIG_NAME).write_text(config)
+        server = EmbeddedServer(path)
+        try:
+            with closing(Workspace(path, Database(server.start()))) as workspace:
+                yield Home(workspace, server)
+        finally:
+            server.remove()

@@ -1,0 +1,17 @@
+"""Whether a week costs more as seasons of imagery pile up. Both homes hold the same nine harvests."""
+
+from collections.abc import Iterator
+
+from benchmarks.farm import EVE, district, farm
+from benchmarks.rows import Row, at_most, spent
+from benchmarks.week import FIELDS, checkpoint_week
+
+
+def measure() -> Iterator[Row]:
+    world, costs = district(FIELDS), {}
+    for seasons in (2, 10):
+        with farm(world, seasons) as (home, _):
+            home("run", "--as-of", EVE)
+            costs[seasons] = checkpoint_week(home, FIELDS)
+        yield from spent(f"week in season {seasons}, {FIELDS:,} fields", costs[seasons])
+    yield at_most("week in season 10: CPU over that of season 2", costs[10].cpu_s / costs[2].cpu_s, 1.2)
