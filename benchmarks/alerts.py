@@ -17,7 +17,7 @@ FIELDS_PER_FARM = 50
 
 
 def measure() -> Iterator[Row]:
-    for fields in (2_000, 20_000):
+    for fields in (5_000, 20_000):
         name = f"alerts, {fields:,} fields"
         with (
             MailServer() as mail,
