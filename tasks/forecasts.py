@@ -11,14 +11,17 @@ import pandas as pd
 
 from db.batches import last_batch
 from db.forecasts import Made, add_issue, newest_issue, restamp
+from db.inputs import read_yields
 from db.models import pinned_ids
 from db.units import enclosing_regions, read_units
+from tasks.contest import own_model, panel_for
 from tasks.groups import Group, load_inputs, slot_of
 from tasks.run import Run, step
 from tasks.training import model_for
 from yieldops.models.regional import field_basis, train_regional
 from yieldops.models.rollup import known_areas
-from yieldops.models.training import train, training_digest
+from yieldops.models.training import training_digest
+from yieldops.models.transfer import newcomers_of, train_transfer
 from yieldops.provenance import source_digest
 from yieldops.season.features import build_panel
 from yieldops.season.panel import Panel
@@ -36,7 +39,8 @@ def forecast_week(run: Run, groups: dict[str, Group], day: date) -> int:
         issues = {kind: newest_issue(connection, slot_of(group, day)) for kind, group in groups.items()}
         pins = [pinned_ids(connection, slot_of(group, day)) for group in groups.values()]
     stamps = {
-        kind: _hash(batch_id, pins, group.crop, group.calendar, _method()) for kind, group in groups.items()
+        kind: _hash(batch_id, pins, group.crop, group.calendar, run.config.models, _method())
+        for kind, group in groups.items()
     }
     if all(issue and issue.stamp == stamps[kind] for kind, issue in issues.items()):
         return 0
@@ -45,7 +49,7 @@ def forecast_week(run: Run, groups: dict[str, Group], day: date) -> int:
     panels = dict(zip(groups, run.map(build_panel, inputs, repeat(day)), strict=True))
     made: dict[str, list[Made]] = {}
     if "region" in groups:
-        made["region"] = _from_own_harvests(run, groups["region"], panels["region"])
+        made["region"] = _for_regions(run, groups["region"], panels["region"])
     if "field" in groups:
         made["field"] = _for_fields(run, groups, panels, made.get("region", []))
 
@@ -75,8 +79,31 @@ def _from_own_harvests(run: Run, group: Group, panel: Panel, units: pd.Index | N
     if units.empty:
         return []
     digest = _hash(training_digest(panel, LEARNER), _method())
-    stored = model_for(run, slot_of(group, panel.as_of), "own", digest, partial(train, panel, LEARNER))
-    return _predict(run, group, panel, *stored, stored[1].snapshot(panel), units) if stored else []
+    if (stored := own_model(run, group, panel, digest)) is None:
+        return []
+    snapshot = stored[1].snapshot(panel_for(run, group, panel, stored[1].learner))
+    return _predict(run, group, panel, *stored, snapshot, units)
+
+
+def _for_regions(run: Run, group: Group, panel: Panel) -> list[Made]:
+    growing = panel.status.index
+    if not run.config.models.transfer or (new := newcomers_of(panel).intersection(growing)).empty:
+        return _from_own_harvests(run, group, panel)
+    digest = _hash(training_digest(panel, "transfer"), _method())
+    stored = model_for(run, slot_of(group, panel.as_of), "transfer", digest, partial(train_transfer, panel))
+    if stored is None:
+        return _from_own_harvests(run, group, panel)
+    with run.transaction() as connection:
+        units = read_units(connection)
+        parents = units[
+            units.index.isin(panel.units.loc[new, "parent"]) & ~units.index.isin(panel.units.index)
+        ]
+        official = read_yields(connection, parents, group.calendar, panel.as_of)
+    snapshot = stored[1].snapshot(
+        replace(panel, yields=pd.concat([panel.yields, official], ignore_index=True))
+    )
+    made = _from_own_harvests(run, group, panel, growing.difference(new))
+    return made + _predict(run, group, panel, *stored, snapshot, new)
 
 
 def _for_fields(

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from yieldops.alerts.recipients import Recipient
 from yieldops.errors import InputError
+from yieldops.models.choices import ModelChoices
 from yieldops.quantities import UnitSystem
 from yieldops.schedule import Schedule
 from yieldops.season.calendars import CALENDARS, Calendar, PlainName
@@ -41,6 +42,7 @@ class Config(BaseModel):
     usda: UsdaSettings = UsdaSettings()
     fluorescence: FluorescenceSettings | None = None
     schedule: Schedule = Field(default_factory=Schedule)
+    models: ModelChoices = ModelChoices()
     web: WebSettings = WebSettings()
     recipients: tuple[Recipient, ...] = ()
     crops: dict[PlainName, Crop] = {}

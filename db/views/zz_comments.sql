@@ -40,7 +40,7 @@ BEGIN
             ('area_ha', 'A field''s outline, or the area of the crop last harvested in a region.'),
             ('production_t', 'The forecast times the area, in tonnes.'),
             ('confidence', 'early, firm or confirming.'),
-            ('basis', 'model, baseline (no model showed skill), or regional (offset from its region).'),
+            ('basis', 'model, baseline (no model showed skill), regional (offset from its region), or transfer (from other regions).'),
             ('validation', 'validated, unvalidated, or not validated on fields.'),
             ('caveats', 'What lowers the confidence.'),
             ('crop_source', 'given, implied by a yield or feature, crop map, or assumed.'),

@@ -1,0 +1,22 @@
+"""The `[models]` table of the config."""
+
+from pydantic import BaseModel, ConfigDict, field_validator
+
+from yieldops.errors import InputError
+from yieldops.models.learners import learner_named
+
+
+class ModelChoices(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    challenger: str | None = None
+    transfer: bool = False
+
+    @field_validator("challenger")
+    @classmethod
+    def _check_learner(cls, spelling: str) -> str:
+        try:
+            learner_named(spelling)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        return spelling
