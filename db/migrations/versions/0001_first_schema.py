@@ -1,12 +1,14 @@
 """The first schema."""
 
+from pathlib import Path
+
 from alembic import op
 
-from db.tables import metadata
+from db.connection import driver
 
 revision = "0001"
 down_revision = None
 
 
 def upgrade() -> None:
-    metadata.create_all(op.get_bind(), checkfirst=False)
+    driver(op.get_bind()).execute(Path(__file__).with_suffix(".sql").read_bytes())
