@@ -9,6 +9,7 @@ from yieldops.models.validation import VALIDATED_FROM
 
 LEAST_GAIN = 0.05
 """Over a rival, as the log of a ratio of squared errors."""
+LONG_RECORD = 8
 LEAST_SCATTER = 0.1
 """Of gains between seasons. It counts as one season."""
 PRIOR_HALF_WIDTH = 1.0
@@ -27,7 +28,9 @@ def _best(loss: pd.DataFrame) -> str:
         return preferred
     rival = _best(loss[rivals])
     gains = np.log((loss[rival] + 1) / (loss[preferred] + 1)).dropna()
-    # Calm seasons cannot show what a model is worth in a drought, so a mixed record does not unseat it.
+    if len(gains) >= LONG_RECORD and gains.mean() <= 0:
+        return rival
+    # Calm seasons cannot show what a model is worth in a drought, so a short, mixed record keeps it.
     doubt = np.sqrt((gains.var() + LEAST_SCATTER**2 / len(gains)) / len(gains))
     best_case = gains.mean() + stdtrit(len(gains) - 1, 0.975) * doubt
     return preferred if best_case > LEAST_GAIN else rival
