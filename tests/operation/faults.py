@@ -106,11 +106,14 @@ def survive(replay, reference, plan, random):
         replay.run(day)
         for channel, messages in replay.take_messages().items():
             expected = reference.messages[day][channel]
-            lost = [
-                name for name in replay.names if name in "".join(expected) and name not in "".join(messages)
-            ]
+            lost = _news_about(replay.names, expected) - _news_about(replay.names, messages)
             assert not lost, f"{day}: no {channel} about {lost} in {messages}, as in {expected}"
             extra += len(messages) - len(expected)
     for name, table in replay.state().items():
         pd.testing.assert_frame_equal(table, reference.state[name], check_exact=True, obj=name)
     return landed, extra
+
+
+def _news_about(names, messages):
+    news = "".join(message.partition("Still open from earlier")[0] for message in messages)
+    return {name for name in names if name in news}
