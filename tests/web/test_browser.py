@@ -66,6 +66,7 @@ def test_the_map_is_coloured_as_the_list_and_a_click_opens_the_unit(browser, sit
         expect(page.locator(".maplibregl-popup")).to_contain_text(HOSTILE_NAME)
         page.locator("#map").click()
         expect(page.locator("h1")).to_have_text(HOSTILE_NAME)
+        expect(page.locator("[data-curves] .plot")).to_have_count(3)
         assert HOSTILE_ID in page.locator(".heading").inner_text()
 
 
@@ -96,7 +97,7 @@ def test_the_keyboard_steps_through_weeks_and_handles_an_alert(browser, site, fa
 
 def test_no_page_is_wider_than_a_phone(browser, site, farm):
     with visiting(browser, site, PHONE) as page:
-        for path in ("/", f"/unit?id={MAPPED}", "/accuracy", "/status", "/api"):
+        for path in ("/", f"/unit?id={MAPPED}&curves=true", "/accuracy", "/status", "/api"):
             page.goto(path)
             assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
             if path == "/":

@@ -68,7 +68,7 @@ def test_a_past_week_shows_only_what_was_known_then(site, farm, forecasts):
     rows = listed(page)
     assert {unit for unit, row in rows.items() if row.select(".warning, .serious, .critical")} == set(alerted)
     assert all(f"{row.forecast_kg_ha / 1000:.2f} t/ha" in words(rows[unit]) for unit, row in then.iterrows())
-    unit = words(read(site, "/unit", id=MAPPED, week=EARLIER))
+    unit = words(read(site, "/unit", id=MAPPED, week=EARLIER, curves=True))
     assert "28 Jul 2024" in unit and "25 Aug" not in unit and "10 m map of" not in unit
 
 
@@ -93,7 +93,7 @@ def test_a_colour_agrees_with_the_rounded_figure_beside_it():
 
 
 def test_a_units_page_gives_reasons_place_and_lineage(site, farm, forecasts):
-    page, forecast = read(site, "/unit", id=MAPPED), forecasts.loc[(str(LATEST), MAPPED)]
+    page, forecast = read(site, "/unit", id=MAPPED, curves=True), forecasts.loc[(str(LATEST), MAPPED)]
 
     effects = [float(cell.text.replace("−", "-")) for cell in page.select(".drivers .n")]
     assert sum(effects) == pytest.approx((forecast.forecast_kg_ha - forecast.trend_kg_ha) / 1000, abs=0.04)
@@ -108,7 +108,9 @@ def test_a_units_page_gives_reasons_place_and_lineage(site, farm, forecasts):
 def test_a_units_curve_is_the_one_that_its_whole_group_gives(farm):
     workspace = farm.workspace
     with workspace.transaction() as connection:
-        story = tell_story(connection, workspace.config, web_unit.find_unit(connection, MAPPED), Choice())
+        story = tell_story(
+            connection, workspace.config, web_unit.find_unit(connection, MAPPED), Choice(), curves=True
+        )
     (group,) = read_groups(workspace, story.day)
 
     whole = charts.canopy_curve(season_curves(load_inputs(workspace, group, story.day), story.day, [MAPPED]))
@@ -117,7 +119,7 @@ def test_a_units_curve_is_the_one_that_its_whole_group_gives(farm):
 
 
 def test_units_without_a_forecast_say_why(site):
-    assert "No yield forecast" in words(read(site, "/unit", id=NEW_FIELD))
+    assert "No yield forecast" in words(read(site, "/unit", id=NEW_FIELD, curves=True))
     assert "the units in it" in words(read(site, "/unit", id="Home farm"))
     assert f"No yield number for 1 unit ({NEW_FIELD})" in words(read(site, "/status"))
 

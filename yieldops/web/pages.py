@@ -33,6 +33,7 @@ class ListChoice(Choice):
 
 class UnitChoice(Choice):
     id: str
+    curves: bool = False
 
 
 def render(request: Request, name: str, code: int = 200, **values: Any) -> HTMLResponse:
@@ -83,7 +84,8 @@ def tile(
 def unit_page(request: Request, choice: Annotated[UnitChoice, Query()]) -> Response:
     workspace = _workspace(request)
     with workspace.transaction() as connection:
-        story = tell_story(connection, workspace.config, _find(connection, choice.id), choice)
+        unit = _find(connection, choice.id)
+        story = tell_story(connection, workspace.config, unit, choice, curves=choice.curves)
     return render(request, "unit", story=story, asked=choice)
 
 

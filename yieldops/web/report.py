@@ -46,6 +46,7 @@ def outlook(workspace: Workspace, place: str | None, crop: str | None, day: date
                 workspace.config,
                 web_unit.find_unit(connection, row.unit),
                 Choice(year=choice.year, week=choice.week, crop=row.label),
+                curves=True,
             )
             for row in table.dropna(subset="standing_pct").head(STORIES).itertuples()
         ]

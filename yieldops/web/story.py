@@ -46,7 +46,8 @@ class Story:
     picture: FieldPicture | None = None
 
 
-def tell_story(connection: Connection, config: Config, unit: Any, choice: Choice) -> Story:
+def tell_story(connection: Connection, config: Config, unit: Any, choice: Choice, *, curves: bool) -> Story:
+    """`curves`, of the canopy and the weather, take several times as long as the rest."""
     story = Story(unit, web_unit.seasons(connection, unit.id))
     standings = status.unit_standing(connection, unit.id)
     story.season = season = next((row for row in story.seasons if _is_chosen(row, choice)), None)
@@ -64,7 +65,8 @@ def tell_story(connection: Connection, config: Config, unit: Any, choice: Choice
     story.forecasts = [row for row in forecasts if row.as_of <= day]
     if story.forecasts:
         _add_forecast(connection, story, day, YieldUnit.of(config.crops.get(season.crop), config.units))
-    _add_curves(connection, config, story, day)
+    if curves:
+        _add_curves(connection, config, story, day)
     if stored := web_unit.newest_map(connection, unit.id, season.year, run_by):
         story.picture = field_picture(stored, web_unit.zones(connection, stored.id))
     return story

@@ -83,6 +83,7 @@ function isUnit(unit, asDot) {
 function style() {
   const shade = ["get", "shade"];
   const colour = ["match", shade, ...shades.flatMap(([, hex], index) => [index, hex]), "#000"];
+  const ink = ["match", shade, [0, 1, 6, 7], "#fff", "#17231d"]; // White on the dark shades.
   const byCanopy = ["all", [">=", shade, +canvas.dataset.canopy], ["<", shade, +canvas.dataset.unjudged]];
   const shapes = { source: "units", "source-layer": "shapes" };
   const points = { source: "units", "source-layer": "points" };
@@ -97,7 +98,7 @@ function style() {
     layers: [
       ...(basemap ? [{ id: "base", type: "raster", source: "base" }] : []),
       { id: "shapes", type: "fill", ...shapes, paint: { "fill-color": colour, "fill-opacity": basemap ? 0.85 : 1 } },
-      { id: "edges", type: "line", ...shapes, paint: { "line-color": "#33403a", "line-opacity": 0.4, "line-width": 0.7 } },
+      { id: "edges", type: "line", ...shapes, paint: { "line-color": ink, "line-opacity": 0.35, "line-width": 0.7 } },
       {
         id: "canopy-edges", type: "line", ...shapes, filter: byCanopy,
         paint: { "line-color": "#17231d", "line-width": 1.4, "line-dasharray": [2, 2] },
@@ -118,7 +119,7 @@ function style() {
       {
         id: "names", type: "symbol", ...points, filter: ["==", ["get", "units"], 0],
         layout: { "text-field": ["get", "name"], "text-font": ["sans-serif"], "text-size": 11, "text-max-width": 5 },
-        paint: { "text-color": ["match", shade, [0, 1, 6, 7], "#fff", "#17231d"] },
+        paint: { "text-color": ink },
       },
     ],
   };

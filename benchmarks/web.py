@@ -1,0 +1,110 @@
+"""The map, pages and views on 100,000 simulated fields, through the real `yieldops web` and Chromium."""
+
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import httpx
+import numpy as np
+import pandas as pd
+from playwright.sync_api import sync_playwright
+
+from benchmarks.home import YIELDOPS, Home, scratch_home
+from benchmarks.rows import Row, at_most, figure
+from benchmarks.web_fields import ACROSS, PITCH_DEG, SOUTH, VIEWED_SIDE, WEST, store_estate
+from db.connection import execute, rows
+from tests.alerts.farm import sunday
+from yieldops.web.tiles import mercator
+
+FIELDS = 100_000
+NAME = f"web, {FIELDS:,} simulated fields"
+ZOOMS, TILES_PER_ZOOM, SAMPLES = range(6, 16), 10, 60
+WINDOW_DEG = 0.1
+"""400 fields."""
+IN_WINDOW = (
+    "SELECT * FROM current_forecasts WHERE geometry && ST_MakeEnvelope(:w, :s, :w + :d, :s + :d, 4326)"
+)
+LINEAGE = "SELECT * FROM forecast_lineage WHERE unit = :unit"
+
+
+def measure() -> Iterator[Row]:
+    with scratch_home("simulated = true") as home:
+        with home.transaction() as connection:
+            store_estate(connection, FIELDS)
+        yield from measure_home(home)
+
+
+def measure_home(home: Home) -> Iterator[Row]:
+    random = np.random.default_rng(0)
+    places = random.random((SAMPLES, 2)) * [ACROSS, FIELDS / ACROSS] * PITCH_DEG + [WEST, SOUTH]
+    units = [f"f{row * ACROSS + column}" for row, column in random.integers(1, VIEWED_SIDE, (SAMPLES, 2))]
+    with home.transaction() as connection:
+        windows = [partial(rows, connection, IN_WINDOW, w=w, s=s, d=WINDOW_DEG) for w, s in places.tolist()]
+        yield at_most(f"{NAME}: current_forecasts in a map window, p95 ms", _p95(windows), 50)
+        lineages = [partial(rows, connection, LINEAGE, unit=unit) for unit in units]
+        yield at_most(f"{NAME}: one field's forecast_lineage, p95 ms", _p95(lineages), 50)
+    with _serving(home) as client:
+        yield from _first_view(home, str(client.base_url))
+
+        def p95(paths: Iterable[str]) -> float:
+            return _p95([partial(client.get, path) for path in paths])
+
+        yield at_most(f"{NAME}: tiles of zooms 6 to 15, p95 ms", p95(_tiles(places[:TILES_PER_ZOOM])), 200)
+        for part, query in {"unit pages": "", "their canopy and weather charts": "&curves=true"}.items():
+            yield at_most(f"{NAME}: {part}, p95 ms", p95(f"/unit?id={unit}{query}" for unit in units), 200)
+        yield figure(f"{NAME}: a search, p95 ms", p95(f"/?q={unit}" for unit in units[:20]))
+        yield figure(f"{NAME}: first step to an earlier week, ms", p95([f"/?week={sunday(8)}"]))
+        yield figure(f"{NAME}: 1,000 forecasts as GeoJSON, ms", p95(["/api/forecasts?format=geojson"]))
+
+
+@contextmanager
+def _serving(home: Home) -> Iterator[httpx.Client]:
+    with subprocess.Popen([YIELDOPS, "web", "--port", "0"], env=home.env, stdout=subprocess.PIPE) as server:
+        try:
+            url = server.stdout.readline().decode().split()[1]
+            checks = {"response": [httpx.Response.raise_for_status]}
+            with httpx.Client(base_url=url, event_hooks=checks, timeout=60, trust_env=False) as client:
+                client.get("/healthz")
+                yield client
+        finally:
+            server.terminate()
+
+
+def _first_view(home: Home, url: str) -> Iterator[Row]:
+    """In a running browser with an empty cache: the time to the list, and to the last tile drawn."""
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        browser.new_page().evaluate("!!document.createElement('canvas').getContext('webgl2')")
+        for state in ("as a rule", "for the first reader after a run"):
+            page = browser.new_page(viewport={"width": 1360, "height": 820})
+            started = time.perf_counter()
+            page.goto(url, wait_until="commit")
+            page.wait_for_selector("#list li")
+            yield figure(f"{NAME}: first list, {state}, s", time.perf_counter() - started)
+            page.wait_for_selector("#map[aria-busy=false]")
+            yield at_most(f"{NAME}: first view, {state}, s", time.perf_counter() - started, 2)
+            page.close()
+            with home.transaction() as connection:
+                execute(connection, "UPDATE run SET finished_at = now()")
+
+
+def _tiles(places: np.ndarray) -> list[str]:
+    across, down = mercator(*map(pd.Series, places.T))
+    return [
+        f"/tiles/{z}/{int(x * 2**z)}/{int(y * 2**z)}.mvt"
+        for z in ZOOMS
+        for x, y in zip(across, down, strict=True)
+    ]
+
+
+def _p95(calls: list[Callable[[], Any]]) -> float:
+    seconds = []
+    for call in calls:
+        started = time.perf_counter()
+        call()
+        seconds.append(time.perf_counter() - started)
+    return 1000 * float(np.percentile(seconds, 95))
