@@ -23,7 +23,8 @@ def adaptation(panel: Panel, years: list[int], learner: str) -> pd.DataFrame:
     full = backtest(panel, years, "forward", learner).predictions
     observed = full[["unit", "year", "observed_kg_ha"]]
     harvests = observed.rename(columns={"observed_kg_ha": "yield_kg_ha"})
-    tables, errors = [], []
+    tables = []
+    errors: list[tuple[int, int, pd.Series]] = []
     for each in withhold(panel, sorted(set(full["year"])), learner):
         record = [past for year, fold, past in errors if year < each.year and fold != each.fold]
         model = with_record(each.fit, record)

@@ -68,11 +68,11 @@ class _Net(nn.Module):
     ) -> None:
         super().__init__()
         self.places, self.plain = torch.tensor(places), torch.tensor(plain)
-        self.encoder: Any = _ENCODERS[architecture](places.shape[0], places.shape[1], settings)
-        dense = settings["dense"]
+        encoder: Any = _ENCODERS[architecture](places.shape[0], places.shape[1], settings)
+        self.encoder, dense = encoder, settings["dense"]
         self.dropout = nn.Dropout(settings["dropout"])
         self.head = nn.Sequential(
-            nn.Linear(self.encoder.width + len(plain), dense),
+            nn.Linear(encoder.width + len(plain), dense),
             nn.ELU(),
             nn.Linear(dense, dense),
             nn.ELU(),

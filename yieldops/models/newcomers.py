@@ -27,7 +27,7 @@ def ground_without(panel: Panel, year: int, strangers: pd.Index) -> Ground | Non
     """Every unit in season `year`, as if `strangers` had never had a harvest."""
     withheld = replace(panel, yields=panel.yields[~panel.yields["unit"].isin(strangers)])
     history = History.of(withheld, year, also=strangers)
-    return history and Ground(history)
+    return Ground(history) if history else None
 
 
 def fit_on(ground: Ground, learner: str) -> Fit:

@@ -97,7 +97,8 @@ def train_transfer(panel: Panel) -> Trained[TransferModel] | None:
     if ground is None:
         return None
     harvests = known_yields(panel, panel.year)
-    folds, errors = [], []
+    folds = []
+    errors: list[pd.Series] = []
     for each in withhold(panel, sorted(set(harvests["year"]))[-VALIDATED_FROM:], AUTO):
         rows = each.newcomers.rows(harvests[:0]).loc[each.units]
         earlier = [past for past in errors if (past.index < each.year).all()]

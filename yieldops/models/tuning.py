@@ -1,5 +1,6 @@
 """Bayesian optimisation of a learner's settings, on seasons before those it will be tested on."""
 
+import math
 import time
 from collections.abc import Iterator
 
@@ -83,6 +84,6 @@ def _suggest(learner: str, tried: list[Tried]) -> dict[str, float]:
         settings = read_settings(learner, spelling.partition(":")[2], limits)
         optimiser.register({name: np.log(value) for name, value in settings.items()}, -np.log1p(rmse))
     return {
-        name: round(np.exp(value)) if isinstance(limits[name][0], int) else np.exp(value)
+        name: round(math.exp(value)) if isinstance(limits[name][0], int) else math.exp(value)
         for name, value in optimiser.suggest().items()
     }

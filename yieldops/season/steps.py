@@ -25,7 +25,7 @@ def with_steps(panel: Panel, inputs: Inputs) -> Panel:
         at = inputs.units.index.get_indexer(rows.index.get_level_values("unit"))
         days = np.arange(span.last, span.sowing - 1, -STEP_DAYS)
         wanted = np.flatnonzero(days <= span.harvest)
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for series, seen in views.read_all(views.clear_rows(span.start, span.last, span.cutoff, at), at):
             of_plants = feature_group(series) in ("vegetation", "sif")
             curves = smooth(seen, len(at), span.start, span.last, upper_envelope=of_plants)
