@@ -5,11 +5,13 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from yieldops.models.forecasts import HIGH, LOW
+from yieldops.models.learners import BASELINES
 from yieldops.models.validation import VALIDATED_FROM
 
 LEAST_GAIN = 0.05
 """Over a rival, as the log of a ratio of squared errors."""
 LONG_RECORD = 8
+"""After so many seasons a model must have gained on average."""
 LEAST_SCATTER = 0.1
 """Of gains between seasons. It counts as one season."""
 PRIOR_HALF_WIDTH = 1.0
@@ -28,7 +30,7 @@ def _best(loss: pd.DataFrame) -> str:
         return preferred
     rival = _best(loss[rivals])
     gains = np.log((loss[rival] + 1) / (loss[preferred] + 1)).dropna()
-    if len(gains) >= LONG_RECORD and gains.mean() <= 0:
+    if preferred not in BASELINES and len(gains) >= LONG_RECORD and gains.mean() <= 0:
         return rival
     # Calm seasons cannot show what a model is worth in a drought, so a short, mixed record keeps it.
     doubt = np.sqrt((gains.var() + LEAST_SCATTER**2 / len(gains)) / len(gains))
