@@ -96,7 +96,7 @@ def execute(connection: Connection, statement: str, **values: Any) -> int:
     return connection.execute(text(statement), values).rowcount
 
 
-def rows(connection: Connection, query: str, **values: Any) -> Sequence[Row[Any]]:
+def rows(connection: Connection, query: str, **values: Any) -> Sequence[Any]:
     return connection.execute(text(query), values).all()
 
 

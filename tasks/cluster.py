@@ -55,8 +55,9 @@ class Cluster:
             task = _do.with_options(name=function.__name__)  # type: ignore[attr-defined]
             try:
                 with _as_cluster_error():
-                    submit = partial(self._context.copy().run, self._runner.submit, task)
-                    states = [self._wait(future) for future in [submit({"job": job}) for job in jobs]]
+                    context = self._context.copy()
+                    futures = [context.run(self._runner.submit, task, {"job": job}) for job in jobs]
+                    states = [self._wait(future) for future in futures]
             except ClusterError as error:
                 if self._run.cluster is self:
                     self._run.cluster = None

@@ -9,7 +9,8 @@ SHAPE = """
     FROM information_schema.columns JOIN pg_tables ON (schemaname, tablename) = (table_schema, table_name)
     WHERE table_schema = 'yieldops' AND table_name <> 'alembic_version'
     UNION ALL
-    SELECT tablename, indexdef FROM pg_indexes WHERE schemaname = 'yieldops' AND tablename <> 'alembic_version'
+    SELECT tablename, indexdef FROM pg_indexes
+    WHERE schemaname = 'yieldops' AND tablename <> 'alembic_version'
     UNION ALL
     SELECT conrelid::regclass::text, pg_get_constraintdef(oid) FROM pg_constraint
     WHERE connamespace = 'yieldops'::regnamespace AND contype IN ('f', 'c')
@@ -29,7 +30,8 @@ def test_the_migrations_make_the_tables_that_the_code_declares(home):
 def test_nothing_is_made_outside_the_products_schema(home):
     others = home.sql(
         """
-        SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p', 'v')
+        SELECT relname FROM pg_class
+        WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p', 'v')
           AND oid NOT IN (SELECT objid FROM pg_depend WHERE deptype = 'e')
         """
     )

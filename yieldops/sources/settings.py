@@ -68,7 +68,7 @@ class UsdaSettings(_Table):
     """The Quick Stats key, unless it is in `NASS_API_KEY`."""
     url: BaseUrl = "https://quickstats.nass.usda.gov"
     counties_url: BaseUrl = "https://www2.census.gov/geo/tiger/GENZ2018/shp/cb_2018_us_county_500k.zip"
-    years: int = Field(35, ge=1, le=100)
+    years: int = Field(default=35, ge=1, le=100)
     """Past harvests to fetch, for trends and training."""
 
     def api_key(self) -> str | None:
