@@ -37,6 +37,7 @@ def withdraw_abandoned_forecasts(run: Run, groups: list[Group]) -> None:
         (group.calendar.key, group.kind, year) for group in groups for year in group.seasons["year"].unique()
     }
     with run.transaction() as connection:
-        for calendar, kind, year, first_day in issued_seasons(connection):
-            if first_day <= run.as_of and (calendar, kind, year) not in grown:
-                withdraw_forecasts(connection, run.id, calendar, kind, year)
+        for issued in issued_seasons(connection):
+            season = issued.calendar, issued.kind, issued.year
+            if issued.first_day <= run.as_of and season not in grown:
+                withdraw_forecasts(connection, run.id, *season)
