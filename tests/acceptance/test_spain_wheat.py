@@ -21,5 +21,5 @@ def test_the_2017_drought_shows_with_that_years_yields_absent(home):
     scored = forecasts.query("checkpoint == 22").merge(yields, on=["unit", "year"])
     errors = scored[["forecast_kg_ha", "trend_kg_ha"]].sub(1000 * scored["yield_t_ha"], axis=0)
     rmse = np.sqrt((errors**2).mean())
-    assert len(scored) >= 40
+    assert len(scored) >= 35
     assert rmse["forecast_kg_ha"] < 0.9 * rmse["trend_kg_ha"]

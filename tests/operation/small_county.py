@@ -16,7 +16,7 @@ def fill(home, last_year=2020, seen_on=date(2020, 5, 20), regions=8):
     rows["crop"] = "corn"
     tables = {
         "units": units.assign(latitude=42 + units.index / 10, longitude=-93.0),
-        "yields": rows.assign(yield_t_ha=10 + wetness + random.normal(0, 0.1, len(rows))).query(
+        "yields": rows.assign(yield_t_ha=10 + wetness + random.normal(0, 0.35, len(rows))).query(
             "year < @last_year"
         ),
         "features": rows.assign(
