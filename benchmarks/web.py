@@ -79,7 +79,9 @@ def _first_view(home: Home, url: str) -> Iterator[Row]:
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         browser.new_page().evaluate("!!document.createElement('canvas').getContext('webgl2')")
-        for state in ("as a rule", "for the first reader after a run"):
+        with home.transaction() as connection:
+            execute(connection, "UPDATE run SET finished_at = now()")
+        for state in ("for the first reader after a run", "for later readers"):
             page = browser.new_page(viewport={"width": 1360, "height": 820})
             started = time.perf_counter()
             page.goto(url, wait_until="commit")
@@ -88,8 +90,6 @@ def _first_view(home: Home, url: str) -> Iterator[Row]:
             page.wait_for_selector("#map[aria-busy=false]")
             yield at_most(f"{NAME}: first view, {state}, s", time.perf_counter() - started, 2)
             page.close()
-            with home.transaction() as connection:
-                execute(connection, "UPDATE run SET finished_at = now()")
 
 
 def _tiles(places: np.ndarray) -> list[str]:
