@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 import tempfile
 import traceback
@@ -66,6 +67,8 @@ app.add_typer(database.app, name="db")
 def main() -> None:
     # Collecting less often takes a fifth off the time that the large libraries need to load.
     gc.set_threshold(200_000)
+    # The models' matrices are small, and more threads only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # What users need to know is told in our own words, never in a library's log or warning.
     logging.getLogger().addHandler(logging.NullHandler())
     if not sys.warnoptions:
