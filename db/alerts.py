@@ -83,17 +83,37 @@ def close_past_seasons(connection: Connection, day: date, *, all_checked: bool) 
 
 
 def open_alerts(connection: Connection, clock: int, rule: str) -> pd.DataFrame:
-    """Indexed by unit: the lifecycle's state, and the day of the last event, `announced_on`."""
+    """Indexed by unit: the lifecycle's state, the day of the last event, and what the one before it told."""
     return read_frame(
         connection,
         """
-        SELECT unit.key AS unit, severity, announced_shortfall, normal_since,
-               (SELECT max(as_of) FROM alert_event WHERE alert_id = alert.id) AS announced_on
-        FROM alert JOIN unit ON unit.id = unit_id WHERE clock_id = :clock AND rule = :rule AND state = 'open'
+        SELECT unit.key AS unit, alert.severity, announced_shortfall, normal_since, announced_on,
+               earlier.severity AS earlier_severity, earlier.shortfall AS earlier_shortfall
+        FROM alert JOIN unit ON unit.id = unit_id
+        CROSS JOIN LATERAL (SELECT max(as_of) AS announced_on FROM alert_event WHERE alert_id = alert.id) last
+        LEFT JOIN LATERAL (
+            SELECT severity, shortfall FROM alert_event WHERE alert_id = alert.id AND as_of < announced_on
+            ORDER BY id DESC LIMIT 1
+        ) AS earlier ON true
+        WHERE clock_id = :clock AND rule = :rule AND state = 'open'
         """,
         clock=clock,
         rule=rule,
     ).set_index("unit")
+
+
+def restate_events(connection: Connection, clock: int, day: date) -> None:
+    """Bring a day's events into line with their alerts, after a second check of that day."""
+    execute(
+        connection,
+        """
+        UPDATE alert_event event SET severity = alert.severity, shortfall = announced_shortfall FROM alert
+        WHERE alert.id = alert_id AND clock_id = :clock AND state = 'open' AND as_of = :day
+          AND event.shortfall <> announced_shortfall
+        """,
+        clock=clock,
+        day=day,
+    )
 
 
 def store_check(

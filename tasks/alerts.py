@@ -16,6 +16,7 @@ from yieldops.alerts.evidence import (
     canopy_evidence,
     curves_by_unit,
     main_drivers,
+    restated,
     touched_alerts,
     worth_charting,
     yield_evidence,
@@ -120,7 +121,7 @@ class _Check:
         evidence = canopy_evidence(verdicts, forecasts["trend_kg_ha"], units, self.group.crop)
         touched = touched_alerts(before, evidence, self.growing.index, self.as_of)
         curves = curves_by_unit(season_curves(self.inputs, self.as_of, self._charted(before, touched)))
-        return self._store("canopy", touched.assign(curve=curves, drivers=None))
+        return self._store("canopy", before, touched.assign(curve=curves, drivers=None))
 
     def _yield(self, forecasts: pd.DataFrame, units: pd.DataFrame) -> list[str]:
         before, verdicts = alerts.open_alerts(self.connection, self.clock, "yield"), yield_verdicts(forecasts)
@@ -134,7 +135,7 @@ class _Check:
         ids = touched["forecast_id"].dropna().astype(int).tolist()
         drivers = main_drivers(alerts.contributions(self.connection, self.year, ids))
         courses = alerts.forecast_courses(self.connection, *self.slot, self._charted(before, touched))
-        return self._store("yield", touched.assign(curve=curves_by_unit(courses), drivers=drivers))
+        return self._store("yield", before, touched.assign(curve=curves_by_unit(courses), drivers=drivers))
 
     def _standing_crops(self) -> pd.Index:
         """The units that are not known to be harvested."""
@@ -147,8 +148,10 @@ class _Check:
         announced = before.index[before["announced_on"] == pd.Timestamp(self.as_of)]
         return list(worth_charting(touched, self.group.units["parent"], announced))
 
-    def _store(self, rule: str, touched: pd.DataFrame) -> list[str]:
+    def _store(self, rule: str, before: pd.DataFrame, touched: pd.DataFrame) -> list[str]:
+        touched = restated(touched, before, self.as_of)
         if not self.inputs_complete:  # Bad news cannot wait for a missing scene, but good news can.
             touched = touched[touched["event"].isin(["opened", "worsened"])]
         alerts.store_check(self.connection, self.clock, self.group.calendar, rule, self.as_of, touched)
+        alerts.restate_events(self.connection, self.clock, self.as_of)
         return touched["event"].dropna().tolist()

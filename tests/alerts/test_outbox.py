@@ -60,6 +60,18 @@ def test_a_repeat_and_a_replay_change_and_send_nothing(farm, mail):
     assert (farm.state(), mail.emails) == (before, [])
 
 
+def test_a_second_check_of_a_day_restates_its_alerts_without_a_second_message(farm, mail):
+    farm.run(sunday(0), north=0.12)
+    farm.run(sunday(1), north=0.4, south=0.25)
+    farm.run(sunday(1), north=0.13, south=0.15)
+    assert len(texts(mail)) == 2
+    assert farm.home.sql("SELECT severity FROM open_alerts")["severity"].tolist() == ["warning"] * 2
+
+    farm.run(sunday(2), north=0.25, south=0.15)
+    assert farm.events()[-1] == "north worsened"
+    assert "It was 12% below" in texts(mail)[0]
+
+
 def test_one_forecast_read_twice_is_no_recovery(farm):
     farm.run(sunday(0), north=0.2)
     farm.run(sunday(1), north=0.0)

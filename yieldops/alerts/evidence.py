@@ -111,6 +111,26 @@ def touched_alerts(
     return state.join([evidence, after.events[["event"]]]).sort_index().rename_axis("unit")
 
 
+def restated(touched: pd.DataFrame, before: pd.DataFrame, day: date) -> pd.DataFrame:
+    """Judge again, without a second message, the alerts that an earlier run of the same day announced.
+
+    That run may have lacked a scene or some weather, and its figures must not set the bar for worsening.
+    """
+    again = touched[
+        touched.index.isin(before.index[before["announced_on"] == pd.Timestamp(day)])
+        & touched["event"].isna()
+        & touched["verdict"].ne("unknown")
+    ]
+    earlier = before.loc[again.index].dropna(subset="earlier_severity")
+    earlier = earlier.assign(
+        severity=earlier["earlier_severity"], announced_shortfall=earlier["earlier_shortfall"]
+    )
+    state = advance(earlier, again, day).open[["severity", "announced_shortfall"]]
+    return touched.assign(
+        **{name: state[name].reindex(touched.index).fillna(touched[name]) for name in state}
+    )
+
+
 def worth_charting(alerts: pd.DataFrame, parents: pd.Series, announced: pd.Index) -> pd.Index:
     """The units that some digest may show a chart of: the worst news overall, and under each parent."""
     alerts = alerts[(alerts["state"] == "open") & alerts["value"].notna()]
