@@ -92,9 +92,12 @@ class Home:
     def run(self, as_of=None, *, send=False):
         """The weekly flow in this process, which spares a replay the start-up of each command."""
         self.start_prefect()
+        from prefect.context import root_settings_context
+
         from flows.weekly import weekly
 
-        with mock.patch.dict(os.environ, self.env):
+        # Entered here, since another thread would get the settings of the moment Prefect was imported.
+        with mock.patch.dict(os.environ, self.env), root_settings_context():
             try:
                 return weekly(as_of and date.fromisoformat(str(as_of)), send)
             except PartlyFailed as failure:
