@@ -53,7 +53,9 @@ class Dask:
         process = subprocess.Popen(
             [sys.executable, "-m", "dask", role, *loopback, *arguments],
             cwd=folder,
-            env={"PATH": os.defpath, "HOME": str(folder), "TMPDIR": str(folder), "PYTHONPATH": str(SOURCE)},
+            env={"PATH": os.defpath, "HOME": str(folder), "TMPDIR": str(folder), "PYTHONPATH": str(SOURCE)}
+            # The number of threads decides the order of a sum, and with it the last digits.
+            | {name: value for name, value in os.environ.items() if name.endswith("_NUM_THREADS")},
             stderr=subprocess.DEVNULL,
         )
         self.stack.enter_context(process)
