@@ -69,6 +69,8 @@ _VERDICTS = """
 
 def store_estate(connection: Connection, fields: int) -> None:
     """Round fields `f1`, `f2`... side by side, with four weeks of forecasts."""
+    # The made-up rows are edited below, which the triggers on real evidence refuse.
+    execute(connection, "SET LOCAL session_replication_role = replica")
     values = {"fields": fields, "day": sunday(WEEKS[-1]), "layout": layout_id(connection, SERIES)}
     for statement in _GROUND.split(";"):
         execute(connection, statement, **values)
