@@ -1,11 +1,12 @@
 """A STAC API on loopback."""
 
 import json
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from shapely.geometry import shape
+
+from tests.sources.loopback import on_loopback
 
 
 def _matches(item, body):
@@ -50,10 +51,5 @@ def serving(items):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        api.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield api
-        finally:
-            server.shutdown()
+    with on_loopback(Handler) as api.url:
+        yield api

@@ -1,13 +1,14 @@
 """Loopback servers with the habits of NASA POWER, Open-Meteo and Quick Stats. Their values are made up."""
 
 import json
-import threading
 from contextlib import contextmanager
 from datetime import date, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlsplit
 
 import pandas as pd
+
+from tests.sources.loopback import on_loopback
 
 
 class StandIn:
@@ -42,13 +43,8 @@ def serving(stand_in):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        stand_in.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield stand_in
-        finally:
-            server.shutdown()
+    with on_loopback(Handler) as stand_in.url:
+        yield stand_in
 
 
 def days_between(start, end):
