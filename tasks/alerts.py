@@ -22,8 +22,9 @@ from yieldops.alerts.evidence import (
     yield_evidence,
 )
 from yieldops.alerts.notices import RUN, SOURCE, UNSEEN, Notice, run_notices, stale_notices, unseen_notices
-from yieldops.alerts.wording import count, day
+from yieldops.alerts.wording import day
 from yieldops.alerts.yield_drift import yield_verdicts
+from yieldops.plurals import count
 from yieldops.season.crops import crop_label
 from yieldops.season.inputs import Inputs
 

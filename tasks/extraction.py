@@ -11,10 +11,10 @@ from db import extraction as stored
 from db.scene_status import clear_failures, note_failure
 from db.scenes import extents, newest_boundary, outlines
 from tasks.run import Run, step
-from yieldops.alerts.wording import count
 from yieldops.imagery.cropland import CropMask
 from yieldops.imagery.extraction import LEAST_CLEAR
 from yieldops.imagery.passes import Listed, Outcome, download_bytes, is_on_the_web, read_pass
+from yieldops.plurals import count
 from yieldops.progress import say, track
 from yieldops.sources.stac import search_areas
 from yieldops.sources.stac_maps import crop_map_tiles

@@ -6,7 +6,7 @@ import shapely
 
 from db import fluorescence as stored
 from tasks.run import Run, step
-from yieldops.alerts.wording import count
+from yieldops.plurals import count
 from yieldops.progress import track
 from yieldops.sources.settings import FluorescenceSettings
 

@@ -12,7 +12,6 @@ from db.connection import Connection
 from db.unit_imports import store_units
 from db.units import read_units
 from tasks.workspace import Workspace
-from yieldops.alerts.wording import count
 from yieldops.errors import InputError
 from yieldops.files import defaults
 from yieldops.files.counties import former_counties
@@ -21,6 +20,7 @@ from yieldops.files.matching import match_units
 from yieldops.files.options import ReadOptions
 from yieldops.files.readers import READERS
 from yieldops.files.table import Read, Table, listed
+from yieldops.plurals import count
 from yieldops.season.calendars import Calendar
 from yieldops.season.crops import crop_label
 from yieldops.season.rotation import calendar_of

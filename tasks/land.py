@@ -6,9 +6,9 @@ from datetime import date
 from db import scenes as stored
 from db.extraction import add_elevations, add_mapped_crops
 from tasks.run import Run, step
-from yieldops.alerts.wording import count
 from yieldops.imagery.land import crops_grown, elevations_m
 from yieldops.imagery.scenes import Scene
+from yieldops.plurals import count
 from yieldops.progress import track
 from yieldops.sources.catalogues import CropMap, Elevation
 from yieldops.sources.stac import search_areas

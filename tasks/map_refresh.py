@@ -9,7 +9,7 @@ from db import maps as store
 from tasks.map_inputs import SEASON, MapInputs
 from tasks.maps import Mapper
 from tasks.run import Run, step
-from yieldops.alerts.wording import count
+from yieldops.plurals import count
 
 MOST_MAPS = 2000
 """For one checkpoint in one run. Later runs make the rest."""

@@ -8,9 +8,9 @@ from db.regions import harvest_counts
 from db.units import enclosing_regions
 from tasks.groups import read_seasons
 from tasks.workspace import Workspace
-from yieldops.alerts.wording import count
 from yieldops.files.table import listed
 from yieldops.models.history import OWN_HARVESTS
+from yieldops.plurals import count
 from yieldops.season.crops import crop_label
 from yieldops.season.rotation import nearest_ancestors
 from yieldops.sources.states import STATES

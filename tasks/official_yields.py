@@ -8,8 +8,8 @@ import pandas as pd
 from db import regions as stored
 from tasks.regions import place_fields, store_official
 from tasks.run import Run, step
-from yieldops.alerts.wording import count
 from yieldops.errors import SourceError
+from yieldops.plurals import count
 from yieldops.sources.asking import ask_each
 from yieldops.sources.usda import COMMODITIES, KEY_ADVICE, QuickStats
 

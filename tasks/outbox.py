@@ -13,9 +13,10 @@ from yieldops.alerts.message import Digest
 from yieldops.alerts.notices import DELIVERY, ROUTING, RUN, Notice, operators, run_notices
 from yieldops.alerts.recipients import Recipient
 from yieldops.alerts.track_record import track_records
-from yieldops.alerts.wording import Wording, count
+from yieldops.alerts.wording import Wording
 from yieldops.config import Config
 from yieldops.errors import DeliveryError
+from yieldops.plurals import count
 from yieldops.season.crops import find_crop
 
 FAILURES_BEFORE_NOTICE = 3

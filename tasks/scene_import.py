@@ -4,7 +4,7 @@ from pathlib import Path
 
 from db.scenes import add_scenes
 from tasks.workspace import Workspace
-from yieldops.alerts.wording import count
+from yieldops.plurals import count
 from yieldops.sources.signing import is_remote, without_secrets
 from yieldops.sources.stac_files import read_scenes
 

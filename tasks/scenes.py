@@ -8,9 +8,9 @@ import shapely
 from db import scenes as stored
 from db.connection import Connection
 from tasks.run import Run, step
-from yieldops.alerts.wording import count
 from yieldops.errors import SourceError
 from yieldops.imagery.scenes import Found
+from yieldops.plurals import count
 from yieldops.progress import track
 from yieldops.sources.asking import ask_each
 from yieldops.sources.catalogues import Catalogue

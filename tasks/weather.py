@@ -9,8 +9,8 @@ import pandas as pd
 
 from db import weather as stored
 from tasks.run import Run, step
-from yieldops.alerts.wording import count
 from yieldops.errors import SourceError
+from yieldops.plurals import count
 from yieldops.progress import say, track
 from yieldops.season.inputs import WEATHER_COLUMNS
 from yieldops.sources.asking import ask_each

@@ -8,7 +8,8 @@ from yieldops.alerts.evidence import DRIVERS
 from yieldops.alerts.message import Card, Chart
 from yieldops.alerts.places import EVERYWHERE, Places
 from yieldops.alerts.recipients import SEVERITIES, Severity
-from yieldops.alerts.wording import Wording, count, day, departure, one_line
+from yieldops.alerts.wording import Wording, day, departure, one_line
+from yieldops.plurals import count
 from yieldops.season.crops import crop_label
 
 PARTS_NAMED = 5

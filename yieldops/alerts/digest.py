@@ -10,7 +10,8 @@ from yieldops.alerts.message import Card, Digest, Listing, Tone
 from yieldops.alerts.places import Places
 from yieldops.alerts.recipients import Recipient
 from yieldops.alerts.table import spreadsheet
-from yieldops.alerts.wording import STANDS_OUT, Wording, count, day, one_line
+from yieldops.alerts.wording import STANDS_OUT, Wording, day, one_line
+from yieldops.plurals import count
 from yieldops.season.crops import crop_label
 
 CARDS = 6

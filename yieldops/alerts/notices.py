@@ -10,7 +10,8 @@ import pandas as pd
 
 from yieldops.alerts.places import Places
 from yieldops.alerts.recipients import Recipient
-from yieldops.alerts.wording import count, day, one_line
+from yieldops.alerts.wording import day, one_line
+from yieldops.plurals import count
 
 UNSEEN_DAYS = 21
 UNSEEN_LEVELS = (0.1, 0.5)

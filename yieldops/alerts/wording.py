@@ -9,6 +9,7 @@ import pandas as pd
 
 from yieldops.alerts.track_record import ENOUGH_ALERTS, TrackRecord
 from yieldops.models.forecasts import SHORTFALL
+from yieldops.plurals import count
 from yieldops.quantities import HA_PER_ACRE, UnitSystem, YieldUnit
 from yieldops.season.crops import Crop
 from yieldops.web_settings import page_path
@@ -22,10 +23,6 @@ def one_line(text: str, length: int = NAME_LENGTH) -> str:
     """A user's text as one printable line."""
     text = " ".join("".join(char if char.isprintable() else " " for char in text).split())
     return text if len(text) <= length else f"{text[: length - 1]}…"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def day(when: date) -> str:

@@ -11,10 +11,10 @@ from db.demo import EXAMPLE_QUERY, forecasts_worst_first
 from tasks.workspace import Workspace
 from yieldops.cli.alerts import list_alerts
 from yieldops.cli.output import show_table, tell
-from yieldops.cli.status import counted
 from yieldops.cli.web import DEFAULT_HOST, DEFAULT_PORT
 from yieldops.demo.services import Services
 from yieldops.errors import YieldOpsError
+from yieldops.plurals import count
 from yieldops.quantities import YieldUnit
 from yieldops.web.report import outlook
 
@@ -40,8 +40,8 @@ def tell_forecasts(workspace: Workspace) -> str:
 
 
 def tell_alerts(services: Services) -> None:
-    emails = counted(len(services.emails), "email")
-    posts = counted(len(services.slack_messages), "Slack message")
+    emails = count(len(services.emails), "email")
+    posts = count(len(services.slack_messages), "Slack message")
     tell(f"\nSIMULATED alerts: {emails} and {posts} arrived\n")
     for email in services.emails:
         tell(f"  {email['Subject']}")

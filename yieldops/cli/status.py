@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from yieldops.cli.output import show_table, tell
+from yieldops.plurals import count
 
 if TYPE_CHECKING:
     from db.connection import Connection
@@ -26,7 +27,7 @@ def status() -> None:
 
     tell(f"Home: {workspace.home}" + (" (SIMULATED data)" if workspace.config.simulated else ""))
     if overview.units:
-        tell("Units: " + ", ".join(counted(row.units, row.kind) for row in overview.units))
+        tell("Units: " + ", ".join(count(row.units, row.kind) for row in overview.units))
         _tell_last_run(overview)
     for feed in feeds:
         tell(f"Newest from {feed.feed}: {feed.newest}")
@@ -43,7 +44,7 @@ def status() -> None:
             [
                 (
                     f"{crop_label(row.crop, row.season)} {row.year}",
-                    counted(row.units, row.kind),
+                    count(row.units, row.kind),
                     row.as_of,
                     f"{row.vs_trend_pct or 0:+.1f}%",
                 )
@@ -71,7 +72,7 @@ def _stuck(connection: "Connection") -> list[str]:
     if len(scenes) > STUCK_SHOWN:
         lines.append(f"{len(scenes):,} scenes are stuck in all.")
     for row in waiting_messages(connection):
-        lines.append(f"Not yet sent to {row.recipient}: {counted(row.items, 'item')}. {row.last_error or ''}")
+        lines.append(f"Not yet sent to {row.recipient}: {count(row.items, 'item')}. {row.last_error or ''}")
     # A run's own problems are told with the run.
     return lines + [f"{row.subject}: {row.text}" for row in open_notices(connection) if row.topic != "run"]
 
@@ -82,11 +83,7 @@ def tell_gaps(overview: "Overview") -> None:
         tell("There are no units yet. Add some with `yieldops import units FILE --crop CROP`.")
     for row in overview.without_forecast:
         examples = ", ".join(row.examples) + (", …" if row.units > len(row.examples) else "")
-        tell(f"No yield number for {counted(row.units, 'unit')} ({examples}): {row.reason}.")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+        tell(f"No yield number for {count(row.units, 'unit')} ({examples}): {row.reason}.")
 
 
 def _tell_last_run(overview: "Overview") -> None:
@@ -94,7 +91,7 @@ def _tell_last_run(overview: "Overview") -> None:
     if run is None:
         tell("No run yet. Start one with `yieldops run`.")
         return
-    outcome = counted(len(run.problems), "problem") if run.problems else "done"
+    outcome = count(len(run.problems), "problem") if run.problems else "done"
     tell(
         f"Last run: as of {run.as_of}, started {run.started_at.astimezone():%Y-%m-%d %H:%M}, "
         + (outcome if run.finished_at else "not finished")

@@ -7,8 +7,9 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from yieldops.alerts.recipients import SEVERITIES
-from yieldops.alerts.wording import Wording, count
+from yieldops.alerts.wording import Wording
 from yieldops.config import Config
+from yieldops.plurals import count
 from yieldops.season.crops import crop_label
 from yieldops.web import shades
 from yieldops.web_settings import page_path
