@@ -9,14 +9,12 @@ import typer
 
 from yieldops.cli.output import show_table, tell, warn
 from yieldops.errors import InputError
-from yieldops.quantities import HA_PER_ACRE, YieldUnit
-from yieldops.season.calendars import month_day
-from yieldops.season.crops import crop_label
 
 if TYPE_CHECKING:
     from tasks.maps import StoredMap
     from yieldops.config import Config
     from yieldops.maps.validation import MapValidation
+    from yieldops.quantities import YieldUnit
 
 app = typer.Typer(help="10 m yield maps.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -40,6 +38,7 @@ def validate(
     from yieldops.files.writers import check_destination, write_table
     from yieldops.maps.cells import SEASON
     from yieldops.maps.pictures import draw_validation
+    from yieldops.season.calendars import month_day
 
     if out:
         check_destination(out)
@@ -105,6 +104,8 @@ def _end(problems: list[str]) -> None:
 def _show_scores(validation: "MapValidation", config: "Config", scenes: str) -> None:
     from yieldops.maps.cells import SEASON
     from yieldops.maps.validation import MODEL_LABELS
+    from yieldops.quantities import YieldUnit
+    from yieldops.season.crops import crop_label
 
     cells = validation.cells
     crops = cells["crop"].unique()
@@ -159,6 +160,8 @@ def _show_scores(validation: "MapValidation", config: "Config", scenes: str) -> 
 def _write(made: "StoredMap", config: "Config", raster: Path) -> None:
     from yieldops.maps.pictures import draw_map
     from yieldops.maps.products import write_cog, write_geojson, write_kml
+    from yieldops.quantities import HA_PER_ACRE, YieldUnit
+    from yieldops.season.crops import crop_label
 
     field, field_map = made.field, made.field_map
     shown = YieldUnit.of(config.crops.get(field.crop), config.units)
@@ -194,7 +197,7 @@ def _write(made: "StoredMap", config: "Config", raster: Path) -> None:
     tell(f"Wrote {raster}, {picture.name}, {geojson.name} and {kml.name}.")
 
 
-def _caption(made: "StoredMap", shown: YieldUnit) -> list[str]:
+def _caption(made: "StoredMap", shown: "YieldUnit") -> list[str]:
     field_map, lineage = made.field_map, made.lineage
     seen = f"Map {lineage['map_id']} as of {lineage['as_of']}; newest view used: {field_map.views[-1].day}."
     if made.model is None:
