@@ -8,6 +8,7 @@ import pandas as pd
 from db.connection import Connection
 from db.copy import read_frame
 from db.layouts import layouts, member_columns
+from yieldops.names import among
 from yieldops.season.calendars import Calendar
 from yieldops.season.features import IMAGERY_SERIES
 from yieldops.season.inputs import WEATHER_COLUMNS
@@ -50,7 +51,7 @@ def read_observations(
         """
 
     def in_season(year: int) -> pd.DataFrame:
-        growing = units[units.index.isin(seasons.loc[seasons["year"] == year, "unit"])]
+        growing = units[among(units.index, seasons.loc[seasons["year"] == year, "unit"])]
         span = {"first": calendar.start(year), "last": calendar.end(year)}
         return read_frame(connection, query, **_values(growing, day), **span)
 

@@ -24,6 +24,7 @@ from yieldops.alerts.evidence import (
 from yieldops.alerts.notices import RUN, SOURCE, UNSEEN, Notice, run_notices, stale_notices, unseen_notices
 from yieldops.alerts.wording import day
 from yieldops.alerts.yield_drift import yield_verdicts
+from yieldops.names import among
 from yieldops.plurals import count
 from yieldops.season.crops import crop_label
 from yieldops.season.inputs import Inputs
@@ -132,7 +133,7 @@ class _Check:
         evidence = yield_evidence(forecasts, verdicts, units)
         # Reading one forecast on two days must not confirm a recovery.
         judged_on = forecasts["as_of"].max() if len(forecasts) else self.as_of
-        touched = touched_alerts(before, evidence[evidence.index.isin(standing)], standing, judged_on)
+        touched = touched_alerts(before, evidence[among(evidence.index, standing)], standing, judged_on)
         ids = touched["forecast_id"].dropna().astype(int).tolist()
         drivers = main_drivers(alerts.contributions(self.connection, self.year, ids))
         courses = alerts.forecast_courses(self.connection, *self.slot, self._charted(before, touched))

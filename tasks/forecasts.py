@@ -22,6 +22,7 @@ from yieldops.models.regional import field_basis, train_regional
 from yieldops.models.rollup import known_areas
 from yieldops.models.training import training_digest
 from yieldops.models.transfer import newcomers_of, train_transfer
+from yieldops.names import among
 from yieldops.provenance import source_digest
 from yieldops.season.features import build_panel
 from yieldops.season.panel import Panel
@@ -138,7 +139,7 @@ def _under_regions(run: Run, fields: Panel, regions: pd.DataFrame) -> Panel:
 def _predict(
     run: Run, group: Group, panel: Panel, model_id: int, model: Any, snapshot: pd.DataFrame, units: pd.Index
 ) -> list[Made]:
-    snapshot = snapshot[snapshot.index.isin(units)]
+    snapshot = snapshot[among(snapshot.index, units)]
     if len(snapshot) == 0:
         return []
     context = pd.DataFrame(

@@ -10,6 +10,7 @@ from db.inputs import read_features, read_observations, read_weather, read_yield
 from db.models import Slot
 from db.units import read_claims, read_units
 from tasks.workspace import Workspace
+from yieldops.names import among
 from yieldops.season.calendars import Calendar
 from yieldops.season.crops import Crop, crop_label
 from yieldops.season.inputs import Inputs
@@ -55,7 +56,7 @@ def form_groups(workspace: Workspace, units: pd.DataFrame, seasons: pd.DataFrame
     calendars = {calendar.key: calendar for calendar in workspace.config.all_calendars}
     groups = []
     for (key, kind), rows in seasons.groupby(["calendar", "kind"]):
-        calendar, members = calendars[key], units[units.index.isin(rows["unit"].unique())]
+        calendar, members = calendars[key], units[among(units.index, rows["unit"])]
         groups.append(Group(workspace.config.crops[calendar.crop], calendar, kind, members, rows, day))
     return groups
 
@@ -99,6 +100,6 @@ def load_inputs(workspace: Workspace, group: Group, as_of: date) -> Inputs:
     units = group.loaded.units
     return replace(
         group.loaded,
-        units=units[units.index.isin(seasons["unit"].unique())],
+        units=units[among(units.index, seasons["unit"])],
         seasons=seasons[["unit", "year", "sown_on", "harvested_on"]].reset_index(drop=True),
     )

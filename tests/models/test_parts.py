@@ -23,7 +23,8 @@ def test_the_structured_solver_agrees_with_a_dense_gaussian_process():
     departures[:, -1] = departures[2, 1] = np.nan
     patterns, terms = np.column_stack([np.ones(9), rng.normal(size=(9, 2))]), rng.normal(size=(9, 6, 3))
     explained, priors = np.arange(6) > 1, np.array([0.3, 0.1])
-    problem = Problem(departures, patterns, explained, terms, np.array([0, 0, 1]))
+    terms, rows = terms * explained[:, None], np.isfinite(departures) & explained
+    problem = Problem(departures, patterns, explained, rows, terms[rows], np.array([0, 0, 1]))
     solution = solve(problem, PRIOR_VARIANCES, priors, 0, learn=False)
 
     shapes, flat = _shapes(explained), terms.reshape(-1, 3)

@@ -6,9 +6,10 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from yieldops.names import positions
 from yieldops.season.crops import Crop
 from yieldops.season.inputs import Inputs
-from yieldops.season.ledger import day_numbers, positions
+from yieldops.season.ledger import day_numbers
 from yieldops.season.phenology import (
     BARE_NDVI,
     GREEN_UP_LAG_DAYS,

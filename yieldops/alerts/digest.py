@@ -11,6 +11,7 @@ from yieldops.alerts.places import Places
 from yieldops.alerts.recipients import Recipient
 from yieldops.alerts.table import spreadsheet
 from yieldops.alerts.wording import STANDS_OUT, Wording, day, one_line
+from yieldops.names import among
 from yieldops.plurals import count
 from yieldops.season.crops import crop_label
 
@@ -93,7 +94,7 @@ def _split(alerts: pd.DataFrame, watched: pd.DataFrame, places: Places) -> tuple
     for _, rows in alerts.groupby(GROUP):
         totals = _same_group(watched, rows.iloc[0]).set_index("parent")["units"]
         alerted = rows.drop_duplicates("unit")["parent"].value_counts()
-        place_of = places.widespread(alerted[alerted.index.isin(totals.index)], totals)
+        place_of = places.widespread(alerted[among(alerted.index, totals.index)], totals)
         for place, members in rows.groupby(rows["parent"].map(place_of)):
             in_event[members.index] = True
             if (~members["old"] & ~members["apart"]).any():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from yieldops.alerts.lifecycle import advance
+from yieldops.names import among
 from yieldops.season.crops import Crop
 
 EVIDENCE = {
@@ -106,7 +107,7 @@ def touched_alerts(
     evidence = evidence.reindex(evidence.index.union(before.index)).fillna({"verdict": "unknown"})
     evidence.loc[before.index.difference(growing), "verdict"] = "finished"
     after = advance(before, evidence, day)
-    ended = after.events["event"][~after.events.index.isin(after.open.index)]
+    ended = after.events["event"][~among(after.events.index, after.open.index)]
     state = pd.concat([after.open.assign(state="open"), before.loc[ended.index].assign(state=ended)])
     return state.join([evidence, after.events[["event"]]]).sort_index().rename_axis("unit")
 
@@ -117,7 +118,7 @@ def restated(touched: pd.DataFrame, before: pd.DataFrame, day: date) -> pd.DataF
     That run may have lacked a scene or some weather, and its figures must not set the bar for worsening.
     """
     again = touched[
-        touched.index.isin(before.index[before["announced_on"] == pd.Timestamp(day)])
+        among(touched.index, before.index[before["announced_on"] == pd.Timestamp(day)])
         & touched["event"].isna()
         & touched["verdict"].ne("unknown")
     ]
@@ -134,7 +135,7 @@ def restated(touched: pd.DataFrame, before: pd.DataFrame, day: date) -> pd.DataF
 def worth_charting(alerts: pd.DataFrame, parents: pd.Series, announced: pd.Index) -> pd.Index:
     """The units that some digest may show a chart of: the worst news overall, and under each parent."""
     alerts = alerts[(alerts["state"] == "open") & alerts["value"].notna()]
-    news = alerts["event"].notna() | alerts.index.isin(announced)
+    news = alerts["event"].notna() | among(alerts.index, announced)
     ranked = alerts.assign(news=news, parent=parents.reindex(alerts.index).fillna(""))
     ranked = ranked.sort_values(["news", "weight"], ascending=False)
     first = (np.arange(len(ranked)) < CURVES_IN_ALL) | (

@@ -10,6 +10,7 @@ from yieldops.models.leaks import refuse_leaks
 from yieldops.models.places import evenly
 from yieldops.models.splits import SPLITS, split
 from yieldops.models.validation import Validation, held_out
+from yieldops.names import among
 from yieldops.season.inputs import latest_known
 from yieldops.season.panel import Panel
 
@@ -42,7 +43,7 @@ def scored(panel: Panel, lens: str, folds: Iterable[tuple[int, Issued]]) -> Vali
     for fold, issued in folds:
         if issued.year not in observed:
             continue
-        rows = issued.rows[issued.rows.index.isin(observed[issued.year].index)]
+        rows = issued.rows[among(issued.rows.index, observed[issued.year].index)]
         if rows.empty:
             continue
         table, _ = issued.model.numbers(rows)

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from yieldops.models.ground import Ground
 from yieldops.models.stored import Array, Stored
@@ -32,6 +33,14 @@ class Conditions:
 
     def normal_season(self) -> Self:
         return type(self)(self.usual, self.usual, 0 * self.own, 0 * self.nearby, self.site)
+
+    def at(self, rows: np.ndarray) -> Self:
+        return type(self)(*(values[rows] for values in vars(self).values()))
+
+    def only(self, columns: np.ndarray) -> Self:
+        features = self.value, self.usual, self.own, self.nearby
+        value, usual, own, nearby = (values[..., columns] for values in features)
+        return type(self)(value, usual, own, nearby, self.site)
 
 
 class Sites(Stored):
@@ -123,16 +132,17 @@ class Scales(Stored):
             f"{part}: {name}" for part in ("value", "normal", "nearby") for name in self.names
         ] + SITE_COLUMNS
 
-    def measure(self, ground: Ground) -> list[np.ndarray]:
-        """For each season, units by `columns`: features and normals in their own units. Gaps stay NaN."""
-        normal, site = ground.columns(ground.normals, self.names), self.sites.of(ground)
-        seasons = []
-        for season in range(len(ground.years)):
-            value = ground.columns(ground.features[:, season], self.names)
-            own = _capped((value - normal) / self.swing)
-            nearby = ground.places.mean_around(own, np.isfinite(own))
-            seasons.append(np.column_stack([value, normal, nearby, site]).astype(np.float32))
-        return seasons
+    def measure(self, ground: Ground) -> np.ndarray:
+        """Units by seasons by `columns`: features and normals in their own units. Gaps stay NaN."""
+        measured = np.full((*ground.trend.shape, len(self.columns)), np.nan, np.float32)
+        value, normal, nearby, site = np.split(measured, len(self.names) * np.arange(1, 4), axis=-1)
+        normals = ground.columns(ground.normals, self.names)
+        normal[:], site[:] = normals[:, None], self.sites.of(ground)[:, None]
+        for season in np.flatnonzero(np.isfinite(ground.features).any(axis=0).any(axis=1)):
+            value[:, season] = ground.columns(ground.features[:, season], self.names)
+            own = _capped((value[:, season] - normals) / self.swing)
+            nearby[:, season] = ground.places.mean_around(own, np.isfinite(own))
+        return measured
 
     def read(self, snapshot: pd.DataFrame) -> np.ndarray:
         return snapshot[self.columns].to_numpy(float)
@@ -142,8 +152,8 @@ class Scales(Stored):
         return np.split(measured.astype(float), len(self.names) * np.arange(1, 4), axis=-1)
 
     def seen(self, measured: np.ndarray) -> np.ndarray:
-        """Whether a row has any value of its own."""
-        return np.isfinite(measured[..., : len(self.names)]).any(axis=-1)
+        """Which features a row has a value of."""
+        return np.isfinite(measured[..., : len(self.names)])
 
     def conditions(self, measured: np.ndarray) -> Conditions:
         """A unit without a value is taken to depart from its normal as its neighbours do."""
@@ -162,4 +172,5 @@ class Scales(Stored):
 
 
 def _capped(values: np.ndarray) -> np.ndarray:
-    return CAP * np.tanh(values / CAP)
+    """A hyperbolic tangent, in the form that is quickest to compute."""
+    return 2 * CAP * expit(values * (2 / CAP)) - CAP

@@ -8,6 +8,7 @@ from yieldops.models.ground import Ground
 from yieldops.models.learners import learner_named
 from yieldops.models.mixed import PRIOR_VARIANCES, Problem, Variances, solve
 from yieldops.models.network import Network
+from yieldops.models.past_rows import PastRows
 from yieldops.models.response import Response
 from yieldops.models.stored import Array, Stored
 from yieldops.models.trees import Trees
@@ -17,6 +18,8 @@ GROWTH = 0.3
 """A forecast far from trend is less sure: this share of the departure counts as spread."""
 LEARNING_SEASONS = 3
 """With so few seasons to learn from, a model's squared error is taken to be twice what it will become."""
+_BLOCK = 2048
+"""Rows worked on at a time, so that their terms stay in the processor's cache."""
 
 
 class Fit(Stored):
@@ -37,38 +40,42 @@ class Fit(Stored):
         tables = [ground.baselines(season) for season in seasons]
         if learner_named(self.learner).copies:
             return tables
-        measured = self.scales.measure(ground) if self.scales else []
+        measured = self.scales.measure(ground) if self.scales else None
         level = self._levels(ground, measured) * self.scale_kg_ha
         tables = [
             table.assign(level_kg_ha=level[:, season]) for table, season in zip(tables, seasons, strict=True)
         ]
-        if self.scales is None:
+        if self.scales is None or measured is None:
             return tables
         return [
             pd.concat(
-                [table, pd.DataFrame(measured[season], table.index, self.scales.columns, float)], axis=1
+                [table, pd.DataFrame(measured[:, season], table.index, self.scales.columns, float)], axis=1
             )
             for table, season in zip(tables, seasons, strict=True)
         ]
 
-    def _levels(self, ground: Ground, measured: list[np.ndarray]) -> np.ndarray:
+    def _levels(self, ground: Ground, measured: np.ndarray | None) -> np.ndarray:
         """What each unit's harvests, and its neighbours', leave unexplained that will last."""
         departures = ground.departures_kg_ha / self.scale_kg_ha
-        explained, usual = np.zeros(len(ground.years), bool), np.zeros((len(departures), 1))
-        if self.scales:
-            seen = np.column_stack([self.scales.seen(season) for season in measured])
-            explained = explained_seasons(seen)
-            if self.response:
-                parts = np.stack(
-                    [self.response.parts(self.scales.conditions(season)) for season in measured], axis=1
-                )
-                usual = usual_terms(parts, seen)[:, :, 1]
-                departures = departures - (parts.sum(axis=-1) - usual) * explained
-            if self.network:
-                answers = [self.network.of(self.scales.conditions(season)) for season in measured]
-                departures = departures - np.column_stack(answers) * explained
+        explained, usual = np.zeros(len(ground.years), bool), np.zeros(len(departures))
+        if self.scales and measured is not None:
+            past = PastRows(self.scales.seen(measured), np.isfinite(departures))
+            explained, answers = past.explained, self._answers(self.scales, measured[past.rows])
+            usual = past.usual(answers[:, 1])
+            departures[past.harvests] -= past.at_harvests(answers.sum(axis=1), usual)
         problem = Problem.without_terms(departures, ground.places.patterns, explained)
-        return solve(problem, self.variances, np.empty(0), 1, learn=False).level - usual
+        return solve(problem, self.variances, np.empty(0), 1, learn=False).level - usual[:, None]
+
+    def _answers(self, scales: Scales, measured: np.ndarray) -> np.ndarray:
+        """As `Response.parts`, with what a network answers to departures."""
+        answers = np.zeros((len(measured), 2))
+        for start in range(0, len(measured), _BLOCK):
+            conditions, block = scales.conditions(measured[start : start + _BLOCK]), answers[start:][:_BLOCK]
+            if self.response:
+                block += self.response.parts(conditions)
+            if self.network:
+                block[:, 0] += self.network.of(conditions)
+        return answers
 
     def forecast(self, rows: pd.DataFrame) -> pd.Series:
         """In kg/ha."""
@@ -95,15 +102,3 @@ class Fit(Stored):
     @property
     def _parts(self) -> list[Response | Trees | Network]:
         return [part for part in (self.response, self.trees, self.network) if part]
-
-
-def explained_seasons(seen: np.ndarray) -> np.ndarray:
-    """The seasons with features. The last counts always, so that training never depends on it."""
-    return np.append(seen[:, :-1].any(axis=0), True)
-
-
-def usual_terms(terms: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Each unit's mean over the earlier seasons in which it was seen: its trend already holds that much."""
-    past = seen[:, :-1]
-    weights = np.where(past.any(axis=1, keepdims=True), past, past.any(axis=0) | ~past.any()).astype(float)
-    return (weights / weights.sum(axis=1, keepdims=True))[:, None, :] @ terms[:, :-1]

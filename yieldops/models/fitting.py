@@ -5,11 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from yieldops.models.conditions import Conditions, Scales
-from yieldops.models.fit import Fit, explained_seasons, usual_terms
+from yieldops.models.fit import Fit
 from yieldops.models.ground import Ground
 from yieldops.models.learners import learner_named
 from yieldops.models.mixed import PRIOR_VARIANCES, Problem, Solution, Variances, solve
 from yieldops.models.network import Network, network_reads
+from yieldops.models.past_rows import PastRows
 from yieldops.models.places import evenly
 from yieldops.models.response import ABSOLUTE_BLOCKS, BLOCK_PRIORS, Response, Terms
 from yieldops.models.trees import Trees
@@ -53,27 +54,27 @@ class Fitter:
         return solve(problem, PRIOR_VARIANCES, np.empty(0), 2 * ROUNDS, learn=True).variances
 
     def _with_features(self, name: str, scales: Scales) -> Fit:
-        learner, solution = learner_named(name), self._screen(*self._inputs(scales))
+        learner, (conditions, seen) = learner_named(name), self._inputs(scales)
+        solution = self._screen(conditions, seen)
         kept = np.sort(np.argsort(-solution.block_variances, kind="stable")[:MOST_FEATURES])
         scales, weights = scales.only(kept), solution.block_variances[kept]
         relevance = np.sqrt(weights / weights.sum())
-        conditions, seen = self._inputs(scales)
-        rows = seen & np.isfinite(self._departures)
+        conditions, seen = conditions.only(kept), seen[..., kept]
+        rows = seen.any(axis=-1) & np.isfinite(self._departures)
         response, trees, left = None, None, self._departures
         if learner.response:
             terms = Terms(relevance=relevance)
             terms = terms.with_curves(conditions, rows) if learner.response == "curves" else terms
-            blocks = terms.blocks(conditions)
-            blocks |= {
-                each: blocks[each] - usual_terms(blocks[each], seen)
-                for each in ABSOLUTE_BLOCKS
-                if each in blocks
+            past = self._past(seen)
+            blocks = {
+                name: past.at_harvests(block, past.usual(block) * (name in ABSOLUTE_BLOCKS))
+                for name, block in terms.blocks(conditions.at(past.rows)).items()
             }
-            problem = self._problem(list(blocks.values()), seen)
+            problem = self._problem(list(blocks.values()), past)
             priors = learner.freedom * np.array([BLOCK_PRIORS[block] for block in blocks])
             solution = solve(problem, solution.variances, priors, ROUNDS, learn=True)
             response = Response(terms=terms, coefficients=solution.coefficients)
-            left = left - problem.terms @ solution.coefficients
+            left = left - problem.regression(solution.coefficients)
         if learner.tree_rounds:
             # Half of each season's luck stays in: with all of it, trees learn seasons; with none, little.
             target = left - (solution.lasting + solution.level) / 2
@@ -95,7 +96,7 @@ class Fitter:
         solution = self._screen(*self._inputs(scales.where(lambda each: not is_step(each))))
         scales = scales.where(network_reads)
         conditions, seen = self._inputs(scales)
-        rows = seen & np.isfinite(self._departures)
+        rows = seen.any(axis=-1) & np.isfinite(self._departures)
         target = self._departures - (solution.lasting + solution.level) / 2
         return Fit(
             learner=name,
@@ -111,11 +112,12 @@ class Fitter:
 
     def _screen(self, conditions: Conditions, seen: np.ndarray) -> Solution:
         """A small model with a variance for each feature, which says how much that feature matters."""
-        size = np.abs(conditions.own)
-        shapes = np.stack([conditions.own, conditions.nearby, size - size[:, :-1].mean(axis=(0, 1))], axis=-1)
-        problem = self._problem(list(np.moveaxis(shapes, 2, 0)), seen)
+        past, usual_size = self._past(seen), np.abs(conditions.own[:, :-1]).mean(axis=(0, 1))
+        own, nearby = conditions.own[past.harvests], conditions.nearby[past.harvests]
+        shapes = np.stack([own, nearby, np.abs(own) - usual_size], axis=-1)
+        problem = self._problem(list(shapes.swapaxes(0, 1)), past)
         # A value that many units share, such as a state's drought rating, has been seen only once.
-        values = conditions.value[:, :-1][seen[:, :-1]].astype(np.float32)
+        values = conditions.value[:, :-1][seen[:, :-1].any(axis=-1)].astype(np.float32)
         distinct = np.array([len(np.unique(column)) for column in values.T])
         trust = distinct / (distinct + DISTINCT_VALUES)
         start = {
@@ -125,12 +127,14 @@ class Fitter:
         return solve(problem, start, BLOCK_PRIORS["lines"] / 2 * trust / trust.sum(), ROUNDS, learn=True)
 
     def _inputs(self, scales: Scales) -> tuple[Conditions, np.ndarray]:
-        """The conditions, and whether the unit itself was seen."""
-        measured = np.stack([season[self._units] for season in scales.measure(self._ground)], axis=1)
+        """The conditions, and which of their values are the unit's own."""
+        measured = scales.measure(self._ground)[self._units]
         return scales.conditions(measured), scales.seen(measured)
 
-    def _problem(self, blocks: list[np.ndarray], seen: np.ndarray) -> Problem:
-        explained = explained_seasons(seen)
-        terms = np.concatenate(blocks, axis=-1) * explained[:, None]
+    def _past(self, seen: np.ndarray) -> PastRows:
+        return PastRows(seen, np.isfinite(self._departures))
+
+    def _problem(self, blocks: list[np.ndarray], past: PastRows) -> Problem:
+        terms = np.concatenate(blocks, axis=-1)
         block_of_term = np.repeat(np.arange(len(blocks)), [block.shape[-1] for block in blocks])
-        return Problem(self._departures, self._patterns, explained, terms, block_of_term)
+        return Problem(self._departures, self._patterns, past.explained, past.harvests, terms, block_of_term)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,11 +13,11 @@ from yieldops.models.fit import Fit
 from yieldops.models.fitting import Fitter
 from yieldops.models.ground import Ground
 from yieldops.models.history import History
-from yieldops.models.learners import AUTO, DEFAULT_BASELINE, candidates, learner_named
+from yieldops.models.learners import AUTO, DEFAULT_BASELINE, candidates, learner_named, reads_steps
 from yieldops.models.model import SeasonModel
-from yieldops.models.places import clusters
 from yieldops.models.validation import VALIDATED_FROM
 from yieldops.season.panel import Panel
+from yieldops.threads import in_threads
 
 EVIDENCE_SEASONS = 10
 MOST_UNITS = 4000
@@ -34,22 +36,38 @@ class Issued:
 def replay(panel: Panel, years: list[int], learner: str, *, every_unit: bool) -> Iterator[Issued]:
     """Each of `years` that has an earlier harvest, oldest first. The models do not depend on `every_unit`."""
     names = candidates(learner)
+    replayed = sorted({year - back for year in years for back in range(EVIDENCE_SEASONS + 1)})
+    # PyTorch has one source of chance for all threads, so networks take turns.
+    each = map if reads_steps(learner) else in_threads
     tried: dict[int, dict[str, pd.DataFrame]] = {}
-    for year in sorted({year - back for year in years for back in range(EVIDENCE_SEASONS + 1)}):
-        if (whole := History.of(panel, year)) is None:
+    for year, season in zip(replayed, each(partial(_fit_season, panel, names), replayed), strict=True):
+        if season is None:
             continue
-        history = whole if len(whole.units) <= MOST_UNITS else whole.only(clusters(whole.units, MOST_UNITS))
-        ground = Ground(history)
-        fitter = Fitter(ground)
-        fits = {name: fitted for name in names if (fitted := fitter.fit(name))}
-        rows = {name: fitted.rows(ground, [-1])[0] for name, fitted in fits.items()}
+        history, fits, rows, tried[year] = season
         if year in years:
             model = _judged(fits, {name: _errors(tried, name, history) for name in fits}, learner)
-            sampled = every_unit and history is not whole
-            yield Issued(
-                year, model, model.fit.rows(Ground(whole), [-1])[0] if sampled else rows[model.learner]
-            )
-        tried[year] = {name: _attempt(fits[name], rows[name]) for name in fits}
+            if every_unit and len(panel.units) > MOST_UNITS and (whole := History.of(panel, year)):
+                rows = {model.learner: model.fit.rows(Ground(whole), [-1])[0]}
+            yield Issued(year, model, rows[model.learner])
+
+
+class _Season(NamedTuple):
+    """One season's sample, and by learner its fit, its inputs and its forecasts."""
+
+    history: History
+    fits: dict[str, Fit]
+    rows: dict[str, pd.DataFrame]
+    attempts: dict[str, pd.DataFrame]
+
+
+def _fit_season(panel: Panel, names: list[str], year: int) -> _Season | None:
+    if (history := History.of(panel, year, most=MOST_UNITS)) is None:
+        return None
+    ground = Ground(history)
+    fitter = Fitter(ground)
+    fits = {name: fitted for name in names if (fitted := fitter.fit(name))}
+    rows = {name: fitted.rows(ground, [-1])[0] for name, fitted in fits.items()}
+    return _Season(history, fits, rows, {name: _attempt(fits[name], rows[name]) for name in fits})
 
 
 def _attempt(fitted: Fit, rows: pd.DataFrame) -> pd.DataFrame:
@@ -59,7 +77,7 @@ def _attempt(fitted: Fit, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _errors(tried: dict[int, dict[str, pd.DataFrame]], name: str, history: History) -> pd.DataFrame:
     """One learner's recent `error` and its `size` by year, against the harvests known now."""
-    recent = history.years[-EVIDENCE_SEASONS - 1 :]
+    recent = history.years[-EVIDENCE_SEASONS - 1 : -1]
     years = np.array([year for year in recent if name in tried.get(year, {})], int)
     attempts = [tried[year][name].reindex(history.units.index).to_numpy() for year in years]
     forecast, size = np.reshape(attempts, (-1, 2)).T

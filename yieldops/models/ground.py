@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from yieldops.models.history import History
-from yieldops.models.places import Places
+from yieldops.models.places import places_of
 from yieldops.models.trend import fit_trend
 
 WINDOW = (8, 20)
@@ -18,7 +18,7 @@ class Ground:
 
     def __init__(self, history: History) -> None:
         self.history = history
-        self.places = Places(history.units)
+        self.places = places_of(history.units)
         trend = fit_trend(history.yields, self.places)
         seasons = min(int(np.clip(history.features.shape[1], *WINDOW)), len(history.years))
         self.years = history.years[-seasons:]
@@ -38,8 +38,9 @@ class Ground:
 
     def columns(self, values: np.ndarray, names: list[str]) -> np.ndarray:
         """The named features of a units by features array; one that this history lacks is NaN."""
+        place = {name: at for at, name in enumerate(self.history.names)}
         padded = np.column_stack([values, np.full(len(values), np.nan)])
-        return padded[:, pd.Index(self.history.names).get_indexer(pd.Index(names))]
+        return padded[:, [place.get(name, -1) for name in names]]
 
     def baselines(self, season: int) -> pd.DataFrame:
         """One season's trend, with the mean of the five harvests before it and the last of them."""

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from yieldops.models.outliers import flag_outliers
+from yieldops.models.places import clusters
+from yieldops.names import among
 from yieldops.season.inputs import latest_known
 from yieldops.season.panel import Panel
 
@@ -17,8 +19,13 @@ OWN_HARVESTS = 3
 
 def known_yields(panel: Panel, year: int) -> pd.DataFrame:
     """The harvests of earlier seasons that were known at season `year`'s cutoff."""
-    known = latest_known(panel.yields[panel.yields["year"] < year], ["unit", "year"], panel.cutoff(year))
-    return known[known["yield_kg_ha"].notna() & (known["year"] >= year - MEMORY_YEARS)]
+    return panel.yields.iloc[_numbered_yields(panel, year).index]
+
+
+def _numbered_yields(panel: Panel, year: int) -> pd.DataFrame:
+    yields = panel.numbered_yields
+    earlier = yields[yields["year"].between(year - MEMORY_YEARS, year - 1)]
+    return latest_known(earlier, ["unit", "year"], panel.cutoff(year)).dropna(subset="yield_kg_ha")
 
 
 @dataclass(frozen=True)
@@ -35,48 +42,47 @@ class History:
     """Units by years by names. Covers only the last years: those since the first feature."""
 
     @classmethod
-    def of(cls, panel: Panel, year: int, also: pd.Index | None = None) -> Self | None:
+    def of(
+        cls, panel: Panel, year: int, also: pd.Index | None = None, most: int | None = None
+    ) -> Self | None:
         """What a run in season `year` could have known, or None if that is no harvest at all.
 
-        The units `also` are there even without a harvest.
+        The units `also` are there even without a harvest. Of more than `most` units, a sample is kept.
         """
         if not (panel.yields["year"] < year).any():
             return None
-        known = known_yields(panel, year)
-        known = known[~flag_outliers(known)]
-        units = panel.units[panel.units.index.isin(known.loc[known["yield_kg_ha"] > 0, "unit"])]
-        if units.empty:
+        known = _numbered_yields(panel, year)
+        known = known[~flag_outliers(known) & (known["unit"] < len(panel.units))]
+        unit, season, harvest = (known[name].to_numpy() for name in ("unit", "year", "yield_kg_ha"))
+        wanted = np.bincount(unit[harvest > 0], minlength=len(panel.units)) > 0
+        if not wanted.any():
             return None
         if also is not None:
-            units = panel.units[panel.units.index.isin(units.index.union(also))]
-        known = known[known["unit"].isin(units.index)]
-        years = np.arange(known["year"].min(), year + 1)
-        yields = np.full((len(units), len(years)), np.nan)
-        yields[units.index.get_indexer(known["unit"]), known["year"] - years[0]] = known["yield_kg_ha"]
-        return cls(units, years, yields, *_feature_cube(panel.features, units.index, years))
-
-    def only(self, rows: np.ndarray) -> Self:
-        return replace(
-            self, units=self.units.iloc[rows], yields=self.yields[rows], features=self.features[rows]
-        )
+            wanted |= among(panel.units.index, also)
+        at, kept = np.flatnonzero(wanted), wanted[unit]
+        years = np.arange(season[kept].min(), year + 1)
+        yields = np.full((len(wanted), len(years)), np.nan)
+        yields[unit[kept], season[kept] - years[0]] = harvest[kept]
+        if most and len(at) > most:
+            at = at[clusters(panel.units.iloc[at], most)]
+        return cls(panel.units.iloc[at], years, yields[at], *_feature_cube(panel, at, years))
 
     def without(self, hidden: np.ndarray) -> Self:
         """The same history with some yields unknown."""
         return replace(self, yields=np.where(hidden, np.nan, self.yields))
 
 
-def _feature_cube(features: pd.DataFrame, units: pd.Index, years: np.ndarray) -> tuple[list[str], np.ndarray]:
-    index = features.index
-    assert isinstance(index, pd.MultiIndex)
-    unit = units.get_indexer(index.levels[0])[index.codes[0]]
-    year = index.get_level_values("year").to_numpy(int)
+def _feature_cube(panel: Panel, units: np.ndarray, years: np.ndarray) -> tuple[list[str], np.ndarray]:
+    place = np.full(len(panel.units) + 1, -1)
+    place[units] = np.arange(len(units))
+    unit, year = place[panel.feature_units], panel.features.index.get_level_values("year").to_numpy(int)
     wanted = (unit >= 0) & (year >= years[0]) & (year <= years[-1])
-    values = features[wanted].to_numpy(np.float32)
+    values = panel.features[wanted].to_numpy(np.float32)
     known = np.isfinite(values)
-    columns = [column for column in np.argsort(features.columns) if known[:, column].any()]
+    columns = [column for column in np.argsort(panel.features.columns) if known[:, column].any()]
     rows = known.any(axis=1)
     unit, year = unit[wanted][rows], year[wanted][rows]
     first = year.min(initial=years[-1])
     cube = np.full((len(units), years[-1] - first + 1, len(columns)), np.nan, np.float32)
     cube[unit, year - first] = np.where(known, values, np.nan)[rows][:, columns]
-    return list(features.columns[columns]), cube
+    return list(panel.features.columns[columns]), cube

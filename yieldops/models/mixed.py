@@ -8,10 +8,12 @@ A unit's own part is a small matrix per unit; the other two are columns beside t
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import block_diag, cho_factor, cho_solve, lapack
+from scipy import sparse
+from scipy.linalg import cho_factor, cho_solve, lapack
 
 PRIOR_VARIANCES = {
     "all": {"season": 0.1, "drift": 0.03, "offset": 0.05, "slope": 0.2, "unexplained": 0.2},
@@ -36,14 +38,34 @@ class Problem:
     """As `Places.patterns`."""
     explained: np.ndarray
     """Which seasons have features."""
+    rows: np.ndarray
+    """Units by seasons: which of the known departures have terms."""
     terms: np.ndarray
-    """Units by seasons by terms."""
+    """`rows` by terms."""
     blocks: np.ndarray
     """The block of each term. A block's coefficients share one prior variance."""
 
     @classmethod
     def without_terms(cls, departures: np.ndarray, patterns: np.ndarray, explained: np.ndarray) -> Self:
-        return cls(departures, patterns, explained, np.empty((*departures.shape, 0)), np.empty(0, int))
+        nowhere = np.zeros(departures.shape, bool)
+        return cls(departures, patterns, explained, nowhere, np.empty((0, 0)), np.empty(0, int))
+
+    def regression(self, coefficients: np.ndarray) -> np.ndarray:
+        """Units by seasons: what the terms add up to."""
+        total = np.zeros(self.departures.shape)
+        total[self.rows] = self.terms @ coefficients
+        return total
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        return np.isfinite(self.departures)
+
+    @cached_property
+    def records(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct sets of known seasons, and which of them each unit has."""
+        numbers = self.known @ (1 << np.arange(self.known.shape[1]))
+        _, first, record = np.unique(numbers, return_index=True, return_inverse=True)
+        return self.known[first], record
 
 
 @dataclass(frozen=True)
@@ -73,6 +95,12 @@ def solve(
     return Solution(posterior.coefficients, *posterior.levels(), variances, block_variances)
 
 
+def by_unit(rows: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
+    """The matrix that adds up each unit's `rows` (units by seasons), each with its weight."""
+    bounds = np.r_[0, rows.sum(axis=1).cumsum()]
+    return sparse.csr_array((weights, np.arange(len(weights)), bounds), (len(rows), len(weights)))
+
+
 def _shapes(explained: np.ndarray) -> dict[str, np.ndarray]:
     """Covariances between seasons."""
     time = np.arange(len(explained))
@@ -84,6 +112,20 @@ def _shapes(explained: np.ndarray) -> dict[str, np.ndarray]:
         "slope": np.outer(decades, decades),
         "unexplained": np.diag(1.0 - explained),
     }
+
+
+def _own_precision(problem: Problem, covariance: np.ndarray, excess: np.ndarray) -> np.ndarray:
+    """Units by seasons by seasons. Units with the same seasons and no outlier share one inverse."""
+    identity = np.eye(len(covariance))
+
+    def inverse(known: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+        both = known[:, :, None] & known[:, None, :]
+        return both * np.linalg.inv(np.where(both, covariances, identity))
+
+    records, record = problem.records
+    precision, odd = inverse(records, covariance)[record], excess.any(axis=1)
+    precision[odd] = inverse(problem.known[odd], covariance + excess[odd, :, None] * identity)
+    return precision
 
 
 class _Posterior:
@@ -98,43 +140,48 @@ class _Posterior:
             scope: np.sum([size * self.shapes[name] for name, size in sizes.items()], axis=0)
             for scope, sizes in variances.items()
         }
-        known, departures = np.isfinite(problem.departures), np.nan_to_num(problem.departures)
-        both, identity = known[:, :, None] & known[:, None, :], self.shapes["season"]
-        self.own_precision = both * np.linalg.inv(
-            np.where(both, covariance["own"] + excess[:, :, None] * identity, identity)
-        )
+        departures = np.nan_to_num(problem.departures)
+        self.own_precision = _own_precision(problem, covariance["own"], excess)
         self.precision = {scope: np.linalg.inv(covariance[scope]) for scope in ("all", "nearby")}
 
-        patterns, terms = problem.patterns, problem.terms
-        prior = block_diag(
-            self.precision["all"],
-            *[self.precision["nearby"]] * (patterns.shape[1] - 1),
-            np.diag(1 / block_variances[problem.blocks]),
-        )
-        self.factor = cho_factor(self._gram() + prior, check_finite=False, overwrite_a=True)
+        patterns = problem.patterns
+        self.split = patterns.shape[1] * departures.shape[1]
+        self.factor = cho_factor(self._gram(), check_finite=False, overwrite_a=True)
         weighted = self._weigh(departures)
-        weights = cho_solve(
-            self.factor, np.r_[(patterns.T @ weighted).ravel(), np.tensordot(weighted, terms)]
+        evidence = np.r_[(patterns.T @ weighted).ravel(), weighted[problem.rows] @ problem.terms]
+        shared, self.coefficients = np.split(
+            cho_solve(self.factor, evidence, check_finite=False), [self.split]
         )
-        self.split = patterns.shape[1] * len(identity)
-        self.shared, self.coefficients = (
-            weights[: self.split].reshape(-1, len(identity)),
-            weights[self.split :],
-        )
-        self.pull = self._weigh(departures - patterns @ self.shared - terms @ self.coefficients)
+        self.shared = shared.reshape(patterns.shape[1], -1)
+        self.pull = self._weigh(departures - patterns @ self.shared - problem.regression(self.coefficients))
 
     def _weigh(self, values: np.ndarray) -> np.ndarray:
         return np.einsum("ust,ut->us", self.own_precision, values)
 
     def _gram(self) -> np.ndarray:
-        patterns, terms = self.problem.patterns, self.problem.terms
-        (units, seasons, width), rank = terms.shape, patterns.shape[1]
-        flat, weighted = self.own_precision.reshape(units, -1), self.own_precision @ terms
-        shared = np.stack([(patterns * pattern[:, None]).T @ flat for pattern in patterns.T])
-        shared = shared.reshape(rank, rank, seasons, seasons).swapaxes(1, 2).reshape(rank * seasons, -1)
-        cross = (patterns.T @ weighted.reshape(units, -1)).reshape(rank * seasons, width)
-        among_terms = terms.reshape(units * seasons, width).T @ weighted.reshape(units * seasons, width)
-        return np.block([[shared, cross], [cross.T, among_terms]])
+        """With the priors. Only the upper triangle is filled, which is all that the factorisation reads."""
+        patterns, seasons = self.problem.patterns.T.copy(), self.problem.known.shape[1]
+        gram = np.diag(np.r_[np.zeros(self.split), 1 / self.block_variances[self.problem.blocks]])
+        first, second = np.triu_indices(seasons)
+        pairs = self.own_precision[:, first, second]
+        for number, at in enumerate(range(0, self.split, seasons)):
+            blocks = np.empty((len(patterns) - number, seasons, seasons))
+            sums = (patterns[number:] * patterns[number]) @ pairs
+            blocks[:, first, second] = blocks[:, second, first] = sums
+            blocks[0] += self.precision["nearby" if number else "all"]
+            gram[at : at + seasons, at : self.split] = blocks.swapaxes(0, 1).reshape(seasons, -1)
+        if not len(self.problem.blocks):
+            return gram
+        known, rows, terms = self.problem.known, self.problem.rows, self.problem.terms
+        row_unit, row_season = np.nonzero(rows)
+        # A season at a time, as much of units by seasons by terms would be zeros.
+        for season in np.flatnonzero(known.any(axis=0)):
+            harvested = known[:, season]
+            weighted = by_unit(rows, self.own_precision[row_unit, season, row_season])[harvested] @ terms
+            gram[season : self.split : seasons, self.split :] = patterns[:, harvested] @ weighted
+            among_terms = terms[row_season == season].T @ weighted[rows[harvested, season]]
+            gram[self.split :, self.split :] += among_terms
+        return gram
 
     def levels(self) -> tuple[np.ndarray, np.ndarray]:
         """As `Solution.level` and `Solution.lasting`."""
@@ -167,7 +214,7 @@ class _Posterior:
             )
             freedom += pull.size - (precision * total).sum()
         # Exact for the shared parts; for the own part, the fitted columns are taken to use all rows evenly.
-        left = 1 - freedom / max(np.isfinite(self.problem.departures).sum(), 1)
+        left = 1 - freedom / max(self.problem.known.sum(), 1)
         seen["own"], expected["own"] = self.pull.T @ self.pull, left * self.own_precision.sum(axis=0)
         # Where single units drift, so does what they share, though few seasons could show it.
         drift = {"drift": self.variances["own"]["drift"]}

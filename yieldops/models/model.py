@@ -12,6 +12,7 @@ from yieldops.models.ground import Ground
 from yieldops.models.history import History
 from yieldops.models.intervals import distribution
 from yieldops.models.stored import Stored
+from yieldops.names import among
 from yieldops.season.labels import feature_label
 from yieldops.season.panel import Panel
 
@@ -44,7 +45,7 @@ class SeasonModel(Stored):
         if history is None:
             return pd.DataFrame(index=panel.units.index[:0])
         (rows,) = self.fit.rows(Ground(history), [-1])
-        rows = rows[rows.index.isin(panel.status.index)]
+        rows = rows[among(rows.index, panel.status.index)]
         return rows.join(season_state(panel, rows.index))
 
     def predict(self, snapshot: pd.DataFrame) -> Forecasts:

@@ -1,7 +1,10 @@
 """Which units are near one another: by coordinates where there are any, else by parent."""
 
+from threading import Condition
+
 import numpy as np
 import pandas as pd
+from cachetools import LRUCache, cached
 from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
@@ -51,12 +54,24 @@ class Places:
         return np.column_stack([np.ones(count), alike @ (shapes[:, kept] / np.sqrt(strength[kept]))])
 
 
+def _fingerprint(units: pd.DataFrame, *rest: int) -> tuple[object, ...]:
+    coordinates = units[["latitude", "longitude"]].to_numpy(float, na_value=np.nan).tobytes()
+    return coordinates, pd.factorize(units["parent"])[0].tobytes(), "\0".join(units.index.tolist()), *rest
+
+
+# Replayed seasons mostly have the same units.
+@cached(LRUCache(2), _fingerprint, condition=Condition())
+def places_of(units: pd.DataFrame) -> Places:
+    return Places(units)
+
+
 def evenly(count: int, most: int) -> np.ndarray:
     """Up to `most` positions spread over `count` rows, without chance, so that every run picks the same."""
     golden_steps = np.arange(count) * (np.sqrt(5) - 1) / 2 % 1
     return np.sort(np.argsort(golden_steps)[:most])
 
 
+@cached(LRUCache(2), _fingerprint, condition=Condition())
 def clusters(units: pd.DataFrame, most: int) -> np.ndarray:
     """Up to `most` positions in `units`, in huddles, so that most keep their nearest neighbours.
 

@@ -15,6 +15,7 @@ from yieldops.models.offsets import fit_offsets
 from yieldops.models.outliers import flag_outliers
 from yieldops.models.stored import Stored
 from yieldops.models.validation import VALIDATED_FROM, VALIDATION_SEASONS, Trained, Validation, held_out
+from yieldops.names import among
 from yieldops.season.panel import Panel
 
 VALIDATED_HARVESTS = 20
@@ -26,7 +27,7 @@ def field_basis(fields: Panel, regions: pd.Index) -> pd.Series:
     """How each field is forecast this season: `own`, `regional` (its parent is in `regions`) or `none`."""
     units = fields.status.index
     harvests = known_yields(fields, fields.year)["unit"].value_counts().reindex(units, fill_value=0)
-    has_region = fields.units["parent"].reindex(units).isin(regions)
+    has_region = among(fields.units["parent"].reindex(units), regions)
     return pd.Series(
         np.select([harvests >= OWN_HARVESTS, has_region], ["own", "regional"], "none"), index=units
     )
@@ -46,7 +47,7 @@ class RegionalModel(Stored):
     def snapshot(self, fields: Panel, region_forecasts: pd.DataFrame) -> pd.DataFrame:
         """Everything `predict` needs, for this season's fields whose region has a forecast."""
         rows = self._rows(fields, fields.year, region_forecasts)
-        rows = rows[rows.index.isin(fields.status.index)]
+        rows = rows[among(rows.index, fields.status.index)]
         return rows.join(season_state(fields, rows.index))
 
     def forecast_season(self, fields: Panel, year: int, region_forecasts: pd.DataFrame) -> pd.DataFrame:
@@ -56,7 +57,7 @@ class RegionalModel(Stored):
 
     def _rows(self, fields: Panel, year: int, region_forecasts: pd.DataFrame) -> pd.DataFrame:
         parent = fields.units["parent"]
-        parent = parent[parent.isin(region_forecasts.index)]
+        parent = parent[among(parent, region_forecasts.index)]
         region = region_forecasts.loc[parent].set_axis(parent.index)
         own, shared = (
             pd.DataFrame.from_dict(known, "index", float, ["offset", "variance"])

@@ -16,6 +16,7 @@ from yieldops.models.model import SeasonModel
 from yieldops.models.regional import RegionalModel
 from yieldops.models.transfer import TransferModel
 from yieldops.models.validation import VALIDATION_SEASONS, Trained, Validation
+from yieldops.names import among
 from yieldops.season.panel import Panel
 
 _STORED: TypeAdapter[SeasonModel | RegionalModel] = TypeAdapter(
@@ -46,7 +47,7 @@ def training_digest(panel: Panel, learner: str) -> str:
     ]
     features = panel.features[panel.features.index.get_level_values("year") < panel.year]
     features = features.dropna(how="all").dropna(axis="columns", how="all")
-    units = panel.units.loc[panel.units.index.isin(yields["unit"]), ["parent", "latitude", "longitude"]]
+    units = panel.units.loc[among(panel.units.index, yields["unit"]), ["parent", "latitude", "longitude"]]
     digest = hashlib.sha256(repr((learner, panel.as_of, panel.year, list(features))).encode())
     for table in (units, yields.set_index(["unit", "year"]), features):
         digest.update(pd.util.hash_pandas_object(table).to_numpy().tobytes())

@@ -11,10 +11,11 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from yieldops.names import positions
 from yieldops.season.crops import Crop
 from yieldops.season.inputs import Inputs
 from yieldops.season.labels import PLAIN_NAMES, feature_group
-from yieldops.season.ledger import as_dates, day_numbers, positions
+from yieldops.season.ledger import as_dates, day_numbers
 from yieldops.season.panel import Panel
 from yieldops.season.phenology import Development, ThermalTime, develop, green_up
 from yieldops.season.smoothing import Curves, mean_where_covered, smooth

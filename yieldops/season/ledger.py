@@ -26,12 +26,6 @@ def as_dates(days: np.ndarray) -> np.ndarray:
     return np.round(days).astype("datetime64[D]").astype("datetime64[s]")
 
 
-def positions(names: pd.Series, index: pd.Index) -> np.ndarray:
-    """Where each name stands in `index`, or -1. Each distinct name is looked up once."""
-    codes, distinct = pd.factorize(names)
-    return np.append(index.get_indexer(distinct), -1).astype(np.int32)[codes]
-
-
 class Ledger:
     """A table with `date` and `known_on` whose rows belong to numbered owners: units or weather cells."""
 

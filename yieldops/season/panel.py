@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
+from yieldops.names import positions
 from yieldops.season.calendars import Calendar
 
 
@@ -30,6 +33,18 @@ class Panel:
     @property
     def year(self) -> int:
         return self.calendar.year_of(self.as_of)
+
+    @cached_property
+    def numbered_yields(self) -> pd.DataFrame:
+        """`yields` by row number, with each unit as its place in `units`. Any others are numbered after."""
+        names = self.yields["unit"]
+        everyone = self.units.index.append(pd.Index(names.unique())).unique()
+        return self.yields.assign(unit=positions(names, everyone)).reset_index(drop=True)
+
+    @cached_property
+    def feature_units(self) -> np.ndarray:
+        """For each row of `features`, its unit's place in `units`, or -1."""
+        return positions(self.features.index.get_level_values("unit"), self.units.index)
 
     def cutoff(self, year: int) -> date:
         """The day on which season `year` stood where this one stands now."""

@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from yieldops.names import among
 from yieldops.season.calendars import Calendar
 
 REGION_MEMORY_YEARS = 5
@@ -89,7 +90,7 @@ def _region_seasons(claims: pd.DataFrame, last_year: int) -> pd.DataFrame:
 def without_totals(seasons: pd.DataFrame, units: pd.DataFrame) -> pd.DataFrame:
     """Leave out a state with no outline whose counties grow the crop: it is their total, not a peer."""
     regions = units[units["kind"] == "region"]
-    of_regions = seasons[seasons["unit"].isin(regions.index)]
+    of_regions = seasons[among(seasons["unit"], regions.index)]
     gathering = pd.MultiIndex.from_arrays([of_regions["unit"].map(regions["parent"]), of_regions["crop"]])
     unplaced = of_regions[of_regions["unit"].map(regions["latitude"]).isna()]
     return seasons.drop(unplaced.index[pd.MultiIndex.from_frame(unplaced[["unit", "crop"]]).isin(gathering)])
@@ -113,9 +114,9 @@ def calendar_of(rows: pd.DataFrame, units: pd.DataFrame, calendars: Sequence[Cal
     return pd.Series(pd.Series([*calendars, None], dtype=object).to_numpy()[chosen], rows.index, dtype=object)
 
 
-def nearest_ancestors(parents: pd.Series, among: pd.Index) -> pd.Series:
-    """For each unit of `parents`, the closest unit above it that is in `among`."""
+def nearest_ancestors(parents: pd.Series, candidates: pd.Index) -> pd.Series:
+    """For each unit of `parents`, the closest unit above it that is one of `candidates`."""
     ancestors = parents
-    while (climbing := ancestors.notna() & ~ancestors.isin(among)).any():
+    while (climbing := ancestors.notna() & ~among(ancestors, candidates)).any():
         ancestors = ancestors.mask(climbing, ancestors.map(parents))
     return ancestors

@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from yieldops.names import positions
 from yieldops.season.inputs import Inputs
-from yieldops.season.ledger import Ledger, positions
+from yieldops.season.ledger import Ledger
 
 IMAGERY_SERIES = ("ndvi", "evi", "ndre", "ndmi", "lai", "fpar", "sif")
 """What is used of extracted imagery. The other indices are near copies of these."""

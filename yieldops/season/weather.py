@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from yieldops.names import positions
 from yieldops.season.crops import Crop
 from yieldops.season.inputs import WEATHER_COLUMNS, Inputs
-from yieldops.season.ledger import Ledger, positions
+from yieldops.season.ledger import Ledger
 from yieldops.season.smoothing import mean_where_covered
 from yieldops.season.span import Span
 

@@ -1,0 +1,17 @@
+"""Array work on several cores. NumPy and XGBoost let go of the interpreter while they compute."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+R = TypeVar("R")
+
+MOST_THREADS = 4
+"""Beyond this they mostly wait for the interpreter, and each holds its own arrays."""
+
+
+def in_threads(function: Callable[..., R], *arguments: Iterable[Any]) -> Iterator[R]:
+    """As the built-in `map`."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+        yield from pool.map(function, *arguments)
