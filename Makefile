@@ -8,6 +8,7 @@ install: .venv/installed
 # Through pip, so that pip's settings can choose the CPU build: see docs/models.md.
 deep: install
 	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0
+	$(INSTALL) huggingface-hub==2.9.0 safetensors==0.8.0
 
 demo: install
 	$(BIN)/yieldops demo

@@ -87,14 +87,19 @@ def add_scenes(
     """
     keys = [scene.key for scene in scenes]
     query = """
-        SELECT key, failures FROM scene LEFT JOIN scene_failure ON scene_id = id WHERE key = ANY(:keys)
+        SELECT key, failures, description -> 'more_bands' IS NULL AS narrow
+        FROM scene LEFT JOIN scene_failure ON scene_id = id WHERE key = ANY(:keys)
         """
-    known = {row.key: row.failures for row in rows(connection, query, keys=keys)}
+    known = {row.key: row for row in rows(connection, query, keys=keys)}
     new = [scene for scene in scenes if scene.key not in known]
     if new:
         _insert(connection, new, source)
-    if moved := [scene for scene in scenes if scene.key in known and (relink or known[scene.key])]:
+    if moved := [scene for scene in scenes if scene.key in known and (relink or known[scene.key].failures)]:
         _relink(connection, moved, source)
+    if wider := [
+        scene for scene in scenes if scene.more_bands and scene.key in known and known[scene.key].narrow
+    ]:
+        _add_bands(connection, wider)
     execute(
         connection,
         """
@@ -148,6 +153,21 @@ def _relink(connection: Connection, scenes: list[Scene], source: str) -> None:
         UPDATE scene_failure SET retry_on = NULL FROM moved WHERE scene_id = moved.id
         """,
         source=source,
+    )
+
+
+def _add_bands(connection: Connection, scenes: list[Scene]) -> None:
+    """Only from the same files as the other bands, since catalogues differ in their offsets."""
+    _stage(connection, scenes)
+    execute(
+        connection,
+        """
+        UPDATE scene
+        SET description = jsonb_set(scene.description, '{more_bands}', staged.description -> 'more_bands')
+        FROM staged
+        WHERE key = staged.description ->> 'key'
+          AND staged.description -> 'assets' = scene.description -> 'assets'
+        """,
     )
 
 

@@ -7,16 +7,18 @@ from typing import NamedTuple
 import pandas as pd
 
 from db.models import add_validation
+from tasks.contest import panel_for
+from tasks.embeddings import NOTHING_TO_EMBED
 from tasks.groups import Group, load_inputs, read_groups, slot_of
 from tasks.workspace import Workspace
 from yieldops.errors import InputError
 from yieldops.models.backtest import backtest
-from yieldops.models.learners import reads_steps
+from yieldops.models.learners import encoder_of
 from yieldops.models.validation import VALIDATION_SEASONS, Validation
-from yieldops.progress import track
+from yieldops.progress import say, track
 from yieldops.season.calendars import Calendar
 from yieldops.season.features import build_panel
-from yieldops.season.steps import with_steps
+from yieldops.season.panel import Panel
 
 
 class Scorecard(NamedTuple):
@@ -33,11 +35,14 @@ def backtest_crop(
 ) -> Iterator[Scorecard]:
     """The forward lens beside `lens` (or beside `random`), on the day `on` or at every checkpoint."""
     lenses = ("forward", "random" if lens == "forward" else lens)
-    for group, seasons in scorable_groups(workspace, crop, years).items():
+    for group, seasons in scorable_groups(
+        workspace, crop, years, only_fields=bool(encoder_of(learner))
+    ).items():
         days = backtest_days(group.calendar, load_inputs(workspace, group, group.day).yields, seasons[-1], on)
         for day in track(days, f"Backtesting {group.label}", len(days)):
-            panel = build_panel(inputs := load_inputs(workspace, group, day), day)
-            panel = with_steps(panel, inputs) if reads_steps(learner) else panel
+            panel = panel_to_score(
+                workspace, group, build_panel(load_inputs(workspace, group, day), day), learner
+            )
             forward, other = (backtest(panel, seasons, each, learner) for each in lenses)
             last_day = panel.cutoff(seasons[-1])
             with workspace.transaction() as connection:
@@ -46,20 +51,41 @@ def backtest_crop(
             yield Scorecard(group, last_day, forward, other)
 
 
-def scorable_groups(workspace: Workspace, crop: str, years: range | None) -> dict[Group, list[int]]:
+def panel_to_score(workspace: Workspace, group: Group, panel: Panel, learner: str) -> Panel:
+    """A learner is never scored under the name of embeddings that it did not get."""
+    panel, ids, problems = panel_for(workspace, group, panel, learner)
+    if encoder_of(learner) and ids.empty:
+        raise InputError(f"{encoder_of(learner)}: {problems[0] if problems else NOTHING_TO_EMBED}")
+    for problem in problems:
+        say(problem)
+    return panel
+
+
+def scorable_groups(
+    workspace: Workspace,
+    crop: str,
+    years: range | None,
+    *,
+    only_fields: bool = False,
+    first_too: bool = False,
+) -> dict[Group, list[int]]:
     """The crop's groups, each with the seasons to score."""
     today = workspace.today()
     groups = [group for group in read_groups(workspace, today) if group.calendar.crop == crop]
+    if only_fields and not (groups := [group for group in groups if group.kind == "field"]):
+        raise InputError(f"embeddings are made of fields, and none grows {crop}")
     harvests = {group: load_inputs(workspace, group, today).yields for group in groups}
-    scorable = {group: seasons for group in groups if (seasons := _seasons(harvests[group], years))}
+    scorable = {
+        group: seasons for group in groups if (seasons := _seasons(harvests[group], years, first_too))
+    }
     if not scorable:
         raise InputError(_nothing_to_score(crop, list(harvests.values())))
     return scorable
 
 
-def _seasons(harvests: pd.DataFrame, years: range | None) -> list[int]:
+def _seasons(harvests: pd.DataFrame, years: range | None, first_too: bool) -> list[int]:
     """The first harvest has nothing before it to be forecast from."""
-    later = sorted(set(harvests["year"].tolist()))[1:]
+    later = sorted(set(harvests["year"].tolist()))[0 if first_too else 1 :]
     return later[-VALIDATION_SEASONS:] if years is None else [year for year in later if year in years]
 
 

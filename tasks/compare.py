@@ -2,23 +2,26 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 
 import pandas as pd
 
 from db.models import add_validation
-from tasks.backtest import backtest_days, scorable_groups
+from tasks.backtest import backtest_days, panel_to_score, scorable_groups
 from tasks.groups import Group, load_inputs, slot_of
 from tasks.workspace import Workspace
-from yieldops.errors import InputError
+from yieldops.errors import DatabaseError, InputError, YieldOpsError
 from yieldops.models.adaptation import adaptation
 from yieldops.models.backtest import backtest
 from yieldops.models.comparison import ALL, Trial, feature_sets, only, side_by_side
-from yieldops.models.learners import reads_steps
+from yieldops.models.learners import AUTO, encoder_of, reads_steps
+from yieldops.models.plain import PLAIN, plain_backtest
 from yieldops.models.training import training_digest
+from yieldops.models.validation import Validation
 from yieldops.progress import say, track
 from yieldops.provenance import source_digest
 from yieldops.season.features import build_panel
@@ -27,6 +30,7 @@ from yieldops.season.steps import with_steps
 
 USUAL_LEAD_DAYS = 25
 LEAD_DAYS = (100, 75, 50, USUAL_LEAD_DAYS, 0)
+_COMPOSITE = " composite"
 _LENSES = {"learners": ("forward", "random"), "grid": ("random", "leave-region-out")}
 
 
@@ -38,15 +42,19 @@ class Request:
     years: range | None
     trials: int
     minutes: float
+    encoders: list[str]
 
 
 def compare_crop(workspace: Workspace, crop: str, request: Request) -> pd.DataFrame:
     """One table for all the crop's groups."""
+    embeddings = request.study == "embeddings"
+    only_fields = embeddings or any(map(encoder_of, request.learners))
+    groups = scorable_groups(workspace, crop, request.years, only_fields=only_fields, first_too=embeddings)
     tables = [
         _Study(workspace, group, seasons, request)
         .table()
         .assign(group=f"{group.calendar.key}, {group.kind}s")
-        for group, seasons in scorable_groups(workspace, crop, request.years).items()
+        for group, seasons in groups.items()
     ]
     table = pd.concat(tables, ignore_index=True)
     if table.empty:
@@ -63,15 +71,13 @@ class _Study:
         self._lead = (
             (self._harvest - calendar.day_in(last, request.on)).days if request.on else USUAL_LEAD_DAYS
         )
-        self._panel = cache(self._build_panel)
+        self._panels = cache(self._build_panel)
 
     def table(self) -> pd.DataFrame:
         study, learners = self._request.study, self._request.learners
         if study == "transfer":
             return pd.concat(
-                adaptation(self._panel(self._lead, reads_steps(each)), self._seasons, each).assign(
-                    learner=each
-                )
+                adaptation(self._panel(self._lead, each), self._seasons, each).assign(learner=each)
                 for each in track(learners, "Withholding regions", len(learners))
             )
         if study == "tune":
@@ -81,20 +87,70 @@ class _Study:
             if study == "lead-time"
             else [self._lead]
         )
-        sets = feature_sets(self._panel(self._lead, False)) if study in ("ablation", "grid") else [ALL]
-        trials = [Trial(*each) for each in product(leads, sets, learners, _LENSES.get(study, ["forward"]))]
-        results = {}
-        for trial in track(trials, f"Comparing {self._group.label}", len(trials)):
-            panel = only(self._panel(trial.days_before_harvest, reads_steps(trial.learner)), trial.features)
-            results[trial] = backtest(panel, self._seasons, trial.lens, trial.learner)
-            if trial.features == ALL:
-                slot = slot_of(self._group, panel.cutoff(self._seasons[-1]))
-                with self._workspace.transaction() as connection:
-                    add_validation(connection, slot, trial.learner, results[trial])
-        return side_by_side(results)
+        sets, lenses = {each: self._feature_sets(each) for each in learners}, self._lenses()
+        trials = [
+            Trial(lead, features, learner, lens)
+            for lead, learner in product(leads, learners)
+            for features, lens in product(sets[learner], lenses)
+        ]
+        return side_by_side(
+            {each: self._score(each) for each in track(trials, f"Comparing {self._group.label}", len(trials))}
+        )
 
-    def _build_panel(self, lead: int, steps: bool) -> Panel:
+    def _lenses(self) -> Sequence[str]:
+        if self._request.study != "embeddings":
+            return _LENSES.get(self._request.study, ["forward"])
+        panel = self._panel(self._lead, AUTO)
+        parents = panel.units.loc[panel.units.index.isin(panel.yields["unit"]), "parent"]
+        return ["forward", "leave-unit-out", *["leave-region-out"] * (parents.nunique(dropna=False) > 1)]
+
+    def _feature_sets(self, learner: str) -> list[str]:
+        if self._request.study == "embeddings":
+            return [*self._encoders, ALL]
+        by_group = self._request.study in ("ablation", "grid")
+        return feature_sets(self._panels(self._lead, False, encoder_of(learner))) if by_group else [ALL]
+
+    @cached_property
+    def _encoders(self) -> list[str]:
+        """The feature sets of those that can be had."""
+        usable = []
+        for name in self._request.encoders:
+            try:
+                self._panels(self._lead, False, name)
+            except DatabaseError:
+                raise
+            except YieldOpsError as error:
+                say(f"Left out: {error}")
+            else:
+                usable.append(name + _COMPOSITE)
+        if not usable:
+            raise InputError("no encoder is left to compare; `yieldops run` reads the scenes that they need")
+        return usable
+
+    def _score(self, trial: Trial) -> Validation:
+        lead, features, learner, lens = trial
+        if features.endswith(_COMPOSITE):
+            panel = only(self._panels(lead, False, features.removesuffix(_COMPOSITE)), "embedding")
+        else:
+            panel = only(self._panel(lead, learner), features)
+        if learner in PLAIN:
+            return plain_backtest(panel, self._seasons, lens, learner)
+        result = backtest(panel, self._seasons, lens, learner)
+        if features == ALL:
+            with self._workspace.transaction() as connection:
+                add_validation(
+                    connection, slot_of(self._group, panel.cutoff(self._seasons[-1])), learner, result
+                )
+        return result
+
+    def _panel(self, lead: int, learner: str) -> Panel:
+        """Plain learners get the 8-day series too, as in the papers."""
+        return self._panels(lead, reads_steps(learner) or learner in PLAIN, encoder_of(learner))
+
+    def _build_panel(self, lead: int, steps: bool, encoder: str) -> Panel:
         workspace, group = self._workspace, self._group
+        if encoder:
+            return panel_to_score(workspace, group, self._panels(lead, steps, ""), f"@{encoder}")
         on = f"{self._harvest - timedelta(lead):%m-%d}".replace("02-29", "02-28")
         (day,) = backtest_days(
             group.calendar, load_inputs(workspace, group, group.day).yields, self._seasons[-1], on
@@ -106,7 +162,7 @@ class _Study:
         """The best of the trials on record for the same data and code, and of new ones."""
         from yieldops.models.tuning import Objective, search
 
-        panel, first = self._panel(self._lead, reads_steps(learner)), self._seasons[0]
+        panel, first = self._panel(self._lead, learner), self._seasons[0]
         read = training_digest(replace(panel, as_of=panel.cutoff(first)), learner)
         name = hashlib.sha256((read + source_digest("season", "models")).encode()).hexdigest()[:24]
         record = self._workspace.home / "tuning" / f"{name}.json"

@@ -3,32 +3,50 @@
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from db.models import newest_digest
+from tasks.embeddings import NOTHING_TO_EMBED, Embedded, embed
 from tasks.groups import Group, load_inputs, slot_of
 from tasks.run import Run
 from tasks.training import model_for
-from yieldops.models.learners import AUTO, reads_steps
+from tasks.workspace import Workspace
+from yieldops.models.learners import AUTO, encoder_of, reads_steps
+from yieldops.models.model import SeasonModel
 from yieldops.models.training import train, training_digest
 from yieldops.season.panel import Panel
 from yieldops.season.steps import with_steps
 
 
-def panel_for(run: Run, group: Group, panel: Panel, learner: str) -> Panel:
-    return (
-        with_steps(panel, load_inputs(run.workspace, group, panel.as_of)) if reads_steps(learner) else panel
+def panel_for(workspace: Workspace, group: Group, panel: Panel, learner: str) -> Embedded:
+    """With whatever else the learner reads."""
+    if reads_steps(learner):
+        panel = with_steps(panel, load_inputs(workspace, group, panel.as_of))
+    if encoder := encoder_of(learner):
+        return embed(workspace, group, panel, encoder)
+    return Embedded(panel, pd.Series(dtype=float), [])
+
+
+def snapshot_of(run: Run, group: Group, panel: Panel, model: SeasonModel) -> pd.DataFrame:
+    """The model's inputs, and the id of any embedding that they came from."""
+    panel, ids, problems = panel_for(run.workspace, group, panel, model.learner)
+    run.problems += problems
+    snapshot = model.snapshot(panel)
+    if ids.empty:
+        return snapshot
+    return snapshot.assign(
+        embedding_id=[ids.get((unit, panel.year), float("nan")) for unit in snapshot.index]
     )
 
 
 def own_model(run: Run, group: Group, panel: Panel, digest: str) -> tuple[int, Any] | None:
     """Both are stored, and the usual rule of promotion decides between them."""
-    slot, challenger = slot_of(group, panel.as_of), run.config.models.challenger
+    slot = slot_of(group, panel.as_of)
     default = partial(model_for, run, slot, "own", train=partial(train, panel, AUTO))
-    # A model trained on incomplete inputs gives way without a contest, so no challenger may follow it.
-    if challenger is None or not run.inputs_complete:
+    if (entry := _entry(run, group, panel)) is None:
         return default(digest)
-    entered = panel_for(run, group, panel, challenger)
-    contest = f"{digest}/{training_digest(entered, challenger)[:24]}"
-    challenge = partial(model_for, run, slot, "own", contest, partial(train, entered, challenger))
+    contest = f"{digest}/{training_digest(*entry)[:24]}"
+    challenge = partial(model_for, run, slot, "own", contest, partial(train, *entry))
     with run.transaction() as connection:
         decided = newest_digest(connection, slot, "own") == contest
     if decided:
@@ -37,3 +55,18 @@ def own_model(run: Run, group: Group, panel: Panel, digest: str) -> tuple[int, A
     with run.carrying_on("The challenger"):
         return challenge()
     return stored
+
+
+def _entry(run: Run, group: Group, panel: Panel) -> tuple[Panel, str] | None:
+    """The challenger's panel and name, if it can enter."""
+    challenger = run.config.models.challenger
+    # A model trained on incomplete inputs gives way without a contest, so no challenger may follow it.
+    if challenger is None or not run.inputs_complete or (encoder_of(challenger) and group.kind != "field"):
+        return None
+    with run.carrying_on("The challenger"):
+        entered, ids, problems = panel_for(run.workspace, group, panel, challenger)
+        run.problems += problems
+        if len(ids) or not encoder_of(challenger):
+            return entered, challenger
+        run.done.append(f"{challenger} did not enter for {group.label} on {panel.as_of}: {NOTHING_TO_EMBED}")
+    return None

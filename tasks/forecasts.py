@@ -14,7 +14,7 @@ from db.forecasts import Made, add_issue, newest_issue, restamp
 from db.inputs import read_yields
 from db.models import pinned_ids
 from db.units import enclosing_regions, read_units
-from tasks.contest import own_model, panel_for
+from tasks.contest import own_model, snapshot_of
 from tasks.groups import Group, load_inputs, slot_of
 from tasks.run import Run, step
 from tasks.training import model_for
@@ -49,10 +49,14 @@ def forecast_week(run: Run, groups: dict[str, Group], day: date) -> int:
     inputs = [load_inputs(run.workspace, group, day) for group in groups.values()]
     panels = dict(zip(groups, run.map(build_panel, inputs, repeat(day)), strict=True))
     made: dict[str, list[Made]] = {}
+    problems_before = len(run.problems)
     if "region" in groups:
         made["region"] = _for_regions(run, groups["region"], panels["region"])
     if "field" in groups:
         made["field"] = _for_fields(run, groups, panels, made.get("region", []))
+    if len(run.problems) > problems_before:
+        # A challenger went without something, so the next run tries this week again.
+        stamps, run.problems = dict.fromkeys(stamps, ""), list(dict.fromkeys(run.problems))
 
     count = 0
     with run.transaction() as connection:
@@ -82,7 +86,7 @@ def _from_own_harvests(run: Run, group: Group, panel: Panel, units: pd.Index | N
     digest = _hash(training_digest(panel, LEARNER), _method())
     if (stored := own_model(run, group, panel, digest)) is None:
         return []
-    snapshot = stored[1].snapshot(panel_for(run, group, panel, stored[1].learner))
+    snapshot = snapshot_of(run, group, panel, stored[1])
     return _predict(run, group, panel, *stored, snapshot, units)
 
 

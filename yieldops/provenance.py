@@ -50,7 +50,7 @@ def recorded_config(config: Config) -> dict[str, object]:
         "simulated": config.simulated,
         "imagery": [catalogue.key for catalogue in config.imagery],
         "weather": config.weather.provider if config.weather else None,
-        "models": config.models.model_dump(),
+        "models": config.models.model_dump(mode="json"),
         "crops": {name: crop.model_dump(mode="json") for name, crop in config.crops.items()},
         "calendars": [calendar.model_dump(mode="json") for calendar in config.all_calendars],
     }

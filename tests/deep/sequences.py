@@ -9,7 +9,9 @@ import pytest
 
 from tests.models.panels import simulated
 
-needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="PyTorch is not installed: run `make deep`")
+needs_torch = pytest.mark.skipif(
+    not all(map(find_spec, ["torch", "safetensors"])), reason="PyTorch is not installed: run `make deep`"
+)
 STEPS = 6
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _LENS_HELP = "forward, random, leave-year-out, leave-region-out or leave-unit-out."
 _MODEL_HELP = (
     "auto, xgboost, ridge, random-forest, process, cnn-bilstm, lstm, transformer, "
-    "or a baseline such as trend or 5-year-mean."
+    "or a baseline such as trend or 5-year-mean. ridge@vit-base adds embeddings."
 )
 
 

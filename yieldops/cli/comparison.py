@@ -32,8 +32,7 @@ _HEADERS = {
     "p_same_as_best": "p",
 }
 _SHARES = ("coverage", "shift_share", "excess_removed")
-_BASELINES = {"5-year mean": "--", "last harvest": ":", "trend": "-."}
-_BARS = {"ablation": "features", "grid": "features", "transfer": "known"}
+_BASELINES = {"5-year mean": "--", "last harvest": ":", "trend": "-.", "naive": "-"}
 _SIMULATED = "SIMULATED DATA: these scores say nothing of real fields."
 
 
@@ -76,9 +75,10 @@ def draw_comparison(table: pd.DataFrame, study: str, config: Config, crop: str, 
         if study == "lead-time":
             _draw_lines(axes, rows)
         else:
-            _draw_bars(axes, rows, _BARS.get(study, "features"))
+            _draw_bars(axes, rows, "known" if study == "transfer" else "features")
         for name, style in _BASELINES.items():
-            if (column := f"{name.replace('-', '_').replace(' ', '_')}_rmse_kg_ha") in rows:
+            column = f"{name.replace('-', '_').replace(' ', '_')}_rmse_kg_ha"
+            if column in rows and rows[column].notna().any():
                 axes.axhline(rows[column].mean(), color="0.25", linestyle=style, linewidth=1, label=name)
         axes.set_title(f"{group}: {lens}", loc="left", parse_math=False)
         axes.set(ylabel=f"RMSE, {unit.label}", ylim=0)

@@ -40,6 +40,8 @@ class Scene(Declaration):
     footprint: dict[str, Any]
     """GeoJSON, in longitude and latitude."""
     assets: dict[str, Asset]
+    more_bands: dict[str, Text] = Field(default_factory=dict)
+    """The files of bands that only composites read. They are scaled as red is."""
     quality: Asset | None = None
     flags: Flags = Flags()
     view: Name = ""

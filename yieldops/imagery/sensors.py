@@ -84,6 +84,9 @@ SENTINEL_2 = Product(
     pixel_m=10,
 )
 
+SENTINEL_2_MORE_BANDS = {"rededge2": "B06", "rededge3": "B07", "nir08": "B8A", "swir22": "B12"}
+"""Each asset's two names. Only composites read these."""
+
 _FMASK = Quality(asset="Fmask", reject_bits=(1, 2, 3, 4), fill=(255,))
 
 PRODUCTS = (

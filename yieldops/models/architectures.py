@@ -86,6 +86,10 @@ class _Net(nn.Module):
         return self.head(torch.cat([encoded, inputs[:, self.plain]], dim=1))[:, 0]
 
 
+def best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
 @contextmanager
 def _repeatable(seed: int) -> Iterator[None]:
     """One thread and a fixed seed give the same weights every time on one machine's CPU."""
@@ -106,7 +110,7 @@ def train(
     seed: int,
 ) -> Weights:
     """A fixed number of updates, so the cost does not grow with the rows. Uses a GPU if there is one."""
-    settings, device = shape[1], "cuda" if torch.cuda.is_available() else "cpu"
+    settings, device = shape[1], best_device()
     with _repeatable(seed):
         net = _Net(*shape).to(device)
         x, y = (torch.tensor(each, dtype=torch.float32, device=device) for each in (inputs, target))

@@ -4,6 +4,7 @@ from pydantic import BaseModel, ConfigDict, field_validator
 
 from yieldops.errors import InputError
 from yieldops.models.learners import learner_named
+from yieldops.sources.catalogues import UserFile
 
 
 class ModelChoices(BaseModel):
@@ -11,6 +12,8 @@ class ModelChoices(BaseModel):
 
     challenger: str | None = None
     transfer: bool = False
+    weights: UserFile | None = None
+    """A folder that holds encoders' weights, in place of the hub."""
 
     @field_validator("challenger")
     @classmethod

@@ -13,7 +13,7 @@ from yieldops.models.validation import Validation
 from yieldops.season.labels import feature_group
 from yieldops.season.panel import Panel
 
-GROUPS = ("vegetation", "sif", "climate")
+GROUPS = ("vegetation", "sif", "climate", "embedding")
 ALL, NDVI = "all", "ndvi"
 LEAST_FOLDS = 3
 
@@ -76,8 +76,8 @@ def _scores(result: Validation) -> dict[str, object]:
 
 
 def _folds(result: Validation) -> pd.Series:
-    """What can count as independent: seasons, or regions where those were left out."""
-    return result.predictions["fold" if result.lens == "leave-region-out" else "year"]
+    """What can count as independent: seasons, or the regions or units that were left out."""
+    return result.predictions["fold" if result.lens in ("leave-region-out", "leave-unit-out") else "year"]
 
 
 def _rmse_by_fold(result: Validation) -> pd.Series:

@@ -9,6 +9,7 @@ from yieldops.models.learners import learner_named
 from yieldops.models.mixed import PRIOR_VARIANCES, Problem, Variances, solve
 from yieldops.models.network import Network
 from yieldops.models.past_rows import PastRows
+from yieldops.models.reduction import Reduction
 from yieldops.models.response import Response
 from yieldops.models.stored import Array, Stored
 from yieldops.models.trees import Trees
@@ -34,9 +35,11 @@ class Fit(Stored):
     response: Response | None = None
     trees: Trees | None = None
     network: Network | None = None
+    reduction: Reduction | None = None
 
     def rows(self, ground: Ground, seasons: list[int]) -> list[pd.DataFrame]:
         """What `forecast` needs of every unit, for each of some seasons of the ground."""
+        ground = Ground(self.reduction.of(ground.history)) if self.reduction else ground
         tables = [ground.baselines(season) for season in seasons]
         if learner_named(self.learner).copies:
             return tables

@@ -12,6 +12,7 @@ from yieldops.models.mixed import PRIOR_VARIANCES, Problem, Solution, Variances,
 from yieldops.models.network import Network, network_reads
 from yieldops.models.past_rows import PastRows
 from yieldops.models.places import evenly
+from yieldops.models.reduction import Reduction
 from yieldops.models.response import ABSOLUTE_BLOCKS, BLOCK_PRIORS, Response, Terms
 from yieldops.models.trees import Trees
 from yieldops.season.labels import is_step
@@ -28,7 +29,8 @@ class Fitter:
     """Departures here are in spreads of yield, and arrays are a sample of units by seasons."""
 
     def __init__(self, ground: Ground) -> None:
-        self._ground = ground
+        self._reduction = Reduction.fit(ground.history)
+        self._ground = Ground(self._reduction.of(ground.history)) if self._reduction else ground
         self._units = evenly(len(ground.spread), TRAINING_UNITS)
         self._scale_kg_ha = float(ground.spread.mean())
         self._departures = ground.departures_kg_ha[self._units] / self._scale_kg_ha
@@ -43,7 +45,8 @@ class Fitter:
         scales = Scales.fit(self._ground, self._units)
         if scales is None:
             return None
-        return (self._with_network if learner_named(name).network else self._with_features)(name, scales)
+        fitted = (self._with_network if learner_named(name).network else self._with_features)(name, scales)
+        return fitted.model_copy(update={"reduction": self._reduction})
 
     @cached_property
     def _plain_variances(self) -> Variances:

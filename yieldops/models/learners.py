@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import Any, Literal
 
 from yieldops.errors import InputError
+from yieldops.models.encoders import encoder_named, require_libraries
 from yieldops.models.settings import BOOSTING, CONVOLUTION, FOREST, NETWORK, RESPONSE, Limits, read_settings
 
 
@@ -60,8 +61,13 @@ NETWORKS = {
 
 
 def learner_named(spelling: str) -> Learner:
-    """A learner by its name, which settings may follow: `xgboost:max_depth=3,eta=0.1`."""
+    """A learner by its name, which an encoder and settings may follow: `xgboost@vit-base:max_depth=3`."""
     name, has_settings, text = spelling.partition(":")
+    name, has_encoder, encoder = name.partition("@")
+    if has_encoder and name in (AUTO, *BASELINES):
+        raise InputError(f"{name} cannot read embeddings; name a learner, as in {DEFAULT}@{encoder}")
+    if has_encoder:
+        encoder_named(encoder)
     known = LEARNERS | NETWORKS
     if name not in known:
         raise InputError(f"there is no learner {name!r}; choose from {', '.join([AUTO, *known])}")
@@ -72,7 +78,12 @@ def learner_named(spelling: str) -> Learner:
 
 def reads_steps(learner: str) -> bool:
     """Whether its panel must come through `with_steps`."""
-    return learner.partition(":")[0] in NETWORKS
+    return learner.partition(":")[0].partition("@")[0] in NETWORKS
+
+
+def encoder_of(learner: str) -> str:
+    """The encoder whose embeddings its panel must hold, if any."""
+    return learner.partition(":")[0].partition("@")[2]
 
 
 def require_torch(purpose: str) -> None:
@@ -84,4 +95,6 @@ def candidates(learner: str) -> list[str]:
     """What a choice of learner may end up as, the preferred one first."""
     if learner != AUTO and (network := learner_named(learner).network):
         require_torch(network)
+    if encoder := encoder_of(learner):
+        require_libraries(encoder)
     return list(dict.fromkeys([DEFAULT if learner == AUTO else learner, *BASELINES]))

@@ -8,7 +8,7 @@ import numpy as np
 from yieldops.models.conditions import SITE_COLUMNS, Conditions
 from yieldops.models.learners import require_torch
 from yieldops.models.stored import Array, Stored
-from yieldops.season.labels import STEP_MARK, is_imported, is_step
+from yieldops.season.labels import STEP_MARK, is_embedding, is_imported, is_step
 
 if TYPE_CHECKING:
     from yieldops.models.architectures import Ensemble
@@ -21,7 +21,7 @@ _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(8)
 
 def network_reads(name: str) -> bool:
     """The steps of series, and the features that do not merely sum those up."""
-    return is_step(name) or is_imported(name) or name in _NOT_IN_SERIES
+    return is_step(name) or is_imported(name) or is_embedding(name) or name in _NOT_IN_SERIES
 
 
 class Network(Stored):

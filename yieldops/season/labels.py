@@ -10,6 +10,8 @@ PLAIN_NAMES = ("canopy", "degree_days", "sowing_delay_days")
 """The built features that have no window in their name."""
 STEP_MARK = ".back"
 """Followed by a number, it names one step of a series."""
+EMBEDDING = "embedding."
+"""Followed by an encoder, a dot and a number, it names a part of an embedding."""
 
 _QUANTITIES = {
     "canopy": "canopy greenness this season",
@@ -61,6 +63,8 @@ _ACRONYMS = {*_GROUP_WORDS["vegetation"].split(), "sif", "vpd", "spei", "spi", "
 
 def feature_label(name: str) -> str:
     """A feature as people read it: `weather.precip_mm.recent` is "rain in the last month"."""
+    if is_embedding(name):
+        return "the field's look from above (embedding)"
     if is_step(name):
         return f"{feature_label(name.rpartition(STEP_MARK)[0])} through the season"
     quantity, *windows = name.removeprefix("weather.").removeprefix("imported.").split(".")
@@ -70,13 +74,19 @@ def feature_label(name: str) -> str:
 
 
 def feature_group(name: str) -> str:
-    """`vegetation`, `sif`, `climate` or `other`."""
+    """`vegetation`, `sif`, `climate`, `embedding` or `other`."""
+    if is_embedding(name):
+        return "embedding"
     words = set(re.findall("[a-z]+", name.casefold()))
     return next((group for group, known in _GROUP_WORDS.items() if words & set(known.split())), "other")
 
 
 def is_step(name: str) -> bool:
     return STEP_MARK in name and name.rpartition(STEP_MARK)[2].isdecimal() and not is_imported(name)
+
+
+def is_embedding(name: str) -> bool:
+    return name.startswith(EMBEDDING) and name.rpartition(".")[2].removeprefix("pc").isdecimal()
 
 
 def is_imported(name: str) -> bool:

@@ -14,7 +14,15 @@ from shapely.geometry import mapping, shape
 
 from yieldops.imagery.indices import series_from
 from yieldops.imagery.scenes import LONGEST_DELAY, Asset, Found, Scene, date_reprocessings
-from yieldops.imagery.sensors import PRODUCTS, SENTINEL_2, Band, Flags, Product, Quality
+from yieldops.imagery.sensors import (
+    PRODUCTS,
+    SENTINEL_2,
+    SENTINEL_2_MORE_BANDS,
+    Band,
+    Flags,
+    Product,
+    Quality,
+)
 from yieldops.sources.signing import is_remote, unsigned
 
 Item = dict[str, Any]
@@ -144,7 +152,7 @@ def _scene(item: Item, product: Product, base: str) -> Scene:
         "footprint": footprint_of(item),
         "assets": assets,
         **_quality(item, product.quality, base),
-        **(_sentinel_2(item, assets) if product is SENTINEL_2 else _identity(item, assets)),
+        **(_sentinel_2(item, assets, base) if product is SENTINEL_2 else _identity(item, assets)),
     }
     listed = _day(properties["created"]) if properties.get("created") else None
     usual = last + timedelta(days=product.lag_days)
@@ -209,7 +217,7 @@ def _identity(item: Item, assets: dict[str, Asset]) -> dict[str, Any]:
     return {"key": name, "view": name, "version": str(item["properties"].get("created") or "")}
 
 
-def _sentinel_2(item: Item, assets: dict[str, Asset]) -> dict[str, Any]:
+def _sentinel_2(item: Item, assets: dict[str, Asset], base: str) -> dict[str, Any]:
     """The product's identity and its offset. `raster:bands` may state an offset that is already applied."""
     properties = item["properties"]
     uri = str(properties.get("s2:product_uri") or "").removesuffix(".SAFE")
@@ -228,6 +236,11 @@ def _sentinel_2(item: Item, assets: dict[str, Asset]) -> dict[str, Any]:
         "assets": {
             band: asset.model_copy(update={"offset": -0.1 if raised else 0.0})
             for band, asset in assets.items()
+        },
+        "more_bands": {
+            band: resolve(entry["href"], base)
+            for band, number in SENTINEL_2_MORE_BANDS.items()
+            if (entry := item["assets"].get(band) or item["assets"].get(number))
         },
         "offset_in_doubt": raised and applied is False,
     }
