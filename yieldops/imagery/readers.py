@@ -8,7 +8,7 @@ import numpy as np
 from yieldops.errors import SceneError
 from yieldops.imagery.pixels import Grid, Runs
 from yieldops.imagery.rasters import Raster, open_all
-from yieldops.imagery.sampling import sample, within
+from yieldops.imagery.sampling import sample, split_by, within
 from yieldops.imagery.scenes import Scene
 from yieldops.imagery.sensors import Flags
 from yieldops.imagery.statistics import Totals
@@ -44,25 +44,27 @@ class SceneReader:
     def classify(self, runs: Runs) -> tuple[Runs, Runs, Runs]:
         """The clear pixels, those hidden by cloud, shadow or snow, and those that the scene did not see."""
         inside, outside = within([self._main, *self._mask], self.grid, runs)
-        # Where the mask has no value for the outside of the swath, a band's gaps show it.
-        rasters = self._mask if self.scene.flags.fill else [*self._mask, self._main]
         parts: tuple[list[Runs], ...] = [], [], [outside]
-        for chunk, stored in sample(rasters, self.grid, inside):
-            pieces, states = chunk.split(self._states(dict(zip(rasters, stored, strict=True))))
+        for pieces, states in self._split_by_state(inside):
             for state, part in enumerate(parts):
                 part.append(pieces[states == state])
         return Runs.join(parts[CLEAR]), Runs.join(parts[HIDDEN]), Runs.join(parts[UNSEEN])
 
-    def _states(self, stored: dict[Raster, np.ndarray]) -> np.ndarray:
-        if not self._mask:
-            states = np.full(len(stored[self._main]), CLEAR, np.uint8)
-        elif self._mask[0].dtype.kind == "f":
+    def _split_by_state(self, runs: Runs) -> Iterator[tuple[Runs, np.ndarray]]:
+        if self._mask and self.scene.flags.fill:
+            yield from split_by(self._mask[0], self.grid, runs, self._states)
+            return
+        # Where the mask has no value for the outside of the swath, a band's gaps show it.
+        for chunk, (*mask, main) in sample([*self._mask, self._main], self.grid, runs):
+            states = self._states(mask[0]) if mask else np.full(len(main), CLEAR, np.uint8)
+            for gap in self._main.gaps(main):
+                states[gap] = UNSEEN
+            yield chunk.split(states)
+
+    def _states(self, flags: np.ndarray) -> np.ndarray:
+        if flags.dtype.kind == "f":
             raise SceneError(self.scene.key, "the cloud mask does not hold whole numbers")
-        else:
-            states = _state_table(self.scene.flags).take(stored[self._mask[0]], mode="wrap")
-        for gap in self._main.gaps(stored[self._main]) if self._main in stored else ():
-            states[gap] = UNSEEN
-        return states
+        return _state_table(self.scene.flags).take(flags, mode="wrap")
 
     def measure(self, runs: Runs, totals: Totals) -> None:
         if not len(runs):

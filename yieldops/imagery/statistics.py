@@ -19,7 +19,8 @@ class Totals:
     def __init__(self, units: int, series: Sequence[str]) -> None:
         self.pixels = np.zeros(units, np.int64)
         self._rows = {name: row for row, name in enumerate(series)}
-        self._counts, self._sums, self._squares = np.zeros((3, len(series), units))
+        # Counts, sums and sums of squares. A unit's lie together, as they are added to together.
+        self._moments = np.zeros((units, 3, len(series)))
 
     def add(self, runs: Runs, stored: Mapping[Raster, np.ndarray], offset_applied: bool) -> None:
         """Add the pixels under some runs, leaving out any that a band has no measurement for."""
@@ -36,13 +37,14 @@ class Totals:
             self._add(runs, bands)
 
     def _add(self, runs: Runs, bands: dict[str, np.ndarray]) -> None:
-        first_runs = np.flatnonzero(np.diff(runs.unit, prepend=-1))
+        first_runs = np.append(0, np.flatnonzero(runs.unit[1:] != runs.unit[:-1]) + 1)
         counts = np.add.reduceat(runs.length, first_runs, dtype=np.int64)
         starts = np.cumsum(counts) - counts
         sizes = counts.astype(np.float32)
-        names = series_from(bands)
-        sums, squares = np.zeros((2, len(names), len(starts)), np.float32)
-        for row, name in enumerate(names):
+        seen, sums, squares = moments = np.zeros((3, len(self._rows), len(starts)), np.float32)
+        for name in series_from(bands):
+            row = self._rows[name]
+            seen[row] = sizes
             values = bands[name] if name in bands else INDICES[name](*(bands[band] for band in NEEDS[name]))
             np.add.reduceat(values, starts, out=sums[row])
             if name not in REFLECTANCES:
@@ -52,17 +54,17 @@ class Totals:
                 departures *= departures
                 np.add.reduceat(departures, starts, out=squares[row])
         units = runs.unit[first_runs]
-        cells = np.array([[self._rows[name]] for name in names]), units
+        exact = moments.astype(float)
+        exact[2] += exact[1] ** 2 / counts
         self.pixels[units] += counts
-        self._counts[cells] += counts
-        self._sums[cells] += sums
-        self._squares[cells] += squares + sums.astype(float) ** 2 / counts
+        self._moments[units] += exact.transpose(2, 0, 1)
 
     def columns(self) -> dict[str, np.ndarray]:
         """Each series' mean and, except for reflectances, its standard deviation."""
-        counts = np.where(self._counts > 0, self._counts, np.nan)
-        means = self._sums / counts
-        spreads = np.sqrt(np.maximum(self._squares / counts - means**2, 0))
+        counts, sums, squares = self._moments.transpose(1, 2, 0)
+        counts = np.where(counts > 0, counts, np.nan)
+        means = sums / counts
+        spreads = np.sqrt(np.maximum(squares / counts - means**2, 0))
         columns = {}
         for name, row in self._rows.items():
             columns[name] = means[row]
