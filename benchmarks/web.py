@@ -25,6 +25,7 @@ NAME = f"web, {FIELDS:,} simulated fields"
 ZOOMS, TILES_PER_ZOOM, SAMPLES = range(6, 16), 10, 60
 WINDOW_DEG = 0.1
 """400 fields."""
+READERS = {"for the first reader, 5 s after a run": 5, "for a reader at the instant that a run ends": 0}
 IN_WINDOW = (
     "SELECT * FROM current_forecasts WHERE geometry && ST_MakeEnvelope(:w, :s, :w + :d, :s + :d, 4326)"
 )
@@ -79,10 +80,11 @@ def _first_view(home: Home, url: str) -> Iterator[Row]:
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         browser.new_page().evaluate("!!document.createElement('canvas').getContext('webgl2')")
-        with home.transaction() as connection:
-            execute(connection, "UPDATE run SET finished_at = now()")
-        for state in ("for the first reader after a run", "for later readers"):
+        for state, wait_s in READERS.items():
             page = browser.new_page(viewport={"width": 1360, "height": 820})
+            with home.transaction() as connection:
+                execute(connection, "UPDATE run SET finished_at = now()")
+            time.sleep(wait_s)
             started = time.perf_counter()
             page.goto(url, wait_until="commit")
             page.wait_for_selector("#list li")

@@ -5,6 +5,7 @@ import pandas as pd
 
 from db.connection import Connection, execute
 from db.layouts import layout_id
+from db.standing import keep_week
 from tests.alerts.farm import add_forecasts, sunday
 
 WEEKS, ACROSS, PITCH_DEG = (0, 4, 8, 12), 400, 0.005
@@ -83,5 +84,12 @@ def store_estate(connection: Connection, fields: int) -> None:
     widen = f"UPDATE snapshot SET layout_id = {names}, numbers = array_fill(numbers[2], ARRAY[{FEATURES}])"
     execute(connection, f"{widen} WHERE id IN (SELECT id FROM forecast WHERE as_of = :day)", **values)
     of_viewed = "UPDATE forecast SET boundary_id = unit_id WHERE unit_id IN (SELECT unit_id FROM observation)"
-    for statement in [of_viewed, *_VERDICTS.split(";"), "ANALYZE"]:
+    for statement in [
+        of_viewed,
+        *_VERDICTS.split(";"),
+    ]:
         execute(connection, statement, **values)
+    for week in WEEKS:
+        execute(connection, "UPDATE standing SET canopy_shortfall = 0.04 * random()")
+        keep_week(connection, sunday(week))
+    execute(connection, "ANALYZE")

@@ -13,14 +13,15 @@ from yieldops.alerts.recipients import SEVERITIES
 _SUNDAY = "(as_of - extract(dow FROM as_of)::int)"
 
 
-def data_version(connection: Connection) -> tuple[Any, ...]:
-    """Changes whenever anything on the map does."""
+def data_version(connection: Connection) -> tuple[Any, list[Any]]:
+    """What changes with the places, and what changes with anything said of them."""
     query = """
-        SELECT max(id), max(finished_at), (SELECT max(id) FROM issue), (SELECT max(id) FROM alert_event),
-               (SELECT max(id) FROM batch WHERE kind = 'units')
+        SELECT (SELECT (max(id), max(recorded_at)) FROM batch WHERE kind = 'units'),
+               max(id), max(finished_at), (SELECT max(id) FROM issue), (SELECT max(id) FROM alert_event)
         FROM run
         """
-    return tuple(rows(connection, query)[0])
+    places, *figures = rows(connection, query)[0]
+    return places, figures
 
 
 def read_places(connection: Connection) -> pd.DataFrame:
@@ -47,7 +48,7 @@ def weeks(connection: Connection) -> Sequence[Row[Any]]:
             SELECT DISTINCT year, as_of, true FROM alert_event JOIN alert ON alert.id = alert_id
             WHERE event IN ('opened', 'worsened')
             UNION ALL
-            SELECT DISTINCT year, as_of, canopy <> 'unknown' FROM standing WHERE year IS NOT NULL
+            SELECT year, week, judged FROM standing_week
         ) AS seen GROUP BY 1, 2 ORDER BY 2, 1
         """
     return rows(connection, query)
@@ -61,14 +62,15 @@ def read_week(connection: Connection, year: int, week: date) -> pd.DataFrame:
             ORDER BY calendar, kind, as_of DESC, id DESC
         ) AS newest
         """
-    query = f"""
+    query = """
         WITH forecasts AS (
             SELECT unit_id, crop, season, as_of, forecast_kg_ha::real, low_kg_ha::real, high_kg_ha::real,
                    trend_kg_ha::real, area_ha::real, validation, basis = 'baseline' AS is_baseline
             FROM forecast WHERE year = :year AND issue_id = ANY(:issues)
         ), watched AS (
-            SELECT unit_id, crop, season, canopy, canopy_shortfall FROM standing
-            WHERE year = :year AND {_SUNDAY} = :week
+            SELECT unit_id, crop, season, canopy, canopy_shortfall
+            FROM standing_history JOIN standing_week USING (year)
+            WHERE year = :year AND week = :week AND since <= :week AND until > :week
         ), alerted AS (
             SELECT unit_id, crop, season, max(array_position(:severities, event.severity)) AS alarm,
                    max(event.shortfall) FILTER (WHERE rule = 'canopy') AS drift

@@ -10,6 +10,10 @@ from db.connection import Connection, Row, rows, scalar
 
 Rows = Sequence[Row[Any]]
 
+_STANDING_BY_WEEK = """
+    standing_history JOIN standing_week USING (year) WHERE unit_id = :id AND since <= week AND until > week
+    """
+
 
 def find_unit(connection: Connection, key: str) -> Row[Any] | None:
     query = """
@@ -27,15 +31,22 @@ def find_unit(connection: Connection, key: str) -> Row[Any] | None:
 
 def seasons(connection: Connection, unit_id: int) -> Rows:
     """Each `year`, `crop` and `season` with its `last_day`. The one with the latest news comes first."""
-    query = """
+    query = f"""
         SELECT year, crop, season, max(as_of) AS last_day FROM (
             SELECT year, crop, season, as_of, true AS telling FROM forecast_history WHERE unit_id = :id
             UNION ALL SELECT year, crop, season, checked_on, true FROM alert WHERE unit_id = :id
             UNION ALL SELECT year, crop, season, as_of, canopy <> 'unknown' FROM standing
                       WHERE unit_id = :id AND crop IS NOT NULL
+            UNION ALL SELECT year, crop, season, as_of, canopy <> 'unknown' FROM {_STANDING_BY_WEEK}
         ) AS seen GROUP BY 1, 2, 3 ORDER BY max(as_of) FILTER (WHERE telling) DESC NULLS LAST, 1 DESC, 2, 3
         """
     return rows(connection, query, id=unit_id)
+
+
+def past_standing(connection: Connection, unit_id: int, week: date) -> Rows:
+    """As `standing` was in the week after a Sunday. What changes daily is not kept."""
+    query = f"SELECT *, NULL AS degree_days, NULL AS last_clear_on FROM {_STANDING_BY_WEEK} AND week = :week"
+    return rows(connection, query, id=unit_id, week=week)
 
 
 def alerts(connection: Connection, key: str) -> Rows:
@@ -73,7 +84,8 @@ def nearest_growers(connection: Connection, unit: Row[Any], season: Row[Any], co
         WHERE near.id <> :id AND (
             SELECT kind = :kind AND boundary_id = near.boundary_id FROM unit WHERE unit.id = near.id
         ) AND coalesce(
-            (SELECT true FROM standing WHERE {same} LIMIT 1), (SELECT true FROM season WHERE {same} LIMIT 1),
+            (SELECT true FROM standing_history WHERE {same} LIMIT 1),
+            (SELECT true FROM season WHERE {same} LIMIT 1),
             (SELECT true FROM forecast WHERE {same} LIMIT 1))
         LIMIT :count
         """

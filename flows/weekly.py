@@ -17,7 +17,7 @@ from tasks.official_yields import refresh_regions
 from tasks.run import Run
 from tasks.runs import recorded_run
 from tasks.scenes import poll_scenes
-from tasks.seasons import open_seasons
+from tasks.seasons import keep_standing, open_seasons
 from tasks.weather import fetch_weather
 from yieldops.progress import track
 
@@ -38,6 +38,7 @@ def weekly(as_of: date | None = None, send: bool = False) -> Run:
         for kinds in by_calendar(groups):
             forecast_crop(run, kinds)
             watch_crop(run, kinds)
+        keep_standing(run)
         refresh_maps(run)
         send_alerts(run)
     return run

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from db.standing import replace_standing
+from db.standing import keep_week, replace_standing
 from tasks.groups import Group, form_groups, read_seasons
 from tasks.run import Run, step
 from yieldops.season.crops import crop_label
@@ -32,6 +32,13 @@ def open_seasons(run: Run) -> list[Group]:
             standing.assign(unit_id=rows["unit"].map(units["id"]), as_of=run.as_of, canopy="unknown"),
         )
     return form_groups(run.workspace, units, seasons, run.as_of)
+
+
+@step
+def keep_standing(run: Run) -> None:
+    """Once every group is judged, keep this week's standing for the map."""
+    with run.transaction() as connection:
+        keep_week(connection, run.as_of)
 
 
 def _why_not_followed(run: Run, current: pd.DataFrame) -> pd.Series:

@@ -1,6 +1,17 @@
 """The tables. Importing this package declares them all on `metadata`."""
 
-from db.tables import alerts, embeddings, forecasts, inputs, maps, official, scenes, units
+from db.tables import alerts, embeddings, forecasts, inputs, maps, official, scenes, standing, units
 from db.tables.base import metadata
 
-__all__ = ["alerts", "embeddings", "forecasts", "inputs", "maps", "metadata", "official", "scenes", "units"]
+__all__ = [
+    "alerts",
+    "embeddings",
+    "forecasts",
+    "inputs",
+    "maps",
+    "metadata",
+    "official",
+    "scenes",
+    "standing",
+    "units",
+]

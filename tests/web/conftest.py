@@ -35,8 +35,9 @@ def farm(new_home):
     home, world = new_home(), World(fields=16, first_year=2016, dry_years=(2018, 2021), revisit_days=10)
     home.configure(CONFIG)
     _import(home, world)
-    for day in ("2024-07-29", "2024-08-26"):
-        assert home.run(day).problems == []
+    assert home.run("2024-07-29").problems == []
+    home.earlier_standing = home.sql("SELECT * FROM standing JOIN unit ON id = unit_id").set_index("key")
+    assert home.run("2024-08-26").problems == []
     _map_one_field(home)
     return home
 

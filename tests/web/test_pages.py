@@ -1,12 +1,15 @@
 """The pages, tiles and report, against what the views say."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pyogrio
 import pytest
 from bs4 import BeautifulSoup
 
-from db import web_unit
+from db import web_map, web_unit
+from db.connection import execute
 from tasks import outbox
 from tasks.groups import load_inputs, read_groups
 from tests.web.conftest import serving
@@ -18,7 +21,7 @@ from yieldops.errors import InputError
 from yieldops.web import charts, shades
 from yieldops.web.report import outlook
 from yieldops.web.story import tell_story
-from yieldops.web.survey import Choice
+from yieldops.web.survey import Choice, Surveyor
 from yieldops.web.tiles import mercator
 
 
@@ -70,6 +73,31 @@ def test_a_past_week_shows_only_what_was_known_then(site, farm, forecasts):
     assert all(f"{row.forecast_kg_ha / 1000:.2f} t/ha" in words(rows[unit]) for unit, row in then.iterrows())
     unit = words(read(site, "/unit", id=MAPPED, week=EARLIER, curves=True))
     assert "28 Jul 2024" in unit and "25 Aug" not in unit and "10 m map of" not in unit
+
+
+def test_a_past_week_keeps_its_canopy_states_and_stages(site, farm):
+    then = farm.earlier_standing
+    table = Surveyor(farm.workspace).survey(Choice(week=EARLIER)).table.set_index("unit")
+
+    assert (then["canopy"] != "drift").any()
+    for column in ("canopy", "canopy_shortfall"):
+        pd.testing.assert_series_equal(table[column][then.index], then[column], check_names=False)
+    facts = words(read(site, "/unit", id=NEW_FIELD, week=EARLIER).select_one(".facts")).lower()
+    for column in ("canopy_reason", "stage", "why_no_forecast"):
+        assert then.at[NEW_FIELD, column].lower() in facts
+    assert then.at[NEW_FIELD, "stage"].lower() not in words(read(site, "/unit", id=NEW_FIELD).dl).lower()
+
+
+def test_the_map_is_ready_before_its_first_reader_after_a_run(farm, monkeypatch):
+    surveyor, looks = Surveyor(farm.workspace), iter([False, True])
+    surveyor.survey(Choice())
+    with farm.database.transaction() as connection:
+        execute(connection, "UPDATE run SET finished_at = now()")
+    monkeypatch.delattr(web_map, "read_places")
+
+    surveyor.keep_ready(SimpleNamespace(wait=lambda _: next(looks)))
+    monkeypatch.delattr(web_map, "read_week")
+    assert len(surveyor.survey(Choice()).table) == 8
 
 
 def test_tiles_hold_outlines_up_close_and_dots_from_afar(site, farm, forecasts, tmp_path):

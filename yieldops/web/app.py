@@ -25,6 +25,8 @@ def create_app(workspace: Workspace, password: str | None) -> FastAPI:
     app.state.surveyor = Surveyor(workspace)
     app.state.surveyor.survey(Choice())  # So that the first reader does not wait for it.
     app.state.templates = templates(workspace.config)
+    for name in app.state.templates.list_templates():
+        app.state.templates.get_template(name)  # Compiled now, and not for the first reader.
     app.add_api_route(HEALTH_PATH, lambda: PlainTextResponse("ok"), include_in_schema=False)
     app.include_router(api.router)
     app.include_router(pages.router)

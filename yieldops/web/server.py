@@ -4,7 +4,7 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Thread
+from threading import Event, Thread
 
 import uvicorn
 
@@ -24,9 +24,10 @@ class WebServer:
         self.listener = _listen(host, port)
         name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = f"http://{f'[{name}]' if ':' in name else name}:{self.listener.getsockname()[1]}"
+        self.app = create_app(workspace, self.password)
         self.server = uvicorn.Server(
             uvicorn.Config(
-                create_app(workspace, self.password),
+                self.app,
                 log_level="warning",
                 lifespan="off",
                 ws="none",
@@ -43,7 +44,12 @@ class WebServer:
 
     def run(self) -> None:
         """Until stopped."""
-        self.server.run([self.listener])
+        stopping = Event()
+        Thread(target=self.app.state.surveyor.keep_ready, args=[stopping], name="survey", daemon=True).start()
+        try:
+            self.server.run([self.listener])
+        finally:
+            stopping.set()
 
     @contextmanager
     def in_background(self) -> Iterator["WebServer"]:

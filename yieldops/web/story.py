@@ -15,6 +15,7 @@ from yieldops.alerts.canopy_drift import season_curves
 from yieldops.alerts.canopy_peers import NEIGHBOURS
 from yieldops.config import Config
 from yieldops.quantities import YieldUnit
+from yieldops.season.calendars import last_sunday
 from yieldops.season.crops import crop_label
 from yieldops.season.inputs import Inputs
 from yieldops.season.rotation import calendar_of, resolve_seasons
@@ -57,7 +58,9 @@ def tell_story(connection: Connection, config: Config, unit: Any, choice: Choice
     is_past = choice.week is not None and choice.week + REST_OF_WEEK < season.last_day
     story.day = day = choice.week if choice.week and is_past else season.last_day
     run_by = day + REST_OF_WEEK if is_past else day
-    story.standing = next((row for row in _of_season(standings, season) if row.as_of <= run_by), None)
+    # The latest run has more to tell than is kept of its week, so it comes first.
+    stood = [*(() if is_past else standings), *web_unit.past_standing(connection, unit.id, last_sunday(day))]
+    story.standing = max(_of_season(stood, season), key=lambda row: row.as_of, default=None)
     story.alerts = [
         row for row in _of_season(web_unit.alerts(connection, unit.key), season) if row.opened_on <= run_by
     ]

@@ -1,10 +1,11 @@
 """Every unit as it stood in one week, kept in memory until the data changes."""
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from threading import RLock
+from threading import Event, RLock
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -14,12 +15,14 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from db import web_map
 from tasks.workspace import Workspace
+from yieldops.errors import DatabaseError
 from yieldops.season.crops import crop_label
 from yieldops.web.shades import SHADES, UNJUDGED, shades_of
 
 T = TypeVar("T")
 
 TABLES_KEPT = 12
+LOOK_EVERY_S = 3
 SORTS = {
     "worst": "Worst first",
     "risk": "Most at risk",
@@ -90,17 +93,14 @@ class Surveyor:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._kept: LRUCache[Hashable, Any] = LRUCache(TABLES_KEPT)
-        self._version: tuple[Any, ...] = ()
+        self._version: tuple[Any, ...] = (None, None)
+        self._places = pd.DataFrame()
         self._lock = RLock()
 
     def survey(self, choice: Choice) -> Survey:
-        version = self._read(web_map.data_version)
         with self._lock:
-            if version != self._version:
-                self._kept.clear()
-                self._version = version
-            seen = self._keep("weeks", lambda: self._read(web_map.weeks))
-            places = self._keep("places", lambda: _with_farms(self._read(web_map.read_places)))
+            self._catch_up()
+            seen, places = self._keep("weeks", lambda: self._read(web_map.weeks)), self._places
             telling = [row for row in seen if row.telling] or seen
             year = choice.year or (telling[-1].year if telling else self.workspace.today().year)
             weeks = [row.week for row in seen if row.year == year]
@@ -112,6 +112,21 @@ class Surveyor:
             settled = Choice.model_validate(choice.query() | {"year": year, "week": week})
             years = sorted({row.year for row in seen}, reverse=True)
             return self._keep(settled, lambda: _narrowed(table, places, settled, years, weeks))
+
+    def keep_ready(self, stopping: Event) -> None:
+        """Survey the latest week whenever the data has changed, so that no reader waits for it."""
+        while not stopping.wait(LOOK_EVERY_S):
+            with suppress(DatabaseError):  # Readers are told of it.
+                if self._read(web_map.data_version) != self._version:
+                    self.survey(Choice())
+
+    def _catch_up(self) -> None:
+        version = self._read(web_map.data_version)
+        if version[0] != self._version[0]:
+            self._places = _with_farms(self._read(web_map.read_places))
+        if version != self._version:
+            self._kept.clear()
+            self._version = version
 
     def _keep(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._kept:
@@ -134,7 +149,6 @@ def _joined(places: pd.DataFrame, week: pd.DataFrame) -> pd.DataFrame:
     crops = week.groupby(["crop", "season"])
     labels = pd.Index([crop_label(*names) for names in crops.size().index], dtype="str")
     table = places.join(week.assign(label=labels.take(crops.ngroup())).set_index("unit_id")).reset_index()
-    table = table[table["crop"].notna() | ~table["gathers"]]
     gap = table["forecast_kg_ha"] - table["trend_kg_ha"]
     table["vs_trend_pct"] = 100 * gap / table["trend_kg_ha"].replace(0, np.nan)
     table["area_ha"] = table["area_ha"].fillna(table["outline_ha"].where(table["kind"] == "field"))
@@ -142,7 +156,8 @@ def _joined(places: pd.DataFrame, week: pd.DataFrame) -> pd.DataFrame:
     canopy_pct = (-100 * table["canopy_shortfall"]).where((table["canopy"] == "drift") | gap.isna())
     table["standing_pct"] = np.fmin(table["vs_trend_pct"], canopy_pct)
     table["shade"] = shades_of(table["vs_trend_pct"], table["canopy"])
-    return table.sort_values(["standing_pct", "unit_id"], ignore_index=True)
+    shown = table.loc[table["crop"].notna() | ~table["gathers"], ["standing_pct", "unit_id"]]
+    return table.take(shown.sort_values(["standing_pct", "unit_id"]).index).reset_index(drop=True)
 
 
 def _narrowed(

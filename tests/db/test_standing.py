@@ -1,0 +1,64 @@
+"""Each week keeps what its last run found, in whatever order weeks are run."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+from alembic import command
+from alembic.config import Config
+
+from db import web_map, web_unit
+from db.connection import execute, scalar
+from db.schema import MIGRATIONS, migrate
+from db.standing import keep_week, replace_standing
+
+SUNDAY = date(2024, 7, 7)
+
+
+def store(connection, day, shortfalls):
+    units = pd.DataFrame({"unit_id": list(shortfalls), "canopy_shortfall": list(shortfalls.values())})
+    replace_standing(connection, units.assign(crop="corn", year=2024, season="", as_of=day, canopy="watch"))
+
+
+def shown(connection, week):
+    return (
+        web_map.read_week(connection, 2024, week).set_index("unit_id")["canopy_shortfall"].dropna().to_dict()
+    )
+
+
+def test_replaying_one_week_changes_no_other(home):
+    random, expected = np.random.default_rng(0), {}
+    with home.database.transaction() as connection:
+        for number in [3, 5, 0, 4, 4, 8, 3, 1, 8, 5]:
+            week = SUNDAY + timedelta(weeks=number)
+            growing = np.flatnonzero(random.random(30) < 0.8).tolist()
+            expected[week] = {unit: random.choice([0.25, 0.25, 0.5]) for unit in growing}
+            store(connection, week + timedelta(1), expected[week])
+            keep_week(connection, week + timedelta(1))
+            assert {week: shown(connection, week) for week in expected} == expected
+        assert [row.week for row in web_map.weeks(connection)] == sorted(expected)
+        assert shown(connection, SUNDAY + timedelta(weeks=2)) == {}
+
+
+def test_only_a_change_adds_a_row(home):
+    with home.database.transaction() as connection:
+        for number, second in enumerate([0.5, 0.5, 0.25, 0.25]):
+            store(connection, SUNDAY + timedelta(weeks=number), {1: np.nan, 2: second})
+            keep_week(connection, SUNDAY + timedelta(weeks=number))
+        assert scalar(connection, "SELECT count(*) FROM standing_history") == 3
+
+
+def test_the_week_that_a_released_home_holds_is_kept(home):
+    with home.database.transaction() as connection:
+        execute(connection, "DROP SCHEMA yieldops CASCADE; CREATE SCHEMA yieldops")
+        settings = Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(settings, "0001")
+        store(connection, SUNDAY + timedelta(1), {1: 0.25})
+        execute(connection, "INSERT INTO standing (unit_id, as_of) VALUES (2, '2024-07-08')")
+    migrate(home.database)
+    with home.database.transaction() as connection:
+        store(connection, SUNDAY + timedelta(8), {1: 0.5})
+        keep_week(connection, SUNDAY + timedelta(8))
+        assert (shown(connection, SUNDAY), shown(connection, SUNDAY + timedelta(7))) == ({1: 0.25}, {1: 0.5})
+        assert [row.canopy for row in web_unit.past_standing(connection, 1, SUNDAY)] == ["watch"]
