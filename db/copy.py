@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 import psycopg
 import pyarrow as pa
-import pyarrow.compute as pc
 from psycopg import sql
 from pyarrow import csv
 from sqlalchemy import text
 
-from db.connection import Connection, driver, execute
+from db import binary
+from db.connection import Connection, driver, execute, scalar
+from yieldops.errors import DatabaseError
 
-ROWS_PER_CHUNK = 100_000
+ROWS_PER_CHUNK = 50_000
 
 _ARROW_TYPES = {
     psycopg.postgres.types[name].oid: arrow_type
@@ -57,19 +58,28 @@ def read_frame(connection: Connection, query: str, **values: Any) -> pd.DataFram
 def copy_frame(connection: Connection, table: str, frame: pd.DataFrame, **arrays: pd.DataFrame) -> None:
     """Append a frame's columns to a table, with NaN as NULL. Each of `arrays` fills one array column.
 
-    A geometry column is given as hex WKB, from `shapely.to_wkb(shapes, hex=True)`.
+    A geometry column is given as WKB, and a JSON column as text.
     """
     names = sql.SQL(", ").join(map(sql.Identifier, [*frame.columns, *arrays]))
-    statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT csv)").format(sql.Identifier(table), names)
-    with driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
-        for start in range(0, len(frame), ROWS_PER_CHUNK):
-            part = slice(start, start + ROWS_PER_CHUNK)
-            chunk = pa.Table.from_pandas(frame.iloc[part], preserve_index=False)
-            for name, members in arrays.items():
-                chunk = chunk.append_column(name, _array_literals(members.iloc[part].to_numpy()))
-            buffer = io.BytesIO()
-            csv.write_csv(chunk, buffer, csv.WriteOptions(include_header=False))
-            copy.write(buffer.getbuffer())
+    with driver(connection).cursor() as cursor:
+        empty = sql.SQL("SELECT {} FROM {} LIMIT 0").format(names, sql.Identifier(table))
+        columns = {column.name: column for column in cursor.execute(empty, prepare=False).description or []}
+        statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT binary)").format(sql.Identifier(table), names)
+        with cursor.copy(statement) as copy:
+            copy.write(binary.HEADER)
+            for start in range(0, len(frame), ROWS_PER_CHUNK):
+                part = slice(start, start + ROWS_PER_CHUNK)
+                chunk = pa.Table.from_pandas(frame.iloc[part], preserve_index=False, nthreads=1)
+                try:
+                    fields = [
+                        binary.encode_column(chunk[name].combine_chunks(), columns[name]) for name in frame
+                    ]
+                except pa.ArrowInvalid as error:
+                    raise DatabaseError(f"database: a value does not fit in {table}: {error}") from error
+                for name, members in arrays.items():
+                    fields.append(binary.encode_matrix(members.iloc[part].to_numpy(), columns[name]))
+                copy.write(binary.encode_rows(fields))
+            copy.write(binary.TRAILER)
 
 
 def stage(connection: Connection, columns: str, frame: pd.DataFrame, **arrays: pd.DataFrame) -> None:
@@ -85,16 +95,27 @@ def ensure_partitions(
 ) -> None:
     """Give a table partitioned by year, or by date, a partition for each of `years`."""
     for year in sorted(set(map(int, years))):
-        low, high = (f"'{bound:04}-01-01'" if dated else bound for bound in (year, year + 1))
         execute(
             connection,
-            f"CREATE TABLE IF NOT EXISTS {table}_{year} PARTITION OF {table} "
-            f"FOR VALUES FROM ({low}) TO ({high})",
+            f"CREATE TABLE IF NOT EXISTS {table}_{year} PARTITION OF {table} {_bounds(year, dated)}",
         )
 
 
-def _array_literals(matrix: np.ndarray) -> pa.Array:
-    count, width = matrix.shape
-    members = pa.array(matrix.ravel(), from_pandas=True).cast(pa.string()).fill_null("NULL")
-    lists = pa.ListArray.from_arrays(np.arange(count + 1, dtype=np.int32) * width, members)
-    return pc.binary_join_element_wise("{", pc.binary_join(lists, ","), "}", "")
+def copy_by_date(connection: Connection, table: str, frame: pd.DataFrame, **arrays: pd.DataFrame) -> None:
+    """As `copy_frame`, to a table partitioned by `date`. A new year is indexed once, after its rows."""
+    years = frame["date"].to_numpy().astype("M8[Y]").astype(int) + 1970
+    for year in pd.unique(years).tolist():
+        partition, rows = f"{table}_{year}", np.flatnonzero(years == year)
+        is_new = scalar(connection, "SELECT to_regclass(:name) IS NULL", name=partition)
+        if is_new:
+            execute(connection, f"CREATE TABLE {partition} (LIKE {table} INCLUDING DEFAULTS)")
+        for part in np.array_split(rows, -(-len(rows) // ROWS_PER_CHUNK)):
+            members = {name: each.iloc[part] for name, each in arrays.items()}
+            copy_frame(connection, partition, frame.iloc[part], **members)
+        if is_new:
+            execute(connection, f"ALTER TABLE {table} ATTACH PARTITION {partition} {_bounds(year, True)}")
+
+
+def _bounds(year: int, dated: bool) -> str:
+    low, high = (f"'{bound:04}-01-01'" if dated else bound for bound in (year, year + 1))
+    return f"FOR VALUES FROM ({low}) TO ({high})"

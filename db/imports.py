@@ -7,7 +7,7 @@ import pandas as pd
 
 from db.batches import add_batch
 from db.connection import Connection, execute
-from db.copy import copy_frame, ensure_partitions, read_frame, stage
+from db.copy import copy_by_date, copy_frame, read_frame, stage
 from db.layouts import layout_id, layouts, member_columns
 from yieldops.files.revisions import new_revisions, new_seasons
 from yieldops.models.outliers import flag_outliers
@@ -138,8 +138,6 @@ def store_observations(connection: Connection, rows: pd.DataFrame, series: Seque
     if len(new):
         if "pixels" in new:
             new = new.assign(pixels=new["pixels"].round().astype("Int64"))
-        years = pd.DatetimeIndex(new["date"].unique()).year
-        ensure_partitions(connection, "observation", years.tolist(), dated=True)
         _store_arrays(connection, "observation", new, fixed, source)
     return len(new)
 
@@ -172,7 +170,7 @@ def _store_arrays(
     layout = layout_id(connection, members.columns)
     batch = add_batch(connection, f"{table}s", source, _earliest(new), layout_id=layout)
     plain = new[new.columns.intersection(fixed)].assign(layout_id=layout, batch_id=batch)
-    copy_frame(connection, table, plain, numbers=members)
+    (copy_by_date if "date" in new else copy_frame)(connection, table, plain, numbers=members)
     execute(connection, f"ANALYZE {table}")
 
 

@@ -133,7 +133,7 @@ def store_map(connection: Connection, field_map: FieldMap, about: Mapping[str, A
     names, marks = ", ".join(values), ", ".join(f":{name}" for name in values)
     map_id = scalar(connection, f"INSERT INTO field_map ({names}) VALUES ({marks}) RETURNING id", **values)
     if field_map.zones:
-        zones = field_map.zone_table().to_wkb(hex=True)
+        zones = field_map.zone_table().to_wkb()
         copy_frame(connection, "weak_zone", zones.assign(field_map_id=map_id))
     return int(map_id)
 

@@ -174,7 +174,7 @@ def _add_bands(connection: Connection, scenes: list[Scene]) -> None:
 def _stage(connection: Connection, scenes: list[Scene]) -> None:
     table = pd.DataFrame(
         {
-            "footprint": [shape(scene.footprint).wkb_hex for scene in scenes],
+            "footprint": [shape(scene.footprint).wkb for scene in scenes],
             "description": [scene.model_dump_json(exclude_defaults=True) for scene in scenes],
         }
     )

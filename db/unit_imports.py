@@ -27,16 +27,14 @@ class UnitChanges:
 
 def store_units(connection: Connection, units: pd.DataFrame, source: str) -> UnitChanges:
     """Add or update units as the units reader gives them. A parent that is not known becomes a region."""
-    # GEOS takes many times longer to write hex than Python does.
-    hexes = [wkb and wkb.hex() for wkb in shapely.to_wkb(units["geometry"].to_numpy())]
     described = units[["unit", "name", "parent", "kind", "latitude", "longitude", "area_ha"]].assign(
-        kind_stated=units.get("kind_stated", True), geometry=hexes
+        kind_stated=units.get("kind_stated", True), geometry=shapely.to_wkb(units["geometry"].to_numpy())
     )
     stage(
         connection,
         "unit text, name text, parent text, kind text, latitude float8, longitude float8, area_ha float8, "
         "kind_stated boolean, geometry geometry",
-        described.astype({"geometry": "str"}).sort_values("unit"),
+        described.sort_values("unit"),
     )
     redrawn, moved = _redrawn(connection, units)
     parents = _add_parents(connection)

@@ -9,7 +9,7 @@ from yieldops.files.table import Table, shortened
 def distinct(table: Table, rows: pd.DataFrame, keys: list[str], advice: str = "") -> pd.DataFrame:
     """One row for each key, with its number in the file as `row`. Rows that disagree are refused."""
     rows = rows.rename_axis("row").reset_index()
-    if not _may_repeat(rows, keys):
+    if not may_repeat(rows, keys):
         return rows
     shared = rows[rows.duplicated(keys, keep=False)]
     groups = shared.groupby(keys, dropna=False, sort=False)
@@ -33,7 +33,7 @@ def distinct(table: Table, rows: pd.DataFrame, keys: list[str], advice: str = ""
     return rows[~again].reset_index(drop=True)
 
 
-def _may_repeat(rows: pd.DataFrame, keys: list[str]) -> bool:
+def may_repeat(rows: pd.DataFrame, keys: list[str]) -> bool:
     """Sorting one number for each row is several times quicker than hashing its keys."""
     combined = np.zeros(len(rows), np.int64)
     for key in keys:

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 import pandas as pd
 
 from yieldops.files.table import Table, listed, quoted
+from yieldops.names import among
 
 
 def match_units(table: Table, named: pd.Series, names: pd.Series, *, skip_unknown: bool) -> pd.Series:
@@ -13,7 +14,7 @@ def match_units(table: Table, named: pd.Series, names: pd.Series, *, skip_unknow
     An id that is not stored may differ in case or leading zeros, or be a name, if only one unit fits.
     """
     distinct = pd.Series(named.unique())
-    strange = distinct[~distinct.isin(names.index)]
+    strange = distinct[~among(distinct, names.index)]
     if strange.empty:
         return named
     ids = pd.Series(names.index, names.index)
@@ -21,11 +22,11 @@ def match_units(table: Table, named: pd.Series, names: pd.Series, *, skip_unknow
     found = loose.map(_lookup(ids)).fillna(loose.map(_lookup(names.dropna()))).astype("str").set_axis(strange)
     if len(matched := found.dropna()):
         table.note(f"matched by name or spelling: {listed((f'{a} is {b}' for a, b in matched.items()), 3)}")
-    unknown = named.isin(found.index[found.isna()])
+    unknown = pd.Series(among(named, found.index[found.isna()]), named.index)
     if not skip_unknown or unknown.all():
         table.refuse(unknown, lambda i: _why_unknown(named.iloc[i], names))
     table.note(f"left out units that are not known: {listed(found.index[found.isna()])}", unknown)
-    return named.mask(named.isin(strange), named.map(found).astype("str"))
+    return named.mask(among(named, strange), named.map(found).astype("str"))
 
 
 def _loose(text: pd.Series) -> pd.Series:

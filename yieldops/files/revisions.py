@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from yieldops.files.duplicates import may_repeat
+
 _SEASON = ["unit_id", "year", "season"]
 _DAYS = ["sown_on", "harvested_on"]
 
@@ -13,7 +15,7 @@ def new_revisions(rows: pd.DataFrame, stored: pd.DataFrame, keys: list[str]) -> 
     A revision replaces a whole row, so a blank takes the value that was known before it: a file of LAI
     does not erase the NDVI of the same days.
     """
-    if stored.empty and not rows.duplicated(keys).any():
+    if stored.empty and not may_repeat(rows, keys):
         return rows
     moment = list(dict.fromkeys([*keys, "known_on"]))
     stored = stored.merge(rows[keys].drop_duplicates(), on=keys).drop_duplicates(moment, keep="last")
