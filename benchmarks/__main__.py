@@ -14,6 +14,7 @@ NAMES = (
     "alerts",
     "weather",
     "harvest_speed",
+    "training",
     "seasons",
     "web",
     "large_week",

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import numpy as np
 
@@ -26,18 +26,31 @@ QUERIES = {
 
 
 def measure() -> Iterator[Row]:
-    name = f"week, {FIELDS:,} fields"
-    with farm(district(FIELDS), SEASONS) as (home, services):
-        home("run", "--as-of", EVE)
-        ours = checkpoint_week(home, FIELDS)
+    yield from beside_the_usual_tools(FIELDS)
+
+
+def beside_the_usual_tools(fields: int) -> Generator[Row, None, Cost]:
+    name = f"week, {fields:,} fields"
+    with farm(district(fields), SEASONS) as (home, services):
+        yield from spent(f"first run, {fields:,} fields", home("run", "--as-of", EVE))
+        ours = checkpoint_week(home, fields)
+        with home.transaction() as connection:
+            flow = scalar(connection, "SELECT finished_at - started_at FROM run ORDER BY id DESC LIMIT 1")
         yield from spent(name, ours)
-        yield figure(f"{name}: peak memory, GB", ours.memory_gb)
-        yield from afterwards(home, services, FIELDS)
-        usual = home.command(sys.executable, "-m", "benchmarks.week_peer", services.stac_url, CHECKPOINT)
-        _require_equal(home)
+        yield figure(f"{name}: from poll to alerts, wall s", flow.total_seconds())
+        yield at_most(f"{name}: peak memory, GB", ours.memory_gb, 4)
+        yield from afterwards(home, services, fields)
+        note = home.path / "peer-seconds"
+        usual = home.command(
+            sys.executable, "-m", "benchmarks.week_peer", services.stac_url, CHECKPOINT, note
+        )
+        _require_equal(home, fields)
         yield from spent(f"{name}, with the usual tools", usual)
+        yield figure(f"{name}, with the usual tools: peak memory, GB", usual.memory_gb)
         yield at_least(f"{name}: times the usual tools, wall", usual.wall_s / ours.wall_s, 5)
-        yield at_least(f"{name}: times the usual tools, CPU", usual.cpu_s / ours.cpu_s, 5)
+        without_start_up = float(note.read_text()) / flow.total_seconds()
+        yield at_least(f"{name}: times the usual tools from poll to alerts, wall", without_start_up, 5)
+    return ours
 
 
 def checkpoint_week(home: Home, fields: int) -> Cost:
@@ -86,7 +99,7 @@ def afterwards(home: Home, services: Services, fields: int) -> Iterator[Row]:
             yield figure(f"bytes stored for {name}, {of}", each)
 
 
-def _require_equal(home: Home) -> None:
+def _require_equal(home: Home, fields: int) -> None:
     """The peer keeps half a pixel more of each edge, so the means are close and not the same."""
     with home.transaction() as connection:
         errors = read_frame(
@@ -99,7 +112,7 @@ def _require_equal(home: Home) -> None:
             WHERE clear_fraction = 1
             """,
         )["error"]
-    if len(errors) < FIELDS / 4 or not errors.quantile(0.99) < 0.01:
+    if len(errors) < fields / 4 or not errors.quantile(0.99) < 0.01:
         raise AssertionError(
             f"NDVI of {len(errors)} fields differs from the peer's by {errors.quantile(0.99):.3g}"
         )

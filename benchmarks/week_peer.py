@@ -1,11 +1,14 @@
-"""A checkpoint week with the usual tools: `python -m benchmarks.week_peer STAC_URL DAY`.
+"""A checkpoint week with the usual tools: `python -m benchmarks.week_peer STAC_URL DAY FILE`.
 
 It reads the same stored history, and does less than the product: it fetches no weather, validates no
 model, keeps no lineage, sends nothing and runs under no orchestrator. PG* variables name the database.
+FILE gets the seconds that it took once its libraries were loaded.
 """
 
 import sys
+import time
 from datetime import date, timedelta
+from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
@@ -110,7 +113,8 @@ def forecasts(engine: Engine, table: pd.DataFrame, day: date) -> list[Forecast]:
     return made
 
 
-def main(url: str, day: date) -> None:
+def main(url: str, day: date, note: Path) -> None:
+    started = time.perf_counter()
     engine = create_engine("postgresql+psycopg://")
     Base.metadata.create_all(engine)
     views = new_views(engine, url, day)
@@ -122,7 +126,8 @@ def main(url: str, day: date) -> None:
             )
         )
         session.add_all(forecasts(engine, features(engine, views, day), day))
+    note.write_text(str(time.perf_counter() - started))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], date.fromisoformat(sys.argv[2]))
+    main(sys.argv[1], date.fromisoformat(sys.argv[2]), Path(sys.argv[3]))

@@ -1,0 +1,30 @@
+"""Features, training and forecasts with their drivers, at a usual size and ten times it."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from benchmarks.farm import CHECKPOINT, district
+from benchmarks.rows import Row, at_most, figure, timed
+from yieldops.models.learners import DEFAULT
+from yieldops.models.training import train
+from yieldops.season.features import build_panel
+
+SIZES = (1000, 10_000)
+
+
+def measure() -> Iterator[Row]:
+    small, large = map(_seconds, SIZES)
+    for work in small:
+        for fields, seconds in zip(SIZES, (small, large), strict=True):
+            yield figure(f"{work}, {fields:,} fields: CPU s", seconds[work])
+        yield at_most(f"{work}: CPU for ten times the fields", large[work] / small[work], 11)
+
+
+def _seconds(fields: int) -> dict[str, float]:
+    """For the corn among so many fields."""
+    inputs, seconds = district(fields).inputs("corn"), {}
+    seconds["features"], panel = timed(partial(build_panel, inputs, CHECKPOINT))
+    seconds["training and validation"], trained = timed(partial(train, panel, DEFAULT), 2)
+    seconds["snapshots"], snapshot = timed(partial(trained.model.snapshot, panel))
+    seconds["forecasts with SHAP"], _ = timed(partial(trained.model.predict, snapshot))
+    return seconds
