@@ -31,7 +31,7 @@ def dump(database: Database, path: Path) -> None:
         draft = Path(folder) / path.name
         draft.touch(mode=0o600)
         command, environment = client("pg_dump", database)
-        options = ["--format=custom", f"--schema={SCHEMA}", f"--file={draft}"]
+        options = ["--format=custom", f"--schema={SCHEMA}", "--no-unlogged-table-data", f"--file={draft}"]
         done = subprocess.run([*command, *options], env=environment, capture_output=True, text=True)
         if done.returncode:
             raise DatabaseError(f"could not back up: {_first_line(done.stderr)}")

@@ -47,7 +47,7 @@ def prefect_server(home: Path, *, scheduling: bool = False) -> Iterator[None]:
             os.environ.update(serving.client_settings())
         else:
             own = serving if scheduling else OwnServer(home / "prefect" / "run", scheduling=False)
-            os.environ.update(stack.enter_context(own.running(preload="prefect.flow_engine")))
+            os.environ.update(stack.enter_context(own.running(preload="flows.weekly")))
         stack.enter_context(_settings_from_environment())
         stack.callback(_flush_events)
         yield

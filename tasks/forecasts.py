@@ -29,7 +29,7 @@ from yieldops.season.panel import Panel
 from yieldops.season.rotation import nearest_ancestors
 
 LEARNER = "auto"
-UNITS_PER_BATCH = 25_000
+UNITS_PER_BATCH = 2500
 
 
 @step

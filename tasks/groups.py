@@ -6,17 +6,20 @@ from datetime import date
 
 import pandas as pd
 
-from db.inputs import read_features, read_observations, read_weather, read_yields
+from db.inputs import read_features, read_weather, read_yields
 from db.models import Slot
+from db.observations import read_observations
 from db.units import read_claims, read_units
 from tasks.workspace import Workspace
-from yieldops.names import among
+from yieldops.names import among, positions
 from yieldops.season.calendars import Calendar
 from yieldops.season.crops import Crop, crop_label
 from yieldops.season.inputs import Inputs
-from yieldops.season.rotation import calendar_of, resolve_seasons, without_totals
+from yieldops.season.rotation import calendar_numbers, resolve_seasons, without_totals
 
 _UNIT_COLUMNS = ["name", "kind", "parent", "latitude", "longitude", "area_ha", "cell"]
+Seasons = tuple[pd.DataFrame, pd.DataFrame]
+"""What `read_seasons` gives."""
 
 
 # Not a dataclass, whose fields Prefect would search and copy for every task.
@@ -41,15 +44,17 @@ class Group:
         return self.seasons[self.seasons["year"] == year].set_index("unit")
 
 
-def read_seasons(workspace: Workspace, day: date) -> tuple[pd.DataFrame, pd.DataFrame]:
+def read_seasons(workspace: Workspace, day: date) -> Seasons:
     """Every unit, and every season known on a day with its `kind` and its `calendar`'s key, if it has one."""
     with workspace.transaction() as connection:
         units, claims = read_units(connection), read_claims(connection)
     seasons = without_totals(resolve_seasons(claims, units["kind"], day), units)
-    places = seasons[["unit", "crop", "season"]].drop_duplicates()
-    calendars = calendar_of(places, units, workspace.config.all_calendars)
-    places["calendar"] = calendars.map(lambda calendar: calendar.key, na_action="ignore").astype("str")
-    return units, seasons.assign(kind=seasons["unit"].map(units["kind"])).merge(places, how="left")
+    calendars = workspace.config.all_calendars
+    keys = pd.array([calendar.key for calendar in calendars], "str")
+    return units, seasons.assign(
+        kind=units["kind"].array.take(positions(seasons["unit"], units.index)),
+        calendar=keys.take(calendar_numbers(seasons, units, calendars), allow_fill=True),
+    )
 
 
 def form_groups(workspace: Workspace, units: pd.DataFrame, seasons: pd.DataFrame, day: date) -> list[Group]:
@@ -91,7 +96,9 @@ def load_inputs(workspace: Workspace, group: Group, as_of: date) -> Inputs:
                 units[_UNIT_COLUMNS],
                 group.seasons,
                 read_yields(connection, units, calendar, day),
-                read_observations(connection, units, group.seasons, calendar, day),
+                read_observations(
+                    connection, units, group.seasons, calendar, day, f"{calendar.key} {group.kind}"
+                ),
                 read_weather(connection, units, day),
                 read_features(connection, units, calendar, day),
             )

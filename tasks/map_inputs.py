@@ -12,7 +12,7 @@ from db import maps as store
 from db.harvest import read_harvested_cells, read_harvests
 from db.inputs import read_weather
 from db.maps import Bands
-from tasks.groups import read_seasons
+from tasks.groups import Seasons, read_seasons
 from tasks.workspace import Workspace
 from yieldops.errors import SourceError
 from yieldops.imagery.scenes import Scene
@@ -36,10 +36,10 @@ Pass = tuple[str, date, date, tuple[str, ...]]
 class MapInputs:
     """What is known on one day. A scene that cannot be read is left out and named in `problems`."""
 
-    def __init__(self, workspace: Workspace, day: date) -> None:
+    def __init__(self, workspace: Workspace, day: date, seasons_read: Seasons | None = None) -> None:
         self.workspace, self.day = workspace, day
         self.problems: list[str] = []
-        self.units, seasons = read_seasons(workspace, day)
+        self.units, seasons = seasons_read or read_seasons(workspace, day)
         with workspace.transaction() as connection:
             harvests = read_harvests(connection)
         self.harvests = harvests[harvests["harvest_known_on"] <= pd.Timestamp(day)]

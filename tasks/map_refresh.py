@@ -32,12 +32,12 @@ def refresh_maps(run: Run) -> None:
         for day, calendars in due.items():
             _map_checkpoint(run, day, calendars)
         if len(alerted):
-            mapper = Mapper(MapInputs(run.workspace, run.as_of))
+            mapper = Mapper(MapInputs(run.workspace, run.as_of, run.seasons))
             _map(run, mapper, mapper.inputs.seasons.merge(alerted, on=SEASON), "with alerts")
 
 
 def _map_checkpoint(run: Run, day: date, calendars: list[str]) -> None:
-    mapper = Mapper(MapInputs(run.workspace, day))
+    mapper = Mapper(MapInputs(run.workspace, day, run.seasons if day == run.as_of else None))
     seasons, moment = mapper.inputs.seasons, pd.Timestamp(day)
     growing = seasons[
         seasons["calendar"].isin(calendars)

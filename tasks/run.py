@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from tasks.workspace import Workspace
 from yieldops.errors import DatabaseError, YieldOpsError
+from yieldops.threads import in_threads
 
 if TYPE_CHECKING:
     from tasks.cluster import Cluster
+    from tasks.groups import Seasons
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -33,10 +35,12 @@ class Run:
         self.inputs_complete = True
         """False if a source failed. The run then ends no alert, and its models are provisional."""
         self.cluster: Cluster | None = None
+        self.seasons: Seasons | None = None
+        """The units and their seasons, once they are opened."""
 
     def map(self, function: Callable[..., R], *arguments: Iterable[Any]) -> list[R]:
-        """As the built-in `map`, on the cluster if there is one. `function` must not use the database."""
-        return list((self.cluster.map if self.cluster else map)(function, *arguments))
+        """As the built-in `map`, on the cluster or in threads. `function` must not use the database."""
+        return list((self.cluster.map if self.cluster else in_threads)(function, *arguments))
 
     @contextmanager
     def carrying_on(self, subject: str = "") -> Iterator[None]:

@@ -13,7 +13,7 @@ UNKNOWN_CROP = "its crop is not known; give it with `yieldops import seasons FIL
 @step
 def open_seasons(run: Run) -> list[Group]:
     """Record what each unit grows now, and return the groups to forecast."""
-    units, seasons = read_seasons(run.workspace, run.as_of)
+    units, seasons = run.seasons = read_seasons(run.workspace, run.as_of)
     years = {calendar.key: calendar.current_year(run.as_of) for calendar in run.config.all_calendars}
     current = seasons[seasons["year"] == seasons["calendar"].map(years).fillna(run.as_of.year)]
     # A farm or state that only gathers other units has no crop to be missed.

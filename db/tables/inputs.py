@@ -1,7 +1,20 @@
 """What forecasts are made from. Rows are only added: a correction is a revision in a later batch."""
 
 from geoalchemy2 import Geometry
-from sqlalchemy import ARRAY, REAL, Boolean, Date, DateTime, Double, Index, Integer, Table, Text
+from sqlalchemy import (
+    ARRAY,
+    REAL,
+    Boolean,
+    Date,
+    DateTime,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    SmallInteger,
+    Table,
+    Text,
+)
 from sqlalchemy.dialects.postgresql import JSONB
 
 from db.tables.base import identity, link, metadata, now, optional, required, season_key
@@ -76,7 +89,20 @@ observation = Table(
     optional("note", Text),
     required("numbers", ARRAY(REAL)),
     Index("observation_unit", "unit_id", "date"),
+    Index("observation_batch", "batch_id", postgresql_using="brin", postgresql_with={"autosummarize": "on"}),
     postgresql_partition_by="RANGE (date)",
+)
+
+observation_pack = Table(
+    "observation_pack",
+    metadata,
+    identity(),
+    required("subject", Text),
+    required("year", SmallInteger),
+    required("digest", Text),
+    required("through_batch", Integer),
+    required("arrow", LargeBinary),
+    prefixes=["UNLOGGED"],
 )
 
 # A unit with imported weather has a cell of its own, with the provider `imported`.

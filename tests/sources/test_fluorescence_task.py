@@ -3,7 +3,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from db.inputs import read_observations
+from db.observations import read_observations
 from db.units import read_units
 from tasks.fluorescence import read_fluorescence
 from tests.season.tables import calendar

@@ -5,12 +5,14 @@ from datetime import date
 
 import pandas as pd
 
+from db.connection import execute
 from tasks.groups import load_inputs, read_groups
 from tasks.imports import import_files
 from yieldops.alerts.canopy_drift import canopy_verdicts
 from yieldops.demo.world import World
 from yieldops.files.options import ReadOptions
 from yieldops.season.features import build_panel
+from yieldops.season.inputs import latest_known
 
 DAY = date(2024, 8, 4)
 
@@ -31,3 +33,34 @@ def test_views_of_other_crops_and_of_winter_are_left_out_and_change_nothing(home
     assert 0 < len(inputs.observations) < 0.7 * len(every)
     pd.testing.assert_frame_equal(build_panel(inputs, DAY).features, build_panel(whole, DAY).features)
     pd.testing.assert_frame_equal(canopy_verdicts(inputs, DAY), canopy_verdicts(whole, DAY))
+
+
+def test_packed_views_follow_late_rows_new_units_and_edits(home):
+    def bring(kind, *lines):
+        (home.path / f"{kind}.csv").write_text("\n".join(lines))
+        options = ReadOptions(home.workspace.config.crops, date(2025, 2, 1))
+        import_files(home.workspace, kind, [home.path / f"{kind}.csv"], options)
+
+    def counted(day=DAY):
+        (group,) = read_groups(home.workspace, day)
+        views = load_inputs(home.workspace, group, day).observations
+        return sorted(latest_known(views, ["unit", "date"], day)["ndvi"].astype(float).round(2))
+
+    bring("units", "unit,kind,latitude,longitude", "A,field,42,-93", "B,field,42.1,-93")
+    bring("seasons", "unit,crop,year", "A,corn,2023", "A,corn,2024")
+    header = "unit,date,known_on,ndvi"
+    bring("observations", header, "A,2023-07-01,2023-07-02,0.1", "B,2023-07-01,2023-07-02,0.2")
+    bring("observations", header, "A,2024-07-01,2024-07-02,0.3")
+    assert counted() == counted() == [0.1, 0.3]
+    assert len(home.sql("SELECT id FROM observation_pack")) == 2
+
+    bring("observations", header, "A,2023-07-01,2024-08-01,0.4", "A,2024-08-03,2024-08-09,0.5")
+    assert counted() == [0.3, 0.4]
+    assert counted(date(2024, 7, 31)) == [0.1, 0.3]
+    assert counted(date(2024, 8, 9)) == [0.3, 0.4, 0.5]
+
+    bring("seasons", "unit,crop,year", "B,corn,2023")
+    assert counted() == [0.2, 0.3, 0.4]
+    with home.database.transaction() as connection:
+        execute(connection, "DELETE FROM observation WHERE known_on = '2024-08-01'")
+    assert counted() == [0.1, 0.2, 0.3]

@@ -51,14 +51,18 @@ class Trees(Stored):
 
         return xgboost.Booster({"nthread": 1}, model_file=bytearray(base64.b64decode(self.booster_base64)))
 
+    @cached_property
+    def _explainer(self) -> Any:
+        import shap
+
+        return shap.TreeExplainer(self._booster)
+
     def of(self, conditions: Conditions) -> np.ndarray:
         return np.asarray(self._booster.inplace_predict(_inputs(conditions)), float)
 
     def shares(self, conditions: Conditions) -> np.ndarray:
         """Rows by features."""
-        import shap
-
-        values = shap.TreeExplainer(self._booster).shap_values(_inputs(conditions), check_additivity=False)
+        values = self._explainer.shap_values(_inputs(conditions), check_additivity=False)
         return by_feature(values.astype(float), conditions.own.shape[-1])
 
 

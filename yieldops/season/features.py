@@ -193,6 +193,8 @@ def _development_features(development: Development, span: Span) -> Columns:
 def _imported_features(table: pd.DataFrame, grown: pd.DataFrame, span: Span) -> tuple[Columns, np.ndarray]:
     """Each unit's latest imported row for this season, and the day it became known."""
     table = table[table["year"].isin(grown["year"].head(1))]
+    if table.empty:
+        return {}, np.full(len(grown), np.nan)
     table = table[day_numbers(table["known_on"]) <= span.cutoff].sort_values("known_on", kind="stable")
     latest = table.drop_duplicates("unit", keep="last").set_index("unit").reindex(grown["unit"])
     columns = {
@@ -207,7 +209,6 @@ def _imported_features(table: pd.DataFrame, grown: pd.DataFrame, span: Span) -> 
 def _stack(tables: list[pd.DataFrame], units: pd.Index) -> pd.DataFrame:
     """All seasons in one table, without the columns that nothing is known of."""
     table = pd.concat(tables, ignore_index=True).sort_values([".unit", ".year"])
-    table.index = pd.MultiIndex.from_arrays(
-        [units[table.pop(".unit")], table.pop(".year")], names=["unit", "year"]
-    )
+    year, years = pd.factorize(table.pop(".year"), sort=True)
+    table.index = pd.MultiIndex([units, years], [table.pop(".unit"), year], names=["unit", "year"])
     return table.dropna(axis="columns", how="all").sort_index(axis="columns")

@@ -44,7 +44,8 @@ class Inputs:
     observations: pd.DataFrame
     """`unit`, `date`, `known_on`, `sensor`, `clear_fraction`, `pixels`, then one column per series.
 
-    Imported rows have the sensor `imported` and no clear fraction or pixel count.
+    Imported rows have the sensor `imported` and no clear fraction or pixel count. `unit` and `sensor` may
+    be categories.
     """
     weather: pd.DataFrame
     """`cell`, `date`, `known_on`, then `WEATHER_COLUMNS`. Units point to their `cell`."""

@@ -44,7 +44,9 @@ class Panel:
     @cached_property
     def feature_units(self) -> np.ndarray:
         """For each row of `features`, its unit's place in `units`, or -1."""
-        return positions(self.features.index.get_level_values("unit"), self.units.index)
+        index = self.features.index
+        assert isinstance(index, pd.MultiIndex)
+        return positions(index.levels[0], self.units.index)[index.codes[0]]
 
     def cutoff(self, year: int) -> date:
         """The day on which season `year` stood where this one stands now."""

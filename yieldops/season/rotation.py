@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from yieldops.names import among
+from yieldops.names import among, positions
 from yieldops.season.calendars import Calendar
 
 REGION_MEMORY_YEARS = 5
@@ -17,7 +17,7 @@ YEARS_ASSUMED = 3
 
 _KEY = ["unit", "crop", "year", "season"]
 _SLOT = ["unit", "year", "season"]
-_TRUST = {"crop map": 0, "implied": 1, "given": 2}
+_BY_TRUST = pd.Index(["crop map", "implied", "given"])
 
 
 def resolve_seasons(claims: pd.DataFrame, kinds: pd.Series, day: date) -> pd.DataFrame:
@@ -26,8 +26,13 @@ def resolve_seasons(claims: pd.DataFrame, kinds: pd.Series, day: date) -> pd.Dat
     `claims` has those columns and `batch_id`; its sources are given, implied (by a yield or feature) and
     crop map. A field's crop is known once it is sown, but a region's only once it is reported.
     """
-    claims = claims.assign(trust=claims["crop_source"].map(_TRUST)).sort_values(["trust", "batch_id"])
-    of_field = claims["unit"].map(kinds).eq("field")
+    # Numbers group and sort several times faster than names.
+    kinds = kinds.sort_index()
+    claims = claims.assign(
+        unit=positions(claims["unit"], kinds.index), trust=positions(claims["crop_source"], _BY_TRUST)
+    )
+    claims = claims[claims["unit"] >= 0].sort_values(["trust", "batch_id"])
+    of_field = kinds.eq("field").to_numpy(bool)[claims["unit"]]
     claims["known_on"] = claims["known_on"].mask(of_field & claims["crop_source"].eq("implied"))
     known = ~(claims["known_on"] > pd.Timestamp(day))
     fields, regions = claims[known & of_field], claims[known & ~of_field]
@@ -35,7 +40,8 @@ def resolve_seasons(claims: pd.DataFrame, kinds: pd.Series, day: date) -> pd.Dat
     parts = fields, _from_rotation(fields, day.year + 1), _region_seasons(regions, day.year + 1)
     columns = [*_KEY, "sown_on", "harvested_on", "crop_source", "known_on"]
     seasons = pd.concat([claims[:0], *(part for part in parts if len(part))])[columns]
-    return seasons.sort_values(_KEY, ignore_index=True)
+    seasons = seasons.sort_values(_KEY, ignore_index=True)
+    return seasons.assign(unit=kinds.index.take(seasons["unit"]))
 
 
 def _most_trusted(claims: pd.DataFrame) -> pd.DataFrame:
@@ -97,7 +103,13 @@ def without_totals(seasons: pd.DataFrame, units: pd.DataFrame) -> pd.DataFrame:
 
 
 def calendar_of(rows: pd.DataFrame, units: pd.DataFrame, calendars: Sequence[Calendar]) -> pd.Series:
-    """For rows with `unit`, `crop` and `season`, the first calendar that covers each, or None.
+    """For rows with `unit`, `crop` and `season`, the first calendar that covers each, or None."""
+    options = pd.Series([*calendars, None], dtype=object).to_numpy()
+    return pd.Series(options[calendar_numbers(rows, units, calendars)], rows.index, dtype=object)
+
+
+def calendar_numbers(rows: pd.DataFrame, units: pd.DataFrame, calendars: Sequence[Calendar]) -> np.ndarray:
+    """As `calendar_of`, each as its place in `calendars`, or -1.
 
     `units` is indexed by unit, with `parent`, `latitude` and `longitude`. A unit that neither its parent
     nor its children can place takes its crop's first calendar.
@@ -105,13 +117,16 @@ def calendar_of(rows: pd.DataFrame, units: pd.DataFrame, calendars: Sequence[Cal
     own = units[["latitude", "longitude"]]
     place = own.fillna(own.reindex(units["parent"]).set_axis(units.index))
     place = place.fillna(own.groupby(units["parent"]).mean())
-    latitude, longitude = place.reindex(rows["unit"]).to_numpy().T
-    chosen = np.full(len(rows), len(calendars))
+    latitude, longitude = np.vstack([place, [np.nan, np.nan]])[positions(rows["unit"], units.index)].T
+    (crop, crops), (season, names) = pd.factorize(rows["crop"]), pd.factorize(rows["season"])
+    chosen = np.full(len(rows), -1)
     for number, calendar in reversed(list(enumerate(calendars))):
-        west, south, east, north = calendar.bbox
-        outside = (longitude < west) | (longitude > east) | (latitude < south) | (latitude > north)
-        chosen[rows["crop"].eq(calendar.crop) & rows["season"].eq(calendar.season) & ~outside] = number
-    return pd.Series(pd.Series([*calendars, None], dtype=object).to_numpy()[chosen], rows.index, dtype=object)
+        if calendar.crop in crops and calendar.season in names:
+            west, south, east, north = calendar.bbox
+            outside = (longitude < west) | (longitude > east) | (latitude < south) | (latitude > north)
+            grown = (crop == crops.get_loc(calendar.crop)) & (season == names.get_loc(calendar.season))
+            chosen[grown & ~outside] = number
+    return chosen
 
 
 def nearest_ancestors(parents: pd.Series, candidates: pd.Index) -> pd.Series:

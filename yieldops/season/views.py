@@ -86,7 +86,8 @@ class ViewReader:
 
     def __init__(self, inputs: Inputs) -> None:
         table = inputs.observations
-        codes, sensors = pd.factorize(table["sensor"].astype("str"), sort=True)
+        sensors = pd.Index(sorted(table["sensor"].unique()))
+        codes = positions(table["sensor"], sensors)
         self.ledger = Ledger(table, positions(table["unit"], inputs.units.index), codes.astype(np.int8))
         self.series = sorted(column for column in table if column not in _NOT_SERIES)
         self.is_field = (inputs.units["kind"] == "field").to_numpy(bool)

@@ -9,7 +9,8 @@ import pandas as pd
 
 from db import status, web_unit
 from db.connection import Connection
-from db.inputs import read_observations, read_weather
+from db.inputs import read_weather
+from db.observations import read_observations
 from db.units import read_claims, read_units
 from yieldops.alerts.canopy_drift import season_curves
 from yieldops.alerts.canopy_peers import NEIGHBOURS

@@ -1,0 +1,96 @@
+"""Reading `Inputs.observations`."""
+
+import hashlib
+from datetime import date
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from db.batches import last_batch
+from db.connection import Connection, scalar
+from db.copy import read_frame
+from db.layouts import layouts, member_columns
+from db.packs import PackKey, packed
+from yieldops.names import among
+from yieldops.season.calendars import Calendar
+from yieldops.season.views import IMAGERY_SERIES
+
+_FIXED = pa.schema(
+    {
+        "unit_id": pa.int32(),
+        "date": pa.timestamp("us"),
+        "known_on": pa.timestamp("us"),
+        "sensor": pa.dictionary(pa.int32(), pa.string()),
+        "clear_fraction": pa.float32(),
+        "pixels": pa.float32(),
+    }
+)
+_SERIES = "series."
+"""Before a series' name, which is the user's text and may be any of the above."""
+
+
+def read_observations(
+    connection: Connection,
+    units: pd.DataFrame,
+    seasons: pd.DataFrame,
+    calendar: Calendar,
+    day: date,
+    pack_as: str | None = None,
+) -> pd.DataFrame:
+    """Within each unit's `seasons`: every imported series, and those of the imagery that features use.
+
+    A group that is read every week gives a name to keep its packs under.
+    """
+    through = last_batch(connection, date.max) or 0
+    tables = [_FIXED.empty_table()]
+    for year in sorted(map(int, seasons["year"].unique())):
+        growing = units[among(units.index, seasons.loc[seasons["year"] == year, "unit"])]
+        span = calendar.start(year), calendar.end(year)
+        read_after = partial(_read_rows, connection, growing["id"], span, through)
+        if pack_as:
+            owners = growing[["id", "boundary_id"]].to_numpy(float).tobytes()
+            digest = hashlib.sha256(owners + repr((span, IMAGERY_SERIES, _FIXED.names)).encode()).hexdigest()
+            tables += packed(connection, PackKey(pack_as, year, digest), through, read_after)
+        elif (rows := read_after(0)) is not None:
+            tables.append(rows)
+    table = pa.concat_tables((_known(each, day) for each in tables), promote_options="default")
+    unused = [name for name in table.column_names[len(_FIXED) :] if table[name].null_count == len(table)]
+    frame = table.drop_columns(unused).to_pandas(split_blocks=True)
+    place = pd.Index(units["id"]).get_indexer(frame.pop("unit_id"))
+    frame.insert(0, "unit", pd.Categorical.from_codes(place, units.index))
+    return frame.rename(columns=lambda name: name.removeprefix(_SERIES))
+
+
+def _known(table: pa.Table, day: date) -> pa.Table:
+    known = pc.less_equal(table["known_on"], np.datetime64(day, "us"))
+    return table if pc.all(known).as_py() else table.filter(known)
+
+
+def _read_rows(
+    connection: Connection, ids: pd.Series, span: tuple[date, date], through: int, after: int
+) -> pa.Table | None:
+    """The rows of the batches after one and through another; None if those hold nothing of the span."""
+    wanted = "batch_id > :after AND batch_id <= :through AND date BETWEEN :first AND :last"
+    values = {"after": after, "through": through, "first": span[0], "last": span[1]}
+    if not scalar(connection, f"SELECT true FROM observation WHERE {wanted} LIMIT 1", **values):
+        return None
+    extracted = layouts(connection, "SELECT layout_id FROM batch WHERE kind <> 'features'")
+    used = {
+        layout: [name if name in IMAGERY_SERIES else "" for name in names]
+        for layout, names in extracted.items()
+    } | layouts(connection, "SELECT layout_id FROM batch WHERE kind = 'observations'")
+    members, names = member_columns(used, sorted(set().union(*used.values()) - {""}))
+    query = f"""
+        SELECT batch_id, {", ".join(_FIXED.names)} {members}
+        FROM observation o JOIN unit u ON u.id = o.unit_id
+        WHERE unit_id = ANY(CAST(:ids AS int[])) AND {wanted}
+          AND (o.boundary_id IS NULL OR o.boundary_id = u.boundary_id)
+        """
+    rows = read_frame(connection, query, ids=ids.tolist(), **values)
+    rows = rows.sort_values(["unit_id", "date", "batch_id"]).astype({"sensor": "category"})
+    schema = pa.schema([*_FIXED, *(pa.field(member, pa.float32()) for member in names)])
+    table = pa.Table.from_pandas(rows, schema, preserve_index=False, safe=False).replace_schema_metadata()
+    return table.rename_columns({member: _SERIES + name for member, name in names.items()})
