@@ -9,7 +9,8 @@ import pandas as pd
 import shapely
 
 from benchmarks.home import Home, scratch_home
-from benchmarks.rows import Row, at_most, spent
+from benchmarks.rows import Row, at_most, figure, spent
+from db.binaries import installed
 from db.connection import driver, execute, scalar
 from yieldops.files.writers import write_table
 
@@ -46,16 +47,18 @@ def _boundaries(home: Home) -> Iterator[Row]:
     name, path = f"import of {FIELDS:,} boundaries", home.path / "fields.shp"
     ours = home("import", "units", path)
     yield from spent(name, ours)
-    if ogr2ogr := shutil.which("ogr2ogr"):
-        theirs = home.command(ogr2ogr, "-t_srs", "EPSG:4326", "-nln", "peer_field", "PG:", path)
-        _require_equal(
-            home,
-            "round(sum(ST_Area(geometry::geography)) / 1e4) FROM boundary",
-            "round(sum(ST_Area(wkb_geometry::geography)) / 1e4) FROM peer_field",
-        )
-        yield at_most(f"{name}: CPU over that of ogr2ogr", ours.cpu_s / theirs.cpu_s, 2)
-    else:
-        yield {"name": f"{name}: ogr2ogr is not installed", "value": None, "target": "<= 2", "met": False}
+    # The ogr2ogr that comes with the embedded PostGIS has no PostgreSQL driver.
+    gdal = installed("gdal", ("libgdal-pg",), "GDAL", "This benchmark needs its ogr2ogr.")
+    folders = ("env", f"PROJ_DATA={gdal}/share/proj", f"GDAL_DRIVER_PATH={gdal}/lib/gdalplugins")
+    options = ("-t_srs", "EPSG:4326", "-nln", "peer_field")
+    theirs = home.command(*folders, gdal / "bin" / "ogr2ogr", *options, "PG:", path)
+    _require_equal(
+        home,
+        "round(sum(ST_Area(geometry::geography)) / 1e4) FROM boundary",
+        "round(sum(ST_Area(wkb_geometry::geography)) / 1e4) FROM peer_field",
+    )
+    yield from spent(f"{name}, by ogr2ogr", theirs)
+    yield at_most(f"{name}: CPU over that of ogr2ogr", ours.cpu_s / theirs.cpu_s, 2)
 
 
 def _observations(home: Home) -> Iterator[Row]:
@@ -71,6 +74,8 @@ def _observations(home: Home) -> Iterator[Row]:
         "sum(ndvi::numeric + lai::numeric) FROM peer_view",
     )
     yield from spent(name, ours)
+    yield figure(f"{name}: peak GB", ours.memory_gb)
+    yield from spent(f"{name}, by a bare COPY", bare)
     yield at_most(f"{name}: CPU over that of a bare COPY", ours.cpu_s / bare.cpu_s, 3)
 
 

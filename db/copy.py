@@ -87,7 +87,9 @@ def stage(connection: Connection, columns: str, frame: pd.DataFrame, **arrays: p
     execute(connection, "DROP TABLE IF EXISTS pg_temp.staged")
     execute(connection, f"CREATE TEMPORARY TABLE staged ({columns}) ON COMMIT DROP")
     copy_frame(connection, "staged", frame, **arrays)
-    execute(connection, "ANALYZE staged")
+    # Statistics of shapes are slow to gather, and no plan needs them.
+    plain = (f'"{name}"' for name in frame if name != "geometry")
+    execute(connection, f"ANALYZE staged ({', '.join(plain)})")
 
 
 def ensure_partitions(

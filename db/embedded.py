@@ -61,7 +61,7 @@ class EmbeddedServer:
         """Stop the server, and say whether it was up."""
         if self.process() is None:
             return False
-        self._run("pg_ctl", "stop", "-D", self.data, "-m", "fast")
+        self._run("pg_ctl", "stop", "-t600", "-D", self.data, "-m", "fast")
         return True
 
     def remove(self) -> None:

@@ -1,5 +1,7 @@
 """Stores units and their boundaries. What a file leaves blank keeps its stored value."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +9,11 @@ import pandas as pd
 import shapely
 
 from db.batches import add_batch
-from db.connection import Connection, execute, rows
+from db.connection import Connection, execute, rows, scalar
 from db.copy import read_frame, stage
 from yieldops.errors import InputError
 
+BULK_UNITS = 10_000
 _SAME_DEGREES = 1e-8
 
 
@@ -39,7 +42,9 @@ def store_units(connection: Connection, units: pd.DataFrame, source: str) -> Uni
     redrawn, moved = _redrawn(connection, units)
     parents = _add_parents(connection)
     changed = _describe(connection)
-    added = _add_units(connection)
+    is_bulk = len(units) >= BULK_UNITS and not scalar(connection, "SELECT true FROM boundary LIMIT 1")
+    with _checked_afterwards(connection) if is_bulk else nullcontext():
+        added = _add_units(connection)
     drawn = _add_boundaries(connection, redrawn)
     _refuse_cycles(connection, source)
     if added or changed or drawn:
@@ -100,6 +105,21 @@ def _describe(connection: Connection) -> int:
               IS DISTINCT FROM (new.name, new.kind, coalesce(new.parent, new.old_parent))
         """,
     )
+
+
+@contextmanager
+def _checked_afterwards(connection: Connection) -> Iterator[None]:
+    """Make the spatial index and check the foreign keys once, not row by row. Readers wait meanwhile."""
+    query = """
+        SELECT format('ALTER TABLE unit DROP CONSTRAINT %I', conname),
+               format('ALTER TABLE unit ADD CONSTRAINT %I %s', conname, pg_get_constraintdef(oid))
+        FROM pg_constraint WHERE conrelid = 'unit'::regclass AND contype = 'f'
+        UNION ALL SELECT 'DROP INDEX idx_boundary_geometry', pg_get_indexdef('idx_boundary_geometry'::regclass)
+        """
+    drops, remakes = zip(*rows(connection, query), strict=True)
+    execute(connection, ";".join(drops))
+    yield
+    execute(connection, ";".join(remakes))
 
 
 def _add_units(connection: Connection) -> int:

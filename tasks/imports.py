@@ -20,6 +20,7 @@ from yieldops.files.matching import match_units
 from yieldops.files.options import ReadOptions
 from yieldops.files.readers import READERS
 from yieldops.files.table import Read, Table, listed
+from yieldops.names import among
 from yieldops.plurals import count
 from yieldops.season.calendars import Calendar
 from yieldops.season.crops import crop_label
@@ -43,7 +44,7 @@ def import_files(
 ) -> list[Imported]:
     """Import files of one kind in one transaction."""
     reads = {path: READERS[kind](path, options) for path in paths}
-    if kind == "units":
+    if kind == "units" and len(reads) > 1:
         _refuse_shared_ids(reads)
     results = []
     with workspace.alone(), workspace.transaction() as connection:
@@ -193,7 +194,7 @@ def _add_named_regions(job: _Import) -> None:
     """Official figures say which county or state they are for, so those need not be imported first."""
     known = read_units(job.connection)
     named = former_counties(job.read.table["unit"], known) if job.read.regions is None else job.read.regions
-    new = named[~named["unit"].isin(known.index)]
+    new = named[~among(named["unit"], known.index)]
     if len(new) and not job.options.skip_unknown:
         store_units(job.connection, new, job.path.name)
         job.file.note(

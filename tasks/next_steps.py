@@ -10,6 +10,7 @@ from tasks.groups import read_seasons
 from tasks.workspace import Workspace
 from yieldops.files.table import listed
 from yieldops.models.history import OWN_HARVESTS
+from yieldops.names import among
 from yieldops.plurals import count
 from yieldops.season.crops import crop_label
 from yieldops.season.rotation import nearest_ancestors
@@ -38,7 +39,7 @@ def next_steps(workspace: Workspace) -> list[str]:
     current = current.merge(harvests, "left", on=["unit", "crop", "season"]).fillna({"harvests": 0})
 
     is_field = units["kind"] == "field"
-    gathers = units.index.isin(units["parent"].dropna().unique())
+    gathers = among(units.index, units["parent"])
     reported = current.loc[current["harvests"] > 0, "unit"].unique()
     missing = {
         ("field", "this season's crop", _CROP): units.index[is_field].difference(current["unit"].unique()),
@@ -48,7 +49,7 @@ def next_steps(workspace: Workspace) -> list[str]:
         label, placed = crop_label(crop, season), rows["calendar"].notna()
         missing["unit", f"a calendar for {label}", "[[calendars]] in yieldops.toml"] = rows["unit"][~placed]
         fields = _without_history(workspace, units, rows[placed])
-        tried = fields["unit"].isin(in_county)
+        tried = among(fields["unit"], in_county)
         in_us = fields["calendar"].str.endswith("/US") & (crop in COMMODITIES) & ~tried
         missing["field", f"recent {label} yields of the county", _COUNTY_LACKS] = fields["unit"][tried]
         missing["field", f"past {label} yields", "`yieldops regions add`, for USDA's"] = fields["unit"][in_us]
@@ -76,4 +77,4 @@ def _without_history(workspace: Workspace, units: pd.DataFrame, seasons: pd.Data
     with workspace.transaction() as connection:
         inside = enclosing_regions(connection, units.loc[regions, "id"].tolist())
     below = nearest_ancestors(units["parent"], regions).dropna()
-    return fields[~fields["unit"].isin(inside.index.union(below.index))]
+    return fields[~among(fields["unit"], inside.index.union(below.index))]

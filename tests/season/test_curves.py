@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import signal, stats
 
 from yieldops.season.smoothing import smooth
 from yieldops.season.spei import spei
@@ -22,6 +22,12 @@ def test_a_straight_line_seen_unevenly_stays_that_line():
     day = np.array([0, 3, 4, 19, 50, 51, 77, 96])
     curves = smooth(Views(day * 0, day, day / 100), 1, 0, 96)
     np.testing.assert_allclose(curves.values[0], curves.days / 100, atol=1e-5)
+
+
+def test_even_views_are_smoothed_as_scipy_does():
+    day, value = np.arange(0, 97, 8), np.random.default_rng(0).random(13, np.float32)
+    curves = smooth(Views(day * 0, day, value), 1, 0, 96)
+    np.testing.assert_allclose(curves.values[0], signal.savgol_filter(value, 5, 2), atol=1e-5)
 
 
 @pytest.mark.parametrize("sign", [1, -1])

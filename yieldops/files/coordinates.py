@@ -88,21 +88,21 @@ def _longitude_first(layer: Layer, points: np.ndarray, owners: np.ndarray, *, st
 
 
 def _transform(layer: Layer, crs: CRS, points: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    if crs.is_projected and (np.abs(points) <= 180).all():
+    if crs.is_projected and points.max() <= 180 and points.min() >= -180:
         raise layer.table.error(
             f"the CRS is {crs.name}, but the positions look like degrees; give --crs EPSG:4326"
         )
     try:
-        moved = np.column_stack(Transformer.from_crs(crs, _DEGREES, always_xy=True).transform(*points.T))
+        x, y = Transformer.from_crs(crs, _DEGREES, always_xy=True).transform(*points.T)
     except ProjError as error:
         raise layer.table.error(
             f"the CRS {quoted(crs.name)} cannot be converted; give another with --crs"
         ) from error
-    outside = ~np.isfinite(moved).all(axis=1)
+    outside = ~(np.isfinite(x) & np.isfinite(y))
     if crs.is_projected and (area := crs.area_of_use) and area.west < area.east:
         margin = 15
-        low, high = np.array([area.west, area.south]) - margin, np.array([area.east, area.north]) + margin
-        outside |= ((moved < low) | (moved > high)).any(axis=1).all()
+        beside = (x < area.west - margin) | (x > area.east + margin)
+        outside |= (beside | (y < area.south - margin) | (y > area.north + margin)).all()
     cause = f"lies outside {crs.name}; its axes may be swapped, or give the right CRS with --crs"
     _refuse(layer, outside, points, owners, cause)
-    return moved
+    return np.column_stack([x, y])

@@ -1,9 +1,9 @@
 """From irregular views to an even, smooth curve for each unit."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from scipy.signal import savgol_filter
 
 from yieldops.season.views import Views
 
@@ -40,9 +40,7 @@ def smooth(views: Views, units: int, first: int, last: int, *, upper_envelope: b
     Haze only ever lowers greenness, so `upper_envelope` fits again with the dips lifted to the first fit.
     """
     days = np.arange(last, first - STEP_DAYS, -STEP_DAYS)[::-1]
-    weights = np.eye(len(days), dtype=np.float32)
-    if len(days) >= _WINDOW:
-        weights = savgol_filter(weights, _WINDOW, _DEGREE, axis=1)
+    weights = _weights(len(days))
     values = np.empty((units, len(days)), np.float32)
     for start in range(0, units, _BLOCK):
         block = values[start : start + _BLOCK]
@@ -54,6 +52,19 @@ def smooth(views: Views, units: int, first: int, last: int, *, upper_envelope: b
             block[:] = np.maximum(filled, block) @ weights
         block[gap] = np.nan
     return Curves(days, values)
+
+
+@cache
+def _weights(steps: int) -> np.ndarray:
+    """Savitzky-Golay as a matrix, as SciPy gives it. Loading `scipy.signal` would add a second to a run."""
+    weights = np.eye(steps, dtype=np.float32)
+    if steps >= _WINDOW:
+        powers = np.vander(np.arange(_WINDOW) - _WINDOW // 2, _DEGREE + 1)
+        fitted = powers @ np.linalg.pinv(powers)
+        for step in range(steps):
+            first = min(max(step - _WINDOW // 2, 0), steps - _WINDOW)
+            weights[first : first + _WINDOW, step] = fitted[step - first]
+    return weights
 
 
 def _interpolate(views: Views, units: int, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
