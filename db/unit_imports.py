@@ -114,7 +114,8 @@ def _checked_afterwards(connection: Connection) -> Iterator[None]:
         SELECT format('ALTER TABLE unit DROP CONSTRAINT %I', conname),
                format('ALTER TABLE unit ADD CONSTRAINT %I %s', conname, pg_get_constraintdef(oid))
         FROM pg_constraint WHERE conrelid = 'unit'::regclass AND contype = 'f'
-        UNION ALL SELECT 'DROP INDEX idx_boundary_geometry', pg_get_indexdef('idx_boundary_geometry'::regclass)
+        UNION ALL
+        SELECT 'DROP INDEX idx_boundary_geometry', pg_get_indexdef('idx_boundary_geometry'::regclass)
         """
     drops, remakes = zip(*rows(connection, query), strict=True)
     execute(connection, ";".join(drops))
