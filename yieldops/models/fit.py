@@ -89,6 +89,12 @@ class Fit(Stored):
             forecast = forecast + self.scale_kg_ha * sum(part.of(conditions) for part in self._parts)
         return forecast.clip(lower=LEAST_SHARE_OF_TREND * trend)
 
+    def in_a_normal_season(self, rows: pd.DataFrame) -> np.ndarray:
+        """What the features would add in kg/ha, were each at its normal."""
+        assert self.scales
+        normal = self.scales.conditions(self.scales.read(rows)).normal_season()
+        return self.scale_kg_ha * np.sum([part.of(normal) for part in self._parts], axis=0)
+
     def error_size(self, rows: pd.DataFrame, forecast: pd.Series) -> pd.Series:
         """What a forecast's error is proportional to, in kg/ha."""
         size = np.hypot(rows["spread_kg_ha"], GROWTH * (forecast - rows["trend_kg_ha"]))

@@ -1,5 +1,7 @@
 """A unit's usual yield from places like it and near it: a Gaussian process over units."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy.linalg import cho_factor, cho_solve
@@ -8,42 +10,73 @@ from scipy.spatial.distance import cdist
 VARIANCES = {"traits": 0.5, "alike": 0.3, "nearby": 0.15, "parent": 0.15, "parent's traits": 0.2, "own": 0.03}
 """As shares of the variance between units. These are stated assumptions."""
 REACH_DEGREES = 2.0
-TRAIT_CAP = 3.0
+SENSITIVITY = 0.15
+"""The variance of how much more, as a share, a new place answers to its seasons than the model expects."""
+
+
+class Evidence(NamedTuple):
+    """Each value measures a `mix` of the units `seen`. `noise` is in variances between units."""
+
+    seen: np.ndarray
+    mix: np.ndarray
+    values: np.ndarray
+    noise: np.ndarray
+    effects: np.ndarray
+    """What was taken off each value for its season, in standard deviations between units."""
+
+
+class Estimate(NamedTuple):
+    level: np.ndarray
+    doubt: np.ndarray
+    """The level's variance, in variances between units."""
+    sensitivity: np.ndarray
+    """What to add for each standard deviation of a season's effect."""
 
 
 class Kriging:
-    def __init__(self, units: pd.DataFrame, normals: np.ndarray) -> None:
-        """`normals` is units by features: what each place is like in a usual season."""
-        table = pd.DataFrame(normals)
-        traits = ((table - table.mean()) / (table.std() + 1e-9)).fillna(0).clip(-TRAIT_CAP, TRAIT_CAP)
-        self._traits = traits.to_numpy() / np.sqrt(max(table.shape[1], 1))
+    def __init__(self, units: pd.DataFrame, traits: np.ndarray) -> None:
+        """`traits` is units by standardised numbers that say what each place is like."""
+        self._traits = traits / np.sqrt(max(traits.shape[1], 1))
         self._parent = pd.factorize(units["parent"], use_na_sentinel=False)[0]
         latitude, longitude = units[["latitude", "longitude"]].to_numpy(float, na_value=np.nan).T
         self._position = np.column_stack(
             [latitude, longitude * np.cos(np.radians(pd.Series(latitude).mean()))]
         )
 
-    def predict(
-        self, seen: np.ndarray, mix: np.ndarray, values: np.ndarray, noise: np.ndarray, wanted: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and variance at the units `wanted`. Each value measures a `mix` of the units `seen`."""
-        factor = cho_factor(mix @ self._covariance(seen, seen) @ mix.T + noise)
-        cross = self._covariance(wanted, seen) @ mix.T
+    def predict(self, evidence: Evidence, wanted: np.ndarray) -> Estimate:
+        seen, mix, values, noise, effects = evidence
+        swayed = np.flatnonzero(effects)
+        exposure = (effects[:, None] * mix)[swayed]
+        covariance = mix @ self._covariance(seen, seen) @ mix.T + noise
+        covariance[np.ix_(swayed, swayed)] += exposure @ self._sensitivity(seen, seen) @ exposure.T
+        factor = cho_factor(covariance)
+        pull, cross = cho_solve(factor, values), self._covariance(wanted, seen) @ mix.T
         slopes = VARIANCES["traits"] + VARIANCES["parent's traits"]
         prior = sum(VARIANCES.values()) + slopes * ((self._traits[wanted] ** 2).sum(axis=1) - 1)
-        return cross @ cho_solve(factor, values), prior - (cross * cho_solve(factor, cross.T).T).sum(axis=1)
+        return Estimate(
+            cross @ pull,
+            prior - (cross * cho_solve(factor, cross.T).T).sum(axis=1),
+            self._sensitivity(wanted, seen) @ (pull[swayed] @ exposure),
+        )
 
     def _covariance(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
         traits = self._traits[one] @ self._traits[other].T
-        parent = self._parent[one, None] == self._parent[other]
-        same = one[:, None] == other
-        nearby = np.exp(-cdist(self._position[one], self._position[other]) / REACH_DEGREES)
+        parent, nearby = self._closeness(one, other)
         shapes = {
             "traits": traits,
             "alike": np.exp(-cdist(self._traits[one], self._traits[other], "sqeuclidean") / 2),
-            "nearby": np.where(np.isnan(nearby), same, nearby),
+            "nearby": nearby,
             "parent": parent,
             "parent's traits": parent * traits,
-            "own": same,
+            "own": one[:, None] == other,
         }
         return np.sum([size * shapes[name] for name, size in VARIANCES.items()], axis=0)
+
+    def _sensitivity(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return SENSITIVITY * np.mean(self._closeness(one, other), axis=0)
+
+    def _closeness(self, one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """By parent, and on the map."""
+        nearby = np.exp(-cdist(self._position[one], self._position[other]) / REACH_DEGREES)
+        parent = self._parent[one, None] == self._parent[other]
+        return parent, np.where(np.isnan(nearby), one[:, None] == other, nearby)

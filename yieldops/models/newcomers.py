@@ -1,15 +1,17 @@
 """Inputs for regions that a model has no harvests of, adapted to whatever yields they do have."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from yieldops.models.conditions import CAP, SITE_COLUMNS
 from yieldops.models.fit import Fit
 from yieldops.models.fitting import Fitter
 from yieldops.models.ground import Ground
 from yieldops.models.history import History
-from yieldops.models.kriging import Kriging
+from yieldops.models.kriging import Evidence, Kriging
 from yieldops.models.learners import candidates
 from yieldops.models.places import evenly
 from yieldops.season.panel import Panel
@@ -21,6 +23,7 @@ MOST_MEMBERS = 50
 SHARED_NOISE = 0.3
 """The share of a harvest's noise that its parent's other harvests of that season have too."""
 LEAST_LEVEL = 0.1
+SPREAD_PENALTIES = (30, 100, 300)
 
 
 def ground_without(panel: Panel, year: int, strangers: pd.Index) -> Ground | None:
@@ -34,13 +37,34 @@ def fit_on(ground: Ground, learner: str) -> Fit:
     return next(filter(None, map(Fitter(ground).fit, candidates(learner))))
 
 
+def _traits(ground: Ground) -> np.ndarray:
+    """Each feature's normal, and how far it swings: irrigated land stays green in a dry year."""
+    squares = (ground.features[:, :-1] - ground.normals[:, None]) ** 2
+    swings = np.sqrt(np.ma.masked_invalid(squares).mean(axis=1).filled(np.nan))
+    table = pd.DataFrame(np.column_stack([ground.normals, swings]))
+    return ((table - table.mean()) / (table.std() + 1e-9)).fillna(0).clip(-CAP, CAP).to_numpy()
+
+
+def _with_likely_spreads(ground: Ground, traits: np.ndarray, harvested: np.ndarray) -> Ground:
+    """A newcomer's harvests vary as those of places like it do, which need not be its neighbours."""
+    from sklearn.linear_model import RidgeCV
+
+    if not traits.shape[1] or harvested.sum() < 2:
+        return ground
+    level, changed = ground.trend[:, -1], copy(ground)
+    rule = RidgeCV(SPREAD_PENALTIES).fit(traits[harvested], np.log(ground.spread / level)[harvested])
+    changed.spread = np.where(harvested, ground.spread, level * np.exp(rule.predict(traits)))
+    return changed
+
+
 class Newcomers:
     """The units of a ground that have no harvest. The others teach what a place like theirs yields."""
 
     def __init__(self, ground: Ground, fit: Fit) -> None:
-        self._ground, self._units = ground, ground.history.units
-        self._kriging = Kriging(self._units, ground.normals)
-        harvested = np.isfinite(ground.history.yields).any(axis=1)
+        traits, harvested = _traits(ground), np.isfinite(ground.history.yields).any(axis=1)
+        ground = _with_likely_spreads(ground, traits, harvested)
+        self._ground, self._fit, self._units = ground, fit, ground.history.units
+        self._kriging = Kriging(self._units, traits)
         self._wanted, teachers = np.flatnonzero(~harvested), np.flatnonzero(harvested)
         self._teachers = teachers[evenly(len(teachers), MOST_TEACHERS)]
 
@@ -61,27 +85,38 @@ class Newcomers:
         """As `Fit.rows`. `local` holds earlier yields of newcomers, or of their parents."""
         centre = self._levels.mean()
         variance = self._levels.var() + self._noise
-        members, values, noise = self._evidence(local)
+        members, values, noise, effects = self._evidence(local)
         seen = np.unique(np.concatenate([self._teachers, *members]))
         count = len(self._teachers)
         mix, doubt = np.zeros((count + len(members), len(seen))), np.zeros((count + len(members),) * 2)
         for row, units in enumerate([*self._teachers[:, None], *members]):
             mix[row, np.searchsorted(seen, units)] = 1 / len(units)
         doubt[count:, count:] = noise / variance
-        gaps = np.r_[self._levels, values] - centre
-        level, unsure = self._kriging.predict(seen, mix, gaps, doubt, self._wanted)
+        gaps, effects = np.r_[self._levels, values] - centre, np.r_[np.zeros(count), effects] / variance**0.5
+        level, unsure, sensitivity = self._kriging.predict(Evidence(seen, mix, gaps, doubt, effects), self._wanted)
         trend = (centre + level).clip(LEAST_LEVEL * centre)
         rows = self._rows.iloc[self._wanted]
-        return rows.assign(
+        beyond_model = sensitivity * self._effects[self._wanted, -1] / variance**0.5
+        rows = rows.assign(
             trend_kg_ha=trend,
             mean5_kg_ha=trend,
             last_kg_ha=trend,
-            level_kg_ha=-self._usual_effect[self._wanted],
+            level_kg_ha=beyond_model - self._usual_effect[self._wanted],
             spread_kg_ha=np.sqrt(rows["spread_kg_ha"] ** 2 + variance * unsure.clip(0)),
         )
+        return self._at_own_level(rows)
 
-    def _evidence(self, local: pd.DataFrame) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
-        """The units that each yield speaks for, the level it implies in this season, and their noise."""
+    def _at_own_level(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Poor land answers to weather as poor land does. What a normal season yields stays as it is."""
+        if (scales := self._fit.scales) is None:
+            return rows
+        level = (rows["trend_kg_ha"] - scales.sites.centre[0]) / scales.sites.scale[0]
+        moved = rows.assign(**{SITE_COLUMNS[0]: level.clip(-CAP, CAP)})
+        shift = self._fit.in_a_normal_season(moved) - self._fit.in_a_normal_season(rows)
+        return moved.assign(level_kg_ha=rows["level_kg_ha"] - shift)
+
+    def _evidence(self, local: pd.DataFrame) -> tuple[list[np.ndarray], np.ndarray, np.ndarray, np.ndarray]:
+        """Each yield's units, the level it implies in this season, their noise, and its season's effect."""
         new = self._units.iloc[self._wanted]
         speaks_for = {unit: self._wanted[[at]] for at, unit in enumerate(new.index)} | {
             parent: self._wanted[at[evenly(len(at), MOST_MEMBERS)]]
@@ -92,8 +127,8 @@ class Newcomers:
         local = local.sort_values(["year", "unit"]).tail(MOST_LOCAL_YIELDS)
         members = [speaks_for[unit] for unit in local["unit"]]
         season = local["year"].to_numpy(int) - self._ground.years[0]
-        effects = [self._effects[units, at].mean() for units, at in zip(members, season, strict=True)]
+        effects = np.array([self._effects[units, at].mean() for units, at in zip(members, season, strict=True)])
         parent = pd.factorize(self._units["parent"].iloc[[units[0] for units in members]])[0]
         together = (season[:, None] == season) & (parent[:, None] == parent)
         noise = self._noise * (SHARED_NOISE * together + (1 - SHARED_NOISE) * np.eye(len(local)))
-        return members, local["yield_kg_ha"].to_numpy(float) - effects + self._gain[season], noise
+        return members, local["yield_kg_ha"].to_numpy(float) - effects + self._gain[season], noise, effects
