@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from tests.models.panels import YEAR, simulated, with_yields
+from yieldops.models.backtest import backtest
 from yieldops.models.comparison import Trial, feature_sets, only, side_by_side
 from yieldops.models.learners import learner_named
 from yieldops.models.tuning import RANDOM_TRIALS, Objective, search
@@ -53,3 +56,16 @@ def test_the_search_closes_in_and_resumes_where_its_time_ran_out():
     assert len(set(whole[:RANDOM_TRIALS])) == RANDOM_TRIALS
     assert min(rmse for _, rmse in whole[RANDOM_TRIALS:]) < 101
     assert list(search(objective, "ridge", whole[:-2], trials, 0)) == [whole[-2]]
+
+
+def test_trees_do_not_count_a_seasons_weather_twice_under_a_random_split():
+    panel = simulated(24, 6)
+    wet = pd.Series([3, -3, 2, -2, 3, -3, 0], range(YEAR - 6, YEAR + 1))
+    rain = panel.features["rain"] + 80 * wet.reindex(panel.features.index, level="year")
+    panel = with_yields(
+        replace(panel, features=rain.to_frame("rain")),
+        panel.yields["yield_kg_ha"] + 700 * panel.yields["year"].map(wet),
+    )
+    rows = backtest(panel, range(YEAR - 6, YEAR), "random", "xgboost").predictions
+    overshoot = (rows["forecast_kg_ha"] - rows["observed_kg_ha"]) * np.sign(rows["year"].map(wet))
+    assert abs(overshoot.mean()) < 200

@@ -37,14 +37,17 @@ class Fit(Stored):
     network: Network | None = None
     reduction: Reduction | None = None
 
-    def rows(self, ground: Ground, seasons: list[int]) -> list[pd.DataFrame]:
-        """What `forecast` needs of every unit, for each of some seasons of the ground."""
+    def rows(self, ground: Ground, seasons: list[int], *, hindsight: bool = False) -> list[pd.DataFrame]:
+        """What `forecast` needs of every unit, for each of some seasons of the ground.
+
+        With `hindsight`, a season's level holds its luck, so what trees alone explain is first taken out.
+        """
         ground = Ground(self.reduction.of(ground.history)) if self.reduction else ground
         tables = [ground.baselines(season) for season in seasons]
         if learner_named(self.learner).copies:
             return tables
         measured = self.scales.measure(ground) if self.scales else None
-        level = self._levels(ground, measured) * self.scale_kg_ha
+        level = self._levels(ground, measured, hindsight) * self.scale_kg_ha
         tables = [
             table.assign(level_kg_ha=level[:, season]) for table, season in zip(tables, seasons, strict=True)
         ]
@@ -57,25 +60,27 @@ class Fit(Stored):
             for table, season in zip(tables, seasons, strict=True)
         ]
 
-    def _levels(self, ground: Ground, measured: np.ndarray | None) -> np.ndarray:
+    def _levels(self, ground: Ground, measured: np.ndarray | None, hindsight: bool) -> np.ndarray:
         """What each unit's harvests, and its neighbours', leave unexplained that will last."""
         departures = ground.departures_kg_ha / self.scale_kg_ha
         explained, usual = np.zeros(len(ground.years), bool), np.zeros(len(departures))
         if self.scales and measured is not None:
             past = PastRows(self.scales.seen(measured), np.isfinite(departures))
-            explained, answers = past.explained, self._answers(self.scales, measured[past.rows])
+            explained, answers = past.explained, self._answers(self.scales, measured[past.rows], hindsight)
             usual = past.usual(answers[:, 1])
             departures[past.harvests] -= past.at_harvests(answers.sum(axis=1), usual)
         problem = Problem.without_terms(departures, ground.places.patterns, explained)
         return solve(problem, self.variances, np.empty(0), 1, learn=False).level - usual[:, None]
 
-    def _answers(self, scales: Scales, measured: np.ndarray) -> np.ndarray:
+    def _answers(self, scales: Scales, measured: np.ndarray, hindsight: bool) -> np.ndarray:
         """As `Response.parts`, with what a network answers to departures."""
         answers = np.zeros((len(measured), 2))
         for start in range(0, len(measured), _BLOCK):
             conditions, block = scales.conditions(measured[start : start + _BLOCK]), answers[start:][:_BLOCK]
             if self.response:
                 block += self.response.parts(conditions)
+            elif self.trees and hindsight:
+                block[:, 0] += self.trees.of(conditions)
             if self.network:
                 block[:, 0] += self.network.of(conditions)
         return answers

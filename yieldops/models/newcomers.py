@@ -93,7 +93,9 @@ class Newcomers:
             mix[row, np.searchsorted(seen, units)] = 1 / len(units)
         doubt[count:, count:] = noise / variance
         gaps, effects = np.r_[self._levels, values] - centre, np.r_[np.zeros(count), effects] / variance**0.5
-        level, unsure, sensitivity = self._kriging.predict(Evidence(seen, mix, gaps, doubt, effects), self._wanted)
+        level, unsure, sensitivity = self._kriging.predict(
+            Evidence(seen, mix, gaps, doubt, effects), self._wanted
+        )
         trend = (centre + level).clip(LEAST_LEVEL * centre)
         rows = self._rows.iloc[self._wanted]
         beyond_model = sensitivity * self._effects[self._wanted, -1] / variance**0.5
@@ -127,7 +129,9 @@ class Newcomers:
         local = local.sort_values(["year", "unit"]).tail(MOST_LOCAL_YIELDS)
         members = [speaks_for[unit] for unit in local["unit"]]
         season = local["year"].to_numpy(int) - self._ground.years[0]
-        effects = np.array([self._effects[units, at].mean() for units, at in zip(members, season, strict=True)])
+        effects = np.array(
+            [self._effects[units, at].mean() for units, at in zip(members, season, strict=True)]
+        )
         parent = pd.factorize(self._units["parent"].iloc[[units[0] for units in members]])[0]
         together = (season[:, None] == season) & (parent[:, None] == parent)
         noise = self._noise * (SHARED_NOISE * together + (1 - SHARED_NOISE) * np.eye(len(local)))

@@ -87,7 +87,7 @@ def _forecast_hidden(
     if not seasons:
         return None
     fitted = next(filter(None, map(Fitter(ground).fit, candidates(learner))))
-    tables = zip(seasons, fitted.rows(ground, seasons), strict=True)
+    tables = zip(seasons, fitted.rows(ground, seasons, hindsight=True), strict=True)
     return fitted, {int(ground.years[season]): rows[wanted[:, season]] for season, rows in tables}
 
 
