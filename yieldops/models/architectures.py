@@ -92,11 +92,11 @@ def best_device() -> str:
 
 @contextmanager
 def _repeatable(seed: int) -> Iterator[None]:
-    """One thread and a fixed seed give the same weights every time on one machine's CPU."""
+    """One thread and a fixed seed give the same weights every time on one machine."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with torch.random.fork_rng():
+        with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
             torch.manual_seed(seed)
             yield
     finally:
