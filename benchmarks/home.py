@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
+import psycopg
 
 from benchmarks.rows import Cost
 from db.connection import Database
@@ -35,6 +36,19 @@ class Home:
     def __call__(self, *arguments: object) -> Cost:
         """Run a `yieldops` command, start-up included."""
         return self.command(YIELDOPS, *arguments)
+
+    def rehearse(self, *arguments: object) -> None:
+        """Run a command and take back what it stored. The simulated scenes that it read stay rendered."""
+        self._as_owner("CREATE DATABASE earlier TEMPLATE postgres STRATEGY file_copy")
+        self(*arguments)
+        self._as_owner("DROP DATABASE postgres WITH (FORCE)", "ALTER DATABASE earlier RENAME TO postgres")
+
+    def _as_owner(self, *statements: str) -> None:
+        self.workspace.close()
+        address = self.workspace.database.url.set(database="template1").render_as_string(hide_password=False)
+        with psycopg.connect(address, autocommit=True) as connection:
+            for statement in statements:
+                connection.execute(statement)
 
     def command(self, *arguments: object) -> Cost:
         ended = threading.Event()

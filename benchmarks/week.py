@@ -55,6 +55,7 @@ def beside_the_usual_tools(fields: int) -> Generator[Row, None, Cost]:
 
 def checkpoint_week(home: Home, fields: int) -> Cost:
     """The run, which has to read new scenes and forecast the fields."""
+    home.rehearse("run", "--as-of", CHECKPOINT)
     cost = home("run", "--as-of", CHECKPOINT)
     with home.transaction() as connection:
         made = scalar(connection, "SELECT count(*) FROM forecast WHERE as_of = :day", day=CHECKPOINT)

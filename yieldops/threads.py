@@ -5,13 +5,21 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+import numpy as np
+
 R = TypeVar("R")
 
 MOST_THREADS = 4
 """Beyond this they mostly wait for the interpreter, and each holds its own arrays."""
+BLOCK_ROWS = 2048
 
 
 def in_threads(function: Callable[..., R], *arguments: Iterable[Any]) -> Iterator[R]:
     """As the built-in `map`."""
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
         yield from pool.map(function, *arguments)
+
+
+def in_blocks(function: Callable[[np.ndarray], R], rows: np.ndarray) -> list[R]:
+    """The results for blocks of rows, which are small enough to be worked on in the processor's cache."""
+    return list(in_threads(function, np.split(rows, range(BLOCK_ROWS, len(rows), BLOCK_ROWS))))

@@ -13,14 +13,13 @@ from yieldops.models.reduction import Reduction
 from yieldops.models.response import Response
 from yieldops.models.stored import Array, Stored
 from yieldops.models.trees import Trees
+from yieldops.threads import in_blocks
 
 LEAST_SHARE_OF_TREND = 0.05
 GROWTH = 0.3
 """A forecast far from trend is less sure: this share of the departure counts as spread."""
 LEARNING_SEASONS = 3
 """With so few seasons to learn from, a model's squared error is taken to be twice what it will become."""
-_BLOCK = 2048
-"""Rows worked on at a time, so that their terms stay in the processor's cache."""
 
 
 class Fit(Stored):
@@ -74,16 +73,17 @@ class Fit(Stored):
 
     def _answers(self, scales: Scales, measured: np.ndarray, hindsight: bool) -> np.ndarray:
         """As `Response.parts`, with what a network answers to departures."""
-        answers = np.zeros((len(measured), 2))
-        for start in range(0, len(measured), _BLOCK):
-            conditions, block = scales.conditions(measured[start : start + _BLOCK]), answers[start:][:_BLOCK]
-            if self.response:
-                block += self.response.parts(conditions)
-            elif self.trees and hindsight:
-                block[:, 0] += self.trees.of(conditions)
+
+        def answer(block: np.ndarray) -> np.ndarray:
+            conditions = scales.conditions(block)
+            answers = self.response.parts(conditions) if self.response else np.zeros((len(block), 2))
+            if self.trees and hindsight and not self.response:
+                answers[:, 0] += self.trees.of(conditions)
             if self.network:
-                block[:, 0] += self.network.of(conditions)
-        return answers
+                answers[:, 0] += self.network.of(conditions)
+            return answers
+
+        return np.vstack(in_blocks(answer, measured))
 
     def forecast(self, rows: pd.DataFrame) -> pd.Series:
         """In kg/ha."""

@@ -24,23 +24,25 @@ class Ground:
         self.years = history.years[-seasons:]
         self.trend, self.spread = trend.line[:, -seasons:], trend.spread
         self.departures_kg_ha = history.yields[:, -seasons:] - self.trend
-        recent = history.features[:, -seasons:]
-        self.features = np.pad(
-            recent, [(0, 0), (seasons - recent.shape[1], 0), (0, 0)], constant_values=np.nan
-        )
+        self.features = history.features[:, -seasons:]
+        if missing := seasons - self.features.shape[1]:
+            self.features = np.pad(self.features, [(0, 0), (missing, 0), (0, 0)], constant_values=np.nan)
 
     @cached_property
     def normals(self) -> np.ndarray:
         """Units by features: the mean of the seasons before the last."""
         past = self.features[:, :-1]
-        count = np.isfinite(past).sum(axis=1)
-        return np.nansum(past, axis=1, dtype=float) / np.where(count > 0, count, np.nan)
+        known = np.isfinite(past)
+        count = known.sum(axis=1)
+        return past.sum(axis=1, dtype=float, where=known) / np.where(count > 0, count, np.nan)
 
     def columns(self, values: np.ndarray, names: list[str]) -> np.ndarray:
         """The named features of a units by features array; one that this history lacks is NaN."""
         place = {name: at for at, name in enumerate(self.history.names)}
-        padded = np.column_stack([values, np.full(len(values), np.nan)])
-        return padded[:, [place.get(name, -1) for name in names]]
+        present = [name in place for name in names]
+        chosen = np.full((len(values), len(names)), np.nan)
+        chosen[:, present] = values[:, [place[name] for name in names if name in place]]
+        return chosen
 
     def baselines(self, season: int) -> pd.DataFrame:
         """One season's trend, with the mean of the five harvests before it and the last of them."""

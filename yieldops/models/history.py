@@ -9,7 +9,6 @@ import pandas as pd
 from yieldops.models.outliers import flag_outliers
 from yieldops.models.places import clusters
 from yieldops.names import among
-from yieldops.season.inputs import latest_known
 from yieldops.season.panel import Panel
 
 MEMORY_YEARS = 30
@@ -23,9 +22,10 @@ def known_yields(panel: Panel, year: int) -> pd.DataFrame:
 
 
 def _numbered_yields(panel: Panel, year: int) -> pd.DataFrame:
-    yields = panel.numbered_yields
-    earlier = yields[yields["year"].between(year - MEMORY_YEARS, year - 1)]
-    return latest_known(earlier, ["unit", "year"], panel.cutoff(year)).dropna(subset="yield_kg_ha")
+    yields, cutoff = panel.numbered_yields, pd.Timestamp(panel.cutoff(year))
+    standing = (yields["known_on"] <= cutoff) & ~(yields["revised_on"] <= cutoff)
+    earlier = yields["year"].between(year - MEMORY_YEARS, year - 1)
+    return yields.loc[standing & earlier & yields["yield_kg_ha"].notna(), ["unit", "year", "yield_kg_ha"]]
 
 
 @dataclass(frozen=True)
@@ -77,12 +77,12 @@ def _feature_cube(panel: Panel, units: np.ndarray, years: np.ndarray) -> tuple[l
     place[units] = np.arange(len(units))
     unit, year = place[panel.feature_units], panel.features.index.get_level_values("year").to_numpy(int)
     wanted = (unit >= 0) & (year >= years[0]) & (year <= years[-1])
-    values = panel.features[wanted].to_numpy(np.float32)
-    known = np.isfinite(values)
-    columns = [column for column in np.argsort(panel.features.columns) if known[:, column].any()]
-    rows = known.any(axis=1)
+    values = panel.feature_values[wanted]
+    known = ~np.isnan(values)
+    rows, names = known.any(axis=1), panel.features.columns
+    columns = [column for column in np.argsort(names) if known[:, column].any()]
     unit, year = unit[wanted][rows], year[wanted][rows]
     first = year.min(initial=years[-1])
     cube = np.full((len(units), years[-1] - first + 1, len(columns)), np.nan, np.float32)
-    cube[unit, year - first] = np.where(known, values, np.nan)[rows][:, columns]
-    return list(panel.features.columns[columns]), cube
+    cube[unit, year - first] = values[rows].take(columns, axis=1)
+    return list(names[columns]), cube

@@ -9,6 +9,8 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from yieldops.threads import in_blocks
+
 NEIGHBOURS = 16
 CLUSTER = 40
 PATTERNS = 20
@@ -43,15 +45,21 @@ class Places:
     def _patterns(self) -> np.ndarray:
         count = len(self._parent)
         marks = evenly(count, LANDMARKS)
-        alike = SAME_PARENT * (self._parent[:, None] == self._parent[marks])
-        if self._position is not None:
-            distance = cdist(self._position, self._position[marks])
-            alike += np.exp(-distance / (REACH * np.median(distance[marks]) + 1e-9))
-        alike -= alike.mean(axis=0)
-        alike -= alike.mean(axis=1, keepdims=True)
-        strength, shapes = np.linalg.eigh(alike[marks] - alike[marks].mean(axis=0))
+        reach = 0.0 if self._position is None else REACH * np.median(cdist(*[self._position[marks]] * 2))
+
+        def alike(units: np.ndarray) -> np.ndarray:
+            same = SAME_PARENT * (self._parent[units, None] == self._parent[marks])
+            if self._position is None:
+                return same
+            return same + np.exp(-cdist(self._position[units], self._position[marks]) / (reach + 1e-9))
+
+        among_marks = alike(marks)
+        among_marks -= among_marks.mean(axis=0)
+        strength, shapes = np.linalg.eigh(among_marks - among_marks.mean(axis=1, keepdims=True))
         kept = np.flatnonzero(strength > 1e-6)[::-1][: min(PATTERNS, count // 3)]
-        return np.column_stack([np.ones(count), alike @ (shapes[:, kept] / np.sqrt(strength[kept]))])
+        shapes = shapes[:, kept] / np.sqrt(strength[kept])
+        patterns = np.vstack(in_blocks(lambda units: alike(units) @ shapes, np.arange(count)))
+        return np.column_stack([np.ones(count), patterns - patterns.mean(axis=0)])
 
 
 def _fingerprint(units: pd.DataFrame, *rest: int) -> tuple[object, ...]:
@@ -100,7 +108,7 @@ def _positions(units: pd.DataFrame, parent: np.ndarray) -> np.ndarray | None:
 
 def _nearest(position: np.ndarray) -> sparse.csr_array:
     count, nearest = len(position), min(NEIGHBOURS, len(position))
-    columns = KDTree(position).query(position, nearest)[1].ravel()
+    columns = KDTree(position).query(position, nearest, workers=-1)[1].ravel()
     weights = np.full(len(columns), 1 / nearest)
     return sparse.csr_array((weights, columns, np.arange(count + 1) * nearest), shape=(count, count))
 

@@ -43,16 +43,16 @@ def build_panel(inputs: Inputs, as_of: date) -> Panel:
     seasons = inputs.seasons[inputs.seasons["year"] <= year_now]
     seasons = seasons.assign(at=positions(seasons["unit"], inputs.units.index)).query("at >= 0")
     builder = _Builder(inputs)
-    tables = []
+    built = {}
     for year in range(builder.first_year(seasons, year_now), year_now + 1):
         grown = seasons[seasons["year"] == year].sort_values("at")
         span = Span.of(calendar, year, calendar.same_day(as_of, year))
         daily, by_cell = builder.weather(span)
         if len(grown) or year == year_now:
-            table, status = builder.season(grown, span, daily, by_cell)
-            tables.append(table.assign(**{".unit": grown["at"].to_numpy(), ".year": year}))
+            columns, status = builder.season(grown, span, daily, by_cell)
+            built[year] = grown["at"].to_numpy(), columns
     yields = inputs.yields[inputs.yields["known_on"] <= pd.Timestamp(as_of)]
-    return Panel(calendar, as_of, inputs.units, yields, _stack(tables, inputs.units.index), status)
+    return Panel(calendar, as_of, inputs.units, yields, _stack(built, inputs.units.index), status)
 
 
 class _Normals:
@@ -108,7 +108,7 @@ class _Builder:
 
     def season(
         self, grown: pd.DataFrame, span: Span, daily: DailyWeather, by_cell: Columns
-    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    ) -> tuple[Columns, pd.DataFrame]:
         """The features and the status of the units in `grown`, in its order."""
         crop, at = self._inputs.crop, grown["at"].to_numpy()
         cell = self._weather.cell_of_unit[at]
@@ -130,7 +130,7 @@ class _Builder:
             "pixels": seen["pixels"],
             "newest_input_on": as_dates(newest),
         }
-        return pd.DataFrame(columns | imported), pd.DataFrame(status, index=self._inputs.units.index[at])
+        return columns | imported, pd.DataFrame(status, index=self._inputs.units.index[at])
 
     def _canopy(self, at: np.ndarray, span: Span) -> tuple[Columns, Columns]:
         """Features of every observed series for the units `at`, and when they were seen."""
@@ -206,9 +206,16 @@ def _imported_features(table: pd.DataFrame, grown: pd.DataFrame, span: Span) -> 
     return columns, day_numbers(latest["known_on"])
 
 
-def _stack(tables: list[pd.DataFrame], units: pd.Index) -> pd.DataFrame:
-    """All seasons in one table, without the columns that nothing is known of."""
-    table = pd.concat(tables, ignore_index=True).sort_values([".unit", ".year"])
-    year, years = pd.factorize(table.pop(".year"), sort=True)
-    table.index = pd.MultiIndex([units, years], [table.pop(".unit"), year], names=["unit", "year"])
-    return table.dropna(axis="columns", how="all").sort_index(axis="columns")
+def _stack(built: dict[int, tuple[np.ndarray, Columns]], units: pd.Index) -> pd.DataFrame:
+    """Each year's units and columns in one table, without the columns that nothing is known of."""
+    places, seasons = zip(*built.values(), strict=True)
+    known = {name for season in seasons for name, values in season.items() if not np.isnan(values).all()}
+    names, unit = sorted(known), np.concatenate(places)
+    season = np.repeat(np.arange(len(built)), list(map(len, places)))
+    order = np.argsort(unit, kind="stable")
+    table = np.empty((len(names), len(unit)))
+    for column, name in zip(table, names, strict=True):
+        parts = [columns.get(name, np.full(len(at), np.nan)) for at, columns in built.values()]
+        column[:] = np.concatenate(parts)[order]
+    index = pd.MultiIndex([units, list(built)], [unit[order], season[order]], names=["unit", "year"])
+    return pd.DataFrame(table.T, index, pd.Index(names, dtype="str"), copy=False)

@@ -36,10 +36,15 @@ class Panel:
 
     @cached_property
     def numbered_yields(self) -> pd.DataFrame:
-        """`yields` by row number, with each unit as its place in `units`. Any others are numbered after."""
+        """`yields` by row number, in the order they became known, each with the day it was `revised_on`.
+
+        A unit is its place in `units`. Any others are numbered after those.
+        """
         names = self.yields["unit"]
         everyone = self.units.index.append(pd.Index(names.unique())).unique()
-        return self.yields.assign(unit=positions(names, everyone)).reset_index(drop=True)
+        yields = self.yields.assign(unit=positions(names, everyone)).reset_index(drop=True)
+        yields = yields.sort_values("known_on", kind="stable")
+        return yields.assign(revised_on=yields.groupby(["unit", "year"])["known_on"].shift(-1))
 
     @cached_property
     def feature_units(self) -> np.ndarray:
@@ -47,6 +52,13 @@ class Panel:
         index = self.features.index
         assert isinstance(index, pd.MultiIndex)
         return positions(index.levels[0], self.units.index)[index.codes[0]]
+
+    @cached_property
+    def feature_values(self) -> np.ndarray:
+        """`features` row by row, in single precision. What is not finite is NaN."""
+        values = np.array(self.features, np.float32, order="C")
+        values[np.isinf(values)] = np.nan
+        return values
 
     def cutoff(self, year: int) -> date:
         """The day on which season `year` stood where this one stands now."""
