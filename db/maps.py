@@ -162,16 +162,22 @@ def harvested_crops(connection: Connection, day: date) -> set[str]:
     return {row.crop for row in rows(connection, query, day=day)}
 
 
-def newly_alerted_fields(connection: Connection, day: date, most: int) -> pd.DataFrame:
-    """The seasons of the fields whose alerts opened or worsened on a day, the greatest loss first."""
+def alerted_fields(connection: Connection, day: date, most: int) -> pd.DataFrame:
+    """The seasons to map, the greatest loss first: those whose alerts opened or worsened on a day, then
+    those whose alerts still stand and whose maps are two weeks old."""
     return read_frame(
         connection,
         """
-        SELECT unit, crop, year, season FROM alert_history
-        WHERE state = 'open' AND kind = 'field'
-          AND alert_id IN (SELECT alert_id FROM alert_event WHERE as_of = :day)
-        GROUP BY unit, crop, year, season
-        ORDER BY max(percent_below * area_ha) DESC NULLS LAST, unit LIMIT :most
+        SELECT unit, crop, year, season FROM (
+            SELECT unit, crop, year, season, max(percent_below * area_ha) AS loss,
+                   bool_or(alert_id IN (SELECT alert_id FROM alert_event WHERE as_of = :day)) AS is_news
+            FROM alert_history WHERE state = 'open' AND kind = 'field' GROUP BY unit, crop, year, season
+            ORDER BY is_news DESC, loss DESC NULLS LAST, unit LIMIT :most
+        ) AS worst
+        WHERE is_news OR CAST(:day AS date) - 14 >= (
+            SELECT max(as_of) FROM field_map JOIN unit ON unit.id = unit_id
+            WHERE key = worst.unit AND year = worst.year)
+        ORDER BY is_news DESC, loss DESC NULLS LAST, unit
         """,
         day=day,
         most=most,

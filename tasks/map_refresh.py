@@ -1,4 +1,4 @@
-"""The flow's map step: checkpoint maps where there is a model, and a map behind each new field alert."""
+"""The flow's map step: checkpoint maps where there is a model, and a map behind each field alert."""
 
 from datetime import date
 from itertools import islice
@@ -21,7 +21,7 @@ MOST_ALERT_MAPS = 50
 def refresh_maps(run: Run) -> None:
     with run.transaction() as connection:
         crops = store.harvested_crops(connection, run.as_of)
-        alerted = store.newly_alerted_fields(connection, run.as_of, MOST_ALERT_MAPS)
+        alerted = store.alerted_fields(connection, run.as_of, MOST_ALERT_MAPS)
     due: dict[date, list[str]] = {}
     for calendar in run.config.all_calendars:
         year = calendar.year_of(run.as_of)

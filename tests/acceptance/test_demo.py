@@ -109,11 +109,13 @@ def test_it_writes_an_outlook_and_says_how_to_open_the_map(demo):
     assert re.search(rf"YIELDOPS_HOME={re.escape(str(demo.folder))} \S+ web$", demo.output, re.M)
 
 
-def test_the_failing_fields_are_alerted(demo):
+def test_the_failing_fields_are_alerted_with_their_weak_zones(demo):
     failures = DEMO_WORLD.failures.query("year == 2024")
     with closing(Database(EmbeddedServer(demo.folder).start())) as database, database.transaction() as link:
         alerted = read_frame(link, "SELECT unit FROM open_alerts WHERE rule = 'canopy'")
+        zones = read_frame(link, "SELECT unit FROM weak_zones WHERE as_of = '2024-08-25'")
     assert failures["unit"].isin(alerted["unit"]).sum() == 3
+    assert failures.set_index("unit")["loss"].idxmax() in set(zones["unit"]) <= set(failures["unit"])
 
 
 def test_a_folder_that_is_not_the_demos_is_refused(home):

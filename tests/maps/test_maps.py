@@ -227,3 +227,7 @@ def test_a_new_alert_gets_a_map_and_names_its_weak_part(home):
     with home.database.transaction() as connection:
         [alert] = alerts_for(connection, "farmer", None).itertuples()
     assert (alert.unit, alert.zone_kind, alert.zone_part) == ("Dell", "yield", "north-east")
+    for day in (19, 26):
+        refresh_maps.fn(Run(home.workspace, 0, date(2023, 9, day), live=False, send=False))
+    tuesdays = home.sql("SELECT as_of FROM field_map WHERE extract(dow FROM as_of) = 2 ORDER BY as_of")
+    assert tuesdays["as_of"].dt.day.tolist() == [12, 26]

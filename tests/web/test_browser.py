@@ -3,18 +3,25 @@
 import io
 import shutil
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image, ImageColor
 from playwright.sync_api import expect, sync_playwright
 
+from tasks.workspace import Workspace
+from tests.sources.loopback import on_loopback
+from tests.web.conftest import serving
 from tests.web.names import HOSTILE_ID, HOSTILE_NAME, MAPPED
+from yieldops.config import CONFIG_NAME
 from yieldops.web.report import outlook
 from yieldops.web.shades import SHADES
 
 DESKTOP, PHONE = {"width": 1100, "height": 700}, {"width": 360, "height": 740}
 PATIENCE_MS = 60_000
+GREEN = (40, 120, 60)
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +100,35 @@ def test_the_keyboard_steps_through_weeks_and_handles_an_alert(browser, site, fa
         page.get_by_role("button", name="Unmute").press("Enter")
         expect(page.get_by_role("button", name="Mute for the season")).to_be_visible()
         assert farm.sql(alerts, unit=unit)["muted_until"].isna().all()
+
+
+class GreenTiles(BaseHTTPRequestHandler):
+    """Has no tiles under /gone."""
+
+    def do_GET(self):
+        self.send_response(500 if self.path.startswith("/gone") else 200)
+        self.send_header("Access-Control-Allow-Origin", "*")
+        self.end_headers()
+        Image.new("RGB", (256, 256), GREEN).save(self.wfile, "png")
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.mark.parametrize("folder", ["tiles", "gone"])
+def test_units_are_drawn_over_a_base_map_whether_or_not_it_answers(browser, farm, tmp_path, folder):
+    with on_loopback(GreenTiles) as tiles:
+        (tmp_path / CONFIG_NAME).write_text(
+            f'[web]\nbasemap = "{tiles}/{folder}/{{z}}/{{x}}/{{y}}.png"\nbasemap_credit = "© <b>Us</b>"'
+        )
+        home = SimpleNamespace(workspace=Workspace(tmp_path, farm.database))
+        with serving(home) as site, browser.new_page(viewport=DESKTOP) as page:
+            page.set_default_timeout(PATIENCE_MS)
+            page.goto(str(site.base_url))
+            red, green, blue = drawn(page).astype(int).T
+            expect(page.locator(".credit")).to_have_text("© <b>Us</b>")
+    assert (((red == GREEN[0]) & (green == GREEN[1])).mean() > 0.3) == (folder == "tiles")
+    assert (red > blue + 60).mean() > 0.01
 
 
 def test_no_page_is_wider_than_a_phone(browser, site, farm):

@@ -148,7 +148,7 @@ def test_a_units_curve_is_the_one_that_its_whole_group_gives(farm):
 
 def test_units_without_a_forecast_say_why(site):
     assert "No yield forecast" in words(read(site, "/unit", id=NEW_FIELD, curves=True))
-    assert "the units in it" in words(read(site, "/unit", id="Home farm"))
+    assert site.get("/unit", params={"id": "Home farm"}).headers["location"] == "/?farm=Home+farm"
     assert f"No yield number for 1 unit ({NEW_FIELD})" in words(read(site, "/status"))
 
 

@@ -38,6 +38,9 @@ class Season:
     loss: np.ndarray
     """The share of its canopy that a failing field loses in the two weeks from `onset`."""
 
+    def lost(self, day: np.ndarray | int) -> np.ndarray:
+        return self.loss * ((day - self.onset) / DAYS_TO_FAIL).clip(0, 1)
+
 
 class Growth:
     """Every field's seasons, from the first year to the last."""
@@ -72,6 +75,11 @@ class Growth:
             if season.sown.min() <= number < season.harvested.max():
                 cover += self._cover(season, number) * (season.sown <= number) * (number < season.harvested)
         return cover
+
+    def lost(self, day: date) -> np.ndarray:
+        """The share of each field's canopy that its failure has taken."""
+        number = (day - self.origin).days
+        return np.sum([season.lost(number) * (number < season.harvested) for season in self.seasons], axis=0)
 
     @cached_property
     def yields_kg_ha(self) -> list[np.ndarray]:
@@ -123,8 +131,7 @@ class Growth:
         closing = _ramp((progress - 0.28) / 0.05)
         # Drought brings ripening forward, and autumn ends a crop that is still short of its degree days.
         green = _ramp((0.93 - 0.0012 * stress - progress) / 0.05) * _ramp((season.harvested - 12 - day) / 4)
-        failure = season.loss * ((day - season.onset) / DAYS_TO_FAIL).clip(0, 1)
-        return season.vigour * closing * green * np.exp(-0.0035 * stress) * (1 - failure)
+        return season.vigour * closing * green * np.exp(-0.0035 * stress) * (1 - season.lost(day))
 
     def _harvest(self, season: Season) -> np.ndarray:
         random = stream(self._seed, "harvest", season.year, season.plantings[0].calendar.season)

@@ -134,13 +134,26 @@ class Camera:
         world, overpass = self.world, scene.overpass
         field, vigour = self._ground(scene.tile)
         grass = 0.5 if world.equatorial or 4 < overpass.day.month < 11 else 0.15
-        cover = (np.append(world.cover_seen(overpass.day), grass).astype("f4")[field] * vigour).clip(0, 1)
+        cover = np.append(world.cover_seen(overpass.day), grass).astype("f4")[field] * vigour
+        cover = self._with_failed_patches(cover, field, scene).clip(0, 1)
         brightness = np.append(world.land.brightness, 1).astype("f4")[field]
         if pixel_m == 20:
             cover, brightness = _halved(cover), _halved(brightness)
         east_m, south_m = scene.tile.centres(pixel_m)
         shade = overpass.clouds_over(east_m + SHADOW_OFFSET_M[0], south_m + SHADOW_OFFSET_M[1])
         return cover, brightness, overpass.clouds_over(east_m, south_m), shade > 0
+
+    def _with_failed_patches(self, cover: np.ndarray, field: np.ndarray, scene: Scene) -> np.ndarray:
+        """A field fails in patches. Each has its opposite across the centre, so the field's mean stays."""
+        land, lost = self.world.land, np.append(self.world.growth.lost(scene.overpass.day), 0)
+        row, column = np.nonzero((lost > 0)[field])
+        owner, (east_m, south_m) = field[row, column], scene.tile.centres(10)
+        east_m, south_m = east_m[column] - land.east_m[owner], south_m[row] - land.south_m[owner]
+        patches = Patches(stream(self.world.seed, "failure"), 200)
+        cover[row, column] *= 1 + 0.25 * lost[owner] * (
+            patches.at(east_m, south_m) - patches.at(-east_m, -south_m)
+        )
+        return cover
 
 
 @lru_cache

@@ -86,6 +86,8 @@ def unit_page(request: Request, choice: Annotated[UnitChoice, Query()]) -> Respo
     with workspace.transaction() as connection:
         unit = _find(connection, choice.id)
         story = tell_story(connection, workspace.config, unit, choice, curves=choice.curves)
+    if unit.gathers and not story.seasons:  # A farm has no season of its own, so its fields are shown.
+        return RedirectResponse(page_path("", **choice.query() | {"farm": unit.key}))
     return render(request, "unit", story=story, asked=choice)
 
 
