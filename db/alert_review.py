@@ -14,13 +14,6 @@ _BELOW = """
 """
 
 
-def units_called(connection: Connection, text: str) -> Sequence[Row[Any]]:
-    """The `id` and `key` of the unit with this id or else, in any case, of those with this id or name."""
-    exact = rows(connection, "SELECT id, key FROM unit WHERE key = :text", text=text)
-    alike = "SELECT id, key FROM unit WHERE lower(:text) IN (lower(key), lower(name)) ORDER BY key"
-    return exact or rows(connection, alike, text=text)
-
-
 def list_alerts(
     connection: Connection, units: list[int] | None, *, ended: bool, limit: int
 ) -> Sequence[Row[Any]]:

@@ -13,7 +13,18 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from db.embedded import EmbeddedServer
 from yieldops.errors import DatabaseError, InputError
 
-__all__ = ["SCHEMA", "URL_VARIABLE", "Connection", "Database", "Row", "driver", "execute", "rows", "scalar"]
+__all__ = [
+    "SCHEMA",
+    "URL_VARIABLE",
+    "Connection",
+    "Database",
+    "Row",
+    "driver",
+    "execute",
+    "first_row",
+    "rows",
+    "scalar",
+]
 
 SCHEMA = "yieldops"
 URL_VARIABLE = "YIELDOPS_DATABASE_URL"
@@ -98,6 +109,10 @@ def execute(connection: Connection, statement: str, **values: Any) -> int:
 
 def rows(connection: Connection, query: str, **values: Any) -> Sequence[Any]:
     return connection.execute(text(query), values).all()
+
+
+def first_row(connection: Connection, query: str, **values: Any) -> Row[Any] | None:
+    return connection.execute(text(query), values).first()
 
 
 def scalar(connection: Connection, query: str, **values: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from db.connection import Connection, Row, execute, rows, scalar
+from db.connection import Connection, Row, execute, first_row, rows, scalar
 from db.copy import copy_frame, ensure_partitions, read_frame
 from db.layouts import layout_id
 from db.models import Slot
@@ -30,7 +30,7 @@ def newest_issue(connection: Connection, slot: Slot) -> Row[Any] | None:
         SELECT id, stamp, digest, live FROM issue
         WHERE calendar = :calendar AND kind = :kind AND as_of = :as_of ORDER BY id DESC LIMIT 1
         """
-    return next(iter(rows(connection, query, **asdict(slot))), None)
+    return first_row(connection, query, **asdict(slot))
 
 
 def restamp(connection: Connection, issue_id: int, stamp: str) -> None:
@@ -157,4 +157,4 @@ def forecast_with_evidence(connection: Connection, forecast_id: int) -> Row[Any]
         JOIN run r ON r.id = i.run_id
         WHERE f.id = :id
         """
-    return next(iter(rows(connection, query, id=forecast_id)), None)
+    return first_row(connection, query, id=forecast_id)

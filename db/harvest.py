@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from db.connection import Connection, Row, execute, rows, scalar
+from db.connection import Connection, Row, execute, first_row, rows, scalar
 from db.copy import copy_frame, read_frame
 from yieldops.maps.cleaning import REASONS
 from yieldops.maps.harvest import RAW_COLUMNS, Harvest
@@ -37,7 +37,7 @@ def fields_near(connection: Connection, points: pd.DataFrame) -> gpd.GeoSeries:
 
 def current_harvest(connection: Connection, season: Mapping[str, Any]) -> Row[Any] | None:
     query = f"SELECT id, digest, sources FROM harvest WHERE {_THIS_SEASON} AND NOT replaced"
-    return next(iter(rows(connection, query, **season)), None)
+    return first_row(connection, query, **season)
 
 
 def raw_points(connection: Connection, harvest_id: int) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from db.connection import Connection, Row, execute, rows, scalar
+from db.connection import Connection, Row, execute, first_row, rows, scalar
 from db.copy import copy_frame, read_frame
 from yieldops.imagery.scenes import Scene
 from yieldops.maps.field_map import FieldMap
@@ -113,7 +113,7 @@ def latest_forecast(connection: Connection, season: Mapping[str, Any]) -> Row[An
         WHERE unit_id = :unit_id AND crop = :crop AND year = :year AND season = :season AND as_of <= :as_of
         ORDER BY as_of DESC, id DESC LIMIT 1
         """
-    return next(iter(rows(connection, query, **season)), None)
+    return first_row(connection, query, **season)
 
 
 def store_map(connection: Connection, field_map: FieldMap, about: Mapping[str, Any]) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from db.connection import Connection, Row, execute, rows, scalar
+from db.connection import Connection, Row, execute, first_row, rows, scalar
 
 # Models that could stand in for one another: `m` and `other`.
 _SAME_JOB = """
@@ -39,7 +39,7 @@ def find_model(connection: Connection, model_id: int) -> Row[Any] | None:
     query = (
         "SELECT id, calendar, kind, as_of, extract(week FROM as_of)::int AS week FROM model WHERE id = :id"
     )
-    return next(iter(rows(connection, query, id=model_id)), None)
+    return first_row(connection, query, id=model_id)
 
 
 def predecessor(connection: Connection, model_id: int) -> int | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from db.connection import Connection, Row, rows, scalar
+from db.connection import Connection, Row, first_row, rows, scalar
 from yieldops.models.validation import Trained, Validation
 
 _IN_SLOT = "calendar = :calendar AND kind = :kind AND as_of = :as_of"
@@ -98,12 +98,12 @@ def current_model(connection: Connection, slot: Slot, role: str) -> Row[Any] | N
         SELECT id, artifact, validation_run_id, provisional FROM model
         WHERE {_IN_SLOT} AND role = :role AND promoted ORDER BY id DESC LIMIT 1
         """
-    return next(iter(rows(connection, query, **asdict(slot), role=role)), None)
+    return first_row(connection, query, **asdict(slot), role=role)
 
 
 def pinned_model(connection: Connection, slot: Slot, role: str) -> Row[Any] | None:
     query = f"SELECT id, artifact {_PINNED_FOR_SLOT} AND role = :role"
-    return next(iter(rows(connection, query, **asdict(slot), role=role)), None)
+    return first_row(connection, query, **asdict(slot), role=role)
 
 
 def pinned_ids(connection: Connection, slot: Slot) -> list[int]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from db.connection import Connection, Row, rows
+from db.connection import Connection, Row, first_row, rows
 
 Rows = Sequence[Row[Any]]
 
@@ -19,9 +19,7 @@ class Overview(NamedTuple):
 def overview(connection: Connection) -> Overview:
     return Overview(
         rows(connection, "SELECT kind, count(*) AS units FROM unit GROUP BY kind ORDER BY kind"),
-        next(
-            iter(rows(connection, "SELECT * FROM run WHERE flow = 'weekly' ORDER BY id DESC LIMIT 1")), None
-        ),
+        first_row(connection, "SELECT * FROM run WHERE flow = 'weekly' ORDER BY id DESC LIMIT 1"),
         rows(
             connection,
             """
@@ -77,19 +75,6 @@ def canopy_counts(connection: Connection) -> Rows:
 def alert_counts(connection: Connection) -> Rows:
     query = "SELECT rule, count(*) AS alerts FROM alert WHERE state = 'open' GROUP BY rule ORDER BY rule"
     return rows(connection, query)
-
-
-def find_units(connection: Connection, text: str) -> Rows:
-    """The unit with this id or, failing that, those with this id or name in any letter case."""
-    query = """
-        SELECT u.id, u.key, u.name, u.kind, parent.key AS parent, b.area_ha
-        FROM unit u
-        LEFT JOIN unit parent ON parent.id = u.parent_id
-        LEFT JOIN boundary b ON b.id = u.boundary_id
-        """
-    return rows(connection, f"{query} WHERE u.key = :text", text=text) or rows(
-        connection, f"{query} WHERE lower(:text) IN (lower(u.key), lower(u.name)) ORDER BY u.key", text=text
-    )
 
 
 def unit_standing(connection: Connection, unit_id: int) -> Rows:

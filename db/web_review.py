@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from db.connection import Connection, Row, rows
+from db.connection import Connection, Row, first_row, rows
 
 Rows = Sequence[Row[Any]]
 
@@ -28,7 +28,7 @@ def scorecards(connection: Connection) -> Rows:
 
 def scorecard(connection: Connection, validation_id: int) -> Row[Any] | None:
     query = "SELECT * FROM model_skill WHERE validation_run_id = :id"
-    return next(iter(rows(connection, query, id=validation_id)), None)
+    return first_row(connection, query, id=validation_id)
 
 
 def scorecards_behind(connection: Connection, unit_ids: list[int], year: int, days: list[date]) -> Rows:

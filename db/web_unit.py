@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from db.connection import Connection, Row, rows, scalar
+from db.connection import Connection, Row, first_row, rows, scalar
 
 Rows = Sequence[Row[Any]]
 
@@ -26,7 +26,7 @@ def find_unit(connection: Connection, key: str) -> Row[Any] | None:
         LEFT JOIN boundary b ON b.id = u.boundary_id
         WHERE u.key = :key
         """
-    return next(iter(rows(connection, query, key=key)), None)
+    return first_row(connection, query, key=key)
 
 
 def seasons(connection: Connection, unit_id: int) -> Rows:
@@ -98,7 +98,7 @@ def newest_map(connection: Connection, unit_id: int, year: int, day: date) -> Ro
         FROM field_map m JOIN boundary b ON b.id = m.boundary_id
         WHERE m.unit_id = :id AND m.year = :year AND m.as_of <= :day ORDER BY m.as_of DESC, m.id DESC LIMIT 1
         """
-    return next(iter(rows(connection, query, id=unit_id, year=year, day=day)), None)
+    return first_row(connection, query, id=unit_id, year=year, day=day)
 
 
 def zones(connection: Connection, map_id: int) -> Rows:

@@ -10,10 +10,9 @@ from typing import Any
 import pandas as pd
 
 from db import maps as store
-from db.status import find_units
+from db.unit_lookup import unit_called
 from tasks.map_inputs import MapInputs
 from yieldops.errors import InputError
-from yieldops.files.table import listed, quoted
 from yieldops.maps.cells import cell_table, harvested, thinned
 from yieldops.maps.field_map import FieldMap, vigour_map, yield_map
 from yieldops.maps.model import FEWEST_FIELDS, TRAINING_CELLS, MapModel, fit
@@ -70,14 +69,9 @@ class Mapper:
     def map_of(self, name: str, year: int | None) -> StoredMap:
         """One field's map, for a given season or else the latest that was seen."""
         with self.inputs.workspace.transaction() as connection:
-            found = find_units(connection, name)
-        if len(found) != 1:
-            others = f"; give one of the ids {listed(row.key for row in found)}" if found else ""
-            raise InputError(
-                f"{'several units are' if found else 'no unit is'} called {quoted(name)}{others}"
-            )
-        unit = found[0].key
-        if found[0].kind != "field":
+            found = unit_called(connection, name)
+        unit = found.key
+        if found.kind != "field":
             raise InputError(f"{unit} is a region, and only fields are mapped")
         for made in self.maps(self._season_of(unit, year)):
             return made

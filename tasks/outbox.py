@@ -6,6 +6,7 @@ from db import alert_review, notices, outbox
 from db.alerts import harvest_outcomes
 from db.connection import Connection
 from db.locks import locked
+from db.unit_lookup import units_called
 from tasks.workspace import Workspace
 from yieldops.alerts.delivery import Channel, channels
 from yieldops.alerts.digest import Situation, compose
@@ -74,9 +75,7 @@ def unknown_places(connection: Connection, config: Config) -> list[Notice]:
     return [
         Notice(f"Routing of {recipient.name}", f"No farm, region or field is called {', '.join(unknown)}.")
         for recipient in config.recipients
-        if (
-            unknown := [text for text in recipient.parents if not alert_review.units_called(connection, text)]
-        )
+        if (unknown := [text for text in recipient.parents if not units_called(connection, text)])
     ]
 
 

@@ -17,6 +17,7 @@ from db.units import read_units
 from tasks.workspace import Workspace
 from yieldops.errors import InputError
 from yieldops.files.table import listed
+from yieldops.names import among
 from yieldops.progress import say, track
 from yieldops.season.crops import find_crop
 from yieldops.sources import counties
@@ -123,7 +124,7 @@ def store_official(
     """
     stored.note_feed(connection, state, crop, today)
     units = read_units(connection).query("kind == 'region'")
-    rows = as_published(yields[yields["unit"].isin(units.index)], today)
+    rows = as_published(yields[among(yields["unit"], units.index)], today)
     # USDA gives a yield of 0 where nothing was harvested.
     rows = rows[(rows["yield_kg_ha"] > 0) | (rows["harvested_ha"] > 0)]
     if rows.empty:

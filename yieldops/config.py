@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Self
 
 from platformdirs import user_data_path
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from yieldops.alerts.recipients import Recipient
+from yieldops.declarations import Declaration
 from yieldops.errors import InputError
 from yieldops.models.choices import ModelChoices
 from yieldops.quantities import UnitSystem
@@ -25,11 +26,8 @@ from yieldops.web_settings import WebSettings
 CONFIG_NAME = "yieldops.toml"
 
 
-class Config(BaseModel):
+class Config(Declaration):
     """A source that is not listed is not used."""
-
-    # A mistyped entry must not echo its password in the validation error.
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     units: UnitSystem = "metric"
     simulated: bool = False
@@ -45,7 +43,7 @@ class Config(BaseModel):
     models: ModelChoices = ModelChoices()
     web: WebSettings = WebSettings()
     recipients: tuple[Recipient, ...] = ()
-    crops: dict[PlainName, Crop] = {}
+    crops: dict[PlainName, Crop] = Field(default_factory=dict)
     """The built-in crops, with the user's changes and additions."""
     calendars: tuple[Calendar, ...] = ()
 

@@ -6,6 +6,7 @@ from typing import Literal
 from yieldops.season.crops import Crop
 
 HA_PER_ACRE = 0.40468564
+KG_PER_POUND = 0.45359237
 
 UnitSystem = Literal["metric", "us"]
 

@@ -5,8 +5,10 @@ from datetime import datetime, time, timedelta
 from typing import Annotated, Literal, NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, field_validator
+from pydantic import BeforeValidator, Field, SecretStr, field_validator
 from tzlocal import get_localzone_name
+
+from yieldops.declarations import Declaration, web_address
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
@@ -21,9 +23,7 @@ class Attempt(NamedTuple):
     clean: bool
 
 
-class Schedule(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
-
+class Schedule(Declaration):
     weekday: Annotated[Weekday, BeforeValidator(lambda name: str(name).strip().lower())] = "monday"
     at: time = time(5)
     timezone: ZoneInfo = Field(default_factory=lambda: ZoneInfo(get_localzone_name() or "UTC"))
@@ -42,8 +42,8 @@ class Schedule(BaseModel):
     @field_validator("heartbeat_url")
     @classmethod
     def _web_address(cls, url: SecretStr | None) -> SecretStr | None:
-        if url and not url.get_secret_value().startswith(("https://", "http://")):
-            raise ValueError("must start with https:// or http://")
+        if url:
+            web_address(url.get_secret_value())
         return url
 
     def now(self) -> datetime:

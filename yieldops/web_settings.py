@@ -4,14 +4,14 @@ import re
 from typing import Annotated
 from urllib.parse import urlencode, urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
+
+from yieldops.declarations import Declaration
 
 _SITE = r"https?://[\w.:\[\]-]+"
 
 
-class WebSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class WebSettings(Declaration):
     url: str = "http://127.0.0.1:8000"
     """Where readers of alerts reach the map. Empty, alerts have no links."""
     basemap: Annotated[str, Field(repr=False)] = ""

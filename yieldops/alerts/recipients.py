@@ -4,8 +4,9 @@ import os
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, SecretStr, StringConstraints, model_validator
+from pydantic import SecretStr, StringConstraints, model_validator
 
+from yieldops.declarations import Declaration
 from yieldops.errors import DeliveryError
 from yieldops.quantities import UnitSystem
 from yieldops.season.calendars import PlainName
@@ -16,11 +17,8 @@ SEVERITIES: tuple[Severity, ...] = ("warning", "serious", "critical")
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
-class Recipient(BaseModel):
+class Recipient(Declaration):
     """One address, and the alerts that go to it. With no routing, it gets all of them."""
-
-    # A mistyped entry must not echo its password in the validation error.
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     name: Name
     """Unique. Deliveries are tracked under it, so the address may change."""

@@ -4,7 +4,7 @@ import pandas as pd
 
 from yieldops.alerts.places import Places
 from yieldops.alerts.wording import Wording
-from yieldops.files.values import FORMULA_START
+from yieldops.files.values import without_formulas
 from yieldops.quantities import HA_PER_ACRE
 
 MOST_ROWS = 20_000
@@ -32,6 +32,5 @@ def spreadsheet(alerts: pd.DataFrame, places: Places, say: Wording) -> bytes:
         last_clear_on=alerts["last_clear_on"],
     )
     for column in ("unit", "name", "parent"):
-        text = table[column].astype("str")
-        table[column] = text.mask(text.str.match(FORMULA_START), "'" + text)
+        table[column] = without_formulas(table[column].astype("str"))
     return table.to_csv(index=False).encode("utf-8-sig")

@@ -31,7 +31,7 @@ def day(when: date) -> str:
 
 def chance(probability: float) -> str:
     """A probability that never rounds to certainty."""
-    return "over 95%" if probability > 0.95 else f"{probability:.0%}"
+    return "over 95%" if probability > 0.95 else "under 5%" if probability < 0.05 else f"{probability:.0%}"
 
 
 def departure(shortfall: float) -> str:

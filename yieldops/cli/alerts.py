@@ -8,9 +8,9 @@ import typer
 
 from yieldops.cli.output import show_table, tell, warn
 from yieldops.errors import DeliveryError, InputError
+from yieldops.plurals import count
 
 if TYPE_CHECKING:
-    from db.connection import Connection
     from yieldops.alerts.recipients import Recipient
     from yieldops.config import Config
 
@@ -28,11 +28,12 @@ def list_alerts(
 ) -> None:
     """Show open alerts, worst first by production at risk."""
     from db import alert_review
+    from db.unit_lookup import unit_called
     from tasks.workspace import Workspace
 
     workspace = Workspace()
     with workspace.transaction() as connection:
-        ids = [find_unit(connection, text).id for text in units] if units else None
+        ids = [unit_called(connection, text).id for text in units] if units else None
         alerts = alert_review.list_alerts(connection, ids, ended=ended, limit=limit)
         notices, waiting = alert_review.open_notices(connection), alert_review.waiting_messages(connection)
     if alerts:
@@ -121,15 +122,15 @@ def preview(
 def ack(units: Units) -> None:
     """Acknowledge open alerts. Digests stop listing them, unless they worsen or recover."""
     from db import alert_review
+    from db.unit_lookup import unit_called
     from tasks.workspace import Workspace
 
     with Workspace().transaction() as connection:
         counts = {
-            text: alert_review.acknowledge(connection, find_unit(connection, text).id) for text in units
+            text: alert_review.acknowledge(connection, unit_called(connection, text).id) for text in units
         }
     for text, number in counts.items():
-        plural = "" if number == 1 else "s"
-        tell(f"Acknowledged {number:,} alert{plural} for {text}." if number else f"{text} has no open alert.")
+        tell(f"Acknowledged {count(number, 'alert')} for {text}." if number else f"{text} has no open alert.")
 
 
 @app.command()
@@ -142,12 +143,13 @@ def mute(
 ) -> None:
     """Send nothing about these units. Their alerts are still recorded."""
     from db import alert_review
+    from db.unit_lookup import unit_called
     from tasks.workspace import Workspace
 
     ends: dict[str, date] = {}
     with Workspace().transaction() as connection:
         for text in units:
-            unit = find_unit(connection, text).id
+            unit = unit_called(connection, text).id
             end = until.date() if until else alert_review.season_end(connection, unit)
             if end is None:
                 raise InputError(f"{text} has no open alert, so say for how long with --until DATE")
@@ -161,10 +163,11 @@ def mute(
 def unmute(units: Units) -> None:
     """Lift a mute. The next run sends whatever is open and was not told."""
     from db import alert_review
+    from db.unit_lookup import unit_called
     from tasks.workspace import Workspace
 
     with Workspace().transaction() as connection:
-        ids = {text: find_unit(connection, text).id for text in units}
+        ids = {text: unit_called(connection, text).id for text in units}
         lifted = {text: alert_review.unmute(connection, unit) for text, unit in ids.items()}
         above = {text: alert_review.muted_above(connection, unit) for text, unit in ids.items()}
     for text in ids:
@@ -172,18 +175,6 @@ def unmute(units: Units) -> None:
             tell(f"{text} stays muted as part of {above[text]}; unmute that too.")
         else:
             tell(f"Unmuted {text}." if lifted[text] else f"{text} was not muted.")
-
-
-def find_unit(connection: "Connection", text: str) -> Any:
-    from db.alert_review import units_called
-
-    found = units_called(connection, text)
-    if not found:
-        raise InputError(f"no field, farm or region is called {text}; `yieldops alerts list` shows their ids")
-    if len(found) > 1:
-        keys = ", ".join(unit.key for unit in found[:8])
-        raise InputError(f"{len(found):,} units are called {text}; give one of their ids, such as {keys}")
-    return found[0]
 
 
 def _recipient(config: "Config", name: str) -> "Recipient":

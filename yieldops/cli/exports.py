@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from yieldops.cli.output import tell
+from yieldops.plurals import count
 
 
 class Kind(StrEnum):
@@ -27,5 +28,5 @@ def export(
     from tasks.exports import export_table
     from tasks.workspace import Workspace
 
-    count = export_table(Workspace(), what, file.expanduser())
-    tell(f"Wrote {count:,} row{'s' * (count != 1)} to {file}.")
+    rows = export_table(Workspace(), what, file.expanduser())
+    tell(f"Wrote {count(rows, 'row')} to {file}.")

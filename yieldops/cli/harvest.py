@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from yieldops.config import Config
     from yieldops.files.options import ReadOptions
 
-_KG = {"t": 1000, "kg": 1, "lb": 0.45359237}
-
 
 def import_harvest(
     workspace: "Workspace",
@@ -37,12 +35,14 @@ def import_harvest(
 
 
 def _kilograms(weighed: str) -> float:
+    from yieldops.quantities import KG_PER_POUND
+
     found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(t|kg|lb)s?", weighed.strip().lower())
     if found is None or float(found[1]) == 0:
         raise InputError(
             f"--weighed {weighed} should be a mass with its unit, such as 61.2t, 61200kg or 135000lb"
         )
-    return float(found[1]) * _KG[found[2]]
+    return float(found[1]) * {"t": 1000, "kg": 1, "lb": KG_PER_POUND}[found[2]]
 
 
 def _show(result: "HarvestImport", config: "Config") -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from yieldops.cli.backtest import parse_month_day
 from yieldops.cli.output import show_table, tell, warn
 from yieldops.errors import InputError
 
@@ -38,14 +39,10 @@ def validate(
     from yieldops.files.writers import check_destination, write_table
     from yieldops.maps.cells import SEASON
     from yieldops.maps.pictures import draw_validation
-    from yieldops.season.calendars import month_day
 
     if out:
         check_destination(out)
-    try:
-        on = month_day(on) if on else None
-    except ValueError as error:
-        raise InputError(f"--on: {error}") from None
+    on = parse_month_day(on)
     workspace = Workspace()
     crop = workspace.config.crop_called(crop) if crop else None
     inputs = MapInputs(workspace, workspace.today())

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from yieldops.cli.alerts import find_unit
 from yieldops.cli.output import tell
 from yieldops.errors import InputError
 
@@ -27,12 +26,13 @@ def report(
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: a report is an .html file; a browser prints it to PDF")
 
+    from db.unit_lookup import unit_called
     from tasks.workspace import Workspace
     from yieldops.web.report import outlook
 
     workspace = Workspace()
     with workspace.transaction() as connection:
-        key = find_unit(connection, place).key if place else None
+        key = unit_called(connection, place).key if place else None
     crop = crop and workspace.config.crop_called(crop)
     out.write_text(outlook(workspace, key, crop, as_of.date() if as_of else None), encoding="utf-8")
     tell(f"Wrote {out}")

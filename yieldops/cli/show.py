@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from yieldops.cli.output import show_table, tell
-from yieldops.errors import InputError
 
 if TYPE_CHECKING:
     from db.connection import Connection, Row
@@ -24,23 +23,19 @@ def show(
 ) -> None:
     """Show one unit's season: stage, canopy, forecasts and their reasons."""
     from db import status as queries
+    from db.unit_lookup import unit_called
     from tasks.workspace import Workspace
 
     workspace = Workspace()
     with workspace.transaction() as connection:
-        found = queries.find_units(connection, unit)
-        if len(found) != 1:
-            ids = ", ".join(row.key for row in found[:10])
-            raise InputError(
-                f"several units are named {unit}: {ids}" if found else f"there is no unit {unit}"
-            )
-        tell(_heading(found[0], workspace.config))
-        for standing in queries.unit_standing(connection, found[0].id):
+        found = unit_called(connection, unit)
+        tell(_heading(found, workspace.config))
+        for standing in queries.unit_standing(connection, found.id):
             _tell_standing(standing)
-        forecasts = queries.unit_forecasts(connection, found[0].id, year)
+        forecasts = queries.unit_forecasts(connection, found.id, year)
         for _, season in groupby(forecasts, lambda row: (row.crop, row.season)):
             _tell_forecasts(connection, list(season), workspace.config)
-        if views := queries.last_views(connection, found[0].key, VIEWS_SHOWN):
+        if views := queries.last_views(connection, found.key, VIEWS_SHOWN):
             tell()
             show_table(["Seen", "Sensor", "Clear", "Pixels", "NDVI", "Note"], map(_view, views))
 

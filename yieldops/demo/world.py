@@ -16,6 +16,7 @@ from yieldops.demo.land import Land
 from yieldops.demo.places import CORN_BELT, EQUATOR, Place
 from yieldops.demo.sky import SHADOW_OFFSET_M, SPECTRA, Overpass
 from yieldops.imagery.indices import INDICES, NEEDS
+from yieldops.names import among
 from yieldops.season.calendars import Calendar
 from yieldops.season.crops import CROPS
 from yieldops.season.inputs import WEATHER_COLUMNS, Inputs
@@ -151,10 +152,10 @@ class World:
         calendar = {(each.crop, each.season): each for each in self.calendars}[crop, season]
         grown = self.truth[(self.truth["crop"] == crop) & (self.truth["season"] == season)]
         grown = grown.sort_values(["unit", "year"], ignore_index=True)
-        units = self.land.units[self.land.units.index.isin(grown["unit"].unique())]
+        units = self.land.units[among(self.land.units.index, grown["unit"])]
         observations = self.observations
         if len(units) < self.fields:
-            observations = observations[observations["unit"].isin(units.index)].reset_index(drop=True)
+            observations = observations[among(observations["unit"], units.index)].reset_index(drop=True)
         return Inputs(
             crop=CROPS[crop],
             calendar=calendar,

@@ -70,6 +70,10 @@ def clean_text(value: object) -> str | None:
     return text or None
 
 
+def without_formulas(text: pd.Series) -> pd.Series:
+    return text.mask(text.str.match(FORMULA_START), "'" + text)
+
+
 def numbers(
     table: Table, header: str, decimal: str | None = None, cells: pd.Series | None = None
 ) -> pd.Series:

@@ -5,9 +5,8 @@ import unicodedata
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from yieldops.quantities import HA_PER_ACRE
+from yieldops.quantities import HA_PER_ACRE, KG_PER_POUND
 
-_KG_PER_POUND = 0.45359237
 _FILLERS = {"per", "deg", "degree", "degrees", "of"}
 
 
@@ -121,7 +120,7 @@ YIELD = Quantity(
         (BUSHELS, _per("bu bus bushel bushels", _ACRE) + " bpa"),
         (Measure("dt/ha", 100), _per("dt q qx qq quintals 100kg", _HECTARE)),
         (Measure("hg/ha", 0.1), _per("hg 100g", _HECTARE)),
-        (Measure("lb/ac", _KG_PER_POUND / HA_PER_ACRE), _per("lb lbs pounds", _ACRE)),
+        (Measure("lb/ac", KG_PER_POUND / HA_PER_ACRE), _per("lb lbs pounds", _ACRE)),
         (Measure("kg/ac", 1 / HA_PER_ACRE), _per("kg", _ACRE)),
         (Measure("sc/ha", 60), _per("sc sacas", _HECTARE)),
         (Measure("kg/mu", 15), "kgmu"),

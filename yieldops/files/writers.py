@@ -13,7 +13,7 @@ import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from yieldops.errors import InputError
-from yieldops.files.values import FORMULA_START, is_text
+from yieldops.files.values import is_text, without_formulas
 
 FORMATS = (".csv", ".parquet", ".gpkg", ".geojson")
 
@@ -53,7 +53,7 @@ def _write_csv(table: pd.DataFrame, path: Path) -> None:
         table.to_wkt(rounding_precision=-1) if isinstance(table, gpd.GeoDataFrame) else table
     )
     columns = [_csv_column(column) for _, column in plain.items()]
-    names = list(_escaped(pd.Series(plain.columns, dtype="str")))
+    names = list(without_formulas(pd.Series(plain.columns, dtype="str")))
     # Excel needs the byte-order mark to read other scripts; plain ASCII stays plain.
     texts = [pa.array(names), *(column for column in columns if pa.types.is_large_string(column.type))]
     plain_ascii = all(pa.compute.all(pa.compute.string_is_ascii(text), min_count=0).as_py() for text in texts)
@@ -74,15 +74,11 @@ def _csv_column(column: pd.Series) -> pa.Array:
         return pa.array(column, from_pandas=True)
     if _holds_days(column):
         return pa.array(column).cast(pa.date32())
-    return pa.array(_escaped(column if is_text(column) else column.astype("str")), pa.large_string())
+    return pa.array(without_formulas(column if is_text(column) else column.astype("str")), pa.large_string())
 
 
 def _holds_days(column: pd.Series) -> bool:
     return pd.api.types.is_datetime64_dtype(column) and column.dt.normalize().equals(column)
-
-
-def _escaped(text: pd.Series) -> pd.Series:
-    return text.mask(text.str.match(FORMULA_START), "'" + text)
 
 
 def _write_layer(table: pd.DataFrame, path: Path, name: str) -> None:

@@ -9,7 +9,7 @@ from geopandas import GeoSeries
 
 from yieldops.imagery.cropland import CropMask
 from yieldops.imagery.footprints import POINT_SIDE_M, Fit, Outlines, resolutions_m
-from yieldops.imagery.indices import series_from
+from yieldops.imagery.indices import looks_like_snow, series_from
 from yieldops.imagery.readers import SceneReader
 from yieldops.imagery.scenes import Scene
 from yieldops.imagery.statistics import Totals
@@ -53,7 +53,7 @@ def _read(scenes: Sequence[Scene], survey: Survey, resolution_m: float) -> Total
 
 def _table(survey: Survey, totals: Totals, index: np.ndarray) -> pd.DataFrame:
     columns = totals.columns()
-    snow = _looks_like_snow(columns, len(index))
+    snow = looks_like_snow(columns, len(index))
     clear = np.where(snow, 0, survey.clear / np.maximum(survey.pixels, 1))
     values = np.array(list(columns.values()), np.float32).reshape(len(columns), len(index))
     values[:, clear < LEAST_CLEAR] = np.nan
@@ -82,10 +82,3 @@ def _notes(survey: Survey, snow: np.ndarray) -> np.ndarray:
         None: np.ones_like(snow),
     }
     return np.array(list(reasons), object)[np.argmax(list(reasons.values()), axis=0)]
-
-
-def _looks_like_snow(columns: dict[str, np.ndarray], count: int) -> np.ndarray:
-    """Bright in green, yet darker in the short-wave infrared: true of no crop or soil."""
-    if "green" not in columns or "swir16" not in columns:
-        return np.zeros(count, bool)
-    return (columns["green"] > 0.1) & (columns["green"] > columns["swir16"])

@@ -1,7 +1,7 @@
 """Vegetation indices. Each is one function, whose parameters name the bands it needs."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
@@ -36,3 +36,10 @@ def series_from(bands: Iterable[str]) -> list[str]:
     """The bands, then every index that they allow."""
     bands = list(bands)
     return bands + [name for name, needs in NEEDS.items() if name not in bands and set(needs) <= set(bands)]
+
+
+def looks_like_snow(bands: Mapping[str, np.ndarray], count: int) -> np.ndarray:
+    """Bright in green, yet darker in the short-wave infrared: true of no crop or soil."""
+    if "green" not in bands or "swir16" not in bands:
+        return np.zeros(count, bool)
+    return (bands["green"] > 0.1) & (bands["green"] > bands["swir16"])

@@ -7,7 +7,8 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from yieldops.imagery.sensors import Declaration, Flags
+from yieldops.declarations import Declaration
+from yieldops.imagery.sensors import Flags
 
 # A product listed later than this after its view belongs to a rebuilt archive.
 LONGEST_DELAY = timedelta(days=60)

@@ -1,12 +1,10 @@
 """The products that can be read: their bands, scaling, quality flags and usual delay."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from yieldops.declarations import Declaration
 
 REFLECTANCES = ("blue", "green", "red", "nir", "rededge", "swir16")
-
-
-class Declaration(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
 
 
 class Band(Declaration):

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from yieldops.imagery.indices import series_from
+from yieldops.imagery.indices import looks_like_snow, series_from
 from yieldops.imagery.pixels import LON_LAT, Runs, to_pixels
 from yieldops.imagery.readers import SceneReader
 from yieldops.imagery.scenes import Scene
@@ -69,11 +69,9 @@ def _pixels_under(grids: Sequence[FieldGrid], reader: SceneReader) -> Runs:
 
 def without_snow(bands: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Hide the snow and cloud that a mask missed: no crop or soil is so bright in the visible."""
-    hidden = np.isnan(bands["red"])
+    hidden = np.isnan(bands["red"]) | looks_like_snow(bands, len(bands["red"]))
     if "blue" in bands:
         hidden |= bands["blue"] > BRIGHTEST_BLUE
-    if "green" in bands and "swir16" in bands:
-        hidden |= (bands["green"] > 0.1) & (bands["green"] > bands["swir16"])
     if not len(hidden) or 1 - hidden.mean() < LEAST_CLEAR:
         return {}
     return {name: np.where(hidden, np.nan, values) for name, values in bands.items()}

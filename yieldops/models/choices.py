@@ -1,18 +1,16 @@
 """The `[models]` table of the config."""
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import field_validator
 
+from yieldops.declarations import Declaration, FullPath
 from yieldops.errors import InputError
 from yieldops.models.learners import learner_named
-from yieldops.sources.catalogues import UserFile
 
 
-class ModelChoices(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class ModelChoices(Declaration):
     challenger: str | None = None
     transfer: bool = False
-    weights: UserFile | None = None
+    weights: FullPath | None = None
     """A folder that holds encoders' weights, in place of the hub."""
 
     @field_validator("challenger")

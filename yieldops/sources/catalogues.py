@@ -2,13 +2,13 @@
 
 import re
 from datetime import date
-from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from yieldops.imagery.sensors import PRODUCTS, Band, Declaration, Product, Quality
+from yieldops.declarations import Declaration, FullPath, WebAddress
+from yieldops.imagery.sensors import PRODUCTS, Band, Product, Quality
 
 URLS = {
     "planetary-computer": "https://planetarycomputer.microsoft.com/api/stac/v1",
@@ -16,27 +16,10 @@ URLS = {
 }
 
 
-def _absolute(path: Path) -> Path:
-    # A scheduled run starts in another folder.
-    if not path.expanduser().is_absolute():
-        raise ValueError("give the file's full path")
-    return path.expanduser()
-
-
-UserFile = Annotated[Path, AfterValidator(_absolute)]
-
-
 class StacApi(Declaration):
     catalogue: Literal["planetary-computer", "earth-search"] = "planetary-computer"
-    url: str | None = Field(default=None, repr=False)
+    url: WebAddress | None = Field(default=None, repr=False)
     """Any other STAC API, whose collections are named as in `catalogue`."""
-
-    @field_validator("url")
-    @classmethod
-    def _web_address(cls, url: str | None) -> str | None:
-        if url is not None and not (urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname):
-            raise ValueError("must start with http:// or https:// and name a host")
-        return url
 
     @property
     def address(self) -> str:
@@ -140,7 +123,7 @@ class CropMap(StacApi):
 
     catalogue: Literal["planetary-computer"] = "planetary-computer"
     source: Literal["cdl", "worldcover", "files"] = "cdl"
-    files: dict[Annotated[int, Field(ge=1970, le=2200)], UserFile] = Field(default_factory=dict)
+    files: dict[Annotated[int, Field(ge=1970, le=2200)], FullPath] = Field(default_factory=dict)
     """GeoTIFFs by year, in the classes of `source`."""
     classes: tuple[int, ...] = ()
     """What counts as cropland, in place of the source's own list."""
@@ -176,7 +159,7 @@ class CropMap(StacApi):
 class Elevation(StacApi):
     """Copernicus DEM at 30 m, or the user's GeoTIFF in metres."""
 
-    file: UserFile | None = None
+    file: FullPath | None = None
 
     @property
     def key(self) -> str:

@@ -1,44 +1,30 @@
 """The `[weather]`, `[usda]` and `[fluorescence]` tables of the config."""
 
 import os
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
+
+from yieldops.declarations import Declaration, FullPath, WebAddress
 
 OPEN_METEO_KEY_VARIABLE = "OPEN_METEO_API_KEY"
 USDA_KEY_VARIABLE = "NASS_API_KEY"
 
 
 def _base_url(text: str) -> str:
-    if not text.startswith(("http://", "https://")):
-        raise ValueError("must start with https:// or http://")
     if "@" in text:
         raise ValueError("must not hold a user name or password")
     return text.rstrip("/")
 
 
-def _folder(path: Path) -> Path:
-    # Scheduled runs start in another working folder.
-    if not (path.is_absolute() or path.parts[:1] == ("~",)):
-        raise ValueError("must be a full path, such as /data/grids or ~/grids")
-    return path.expanduser()
-
-
-BaseUrl = Annotated[str, AfterValidator(_base_url)]
-Folder = Annotated[Path, AfterValidator(_folder)]
+BaseUrl = Annotated[WebAddress, AfterValidator(_base_url)]
 
 
 def _secret(value: SecretStr | None, variable: str) -> str | None:
     return (value.get_secret_value() if value else os.environ.get(variable, "")).strip() or None
 
 
-class _Table(BaseModel):
-    # A mistyped entry must not echo its key in the validation error.
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
-
-
-class WeatherSettings(_Table):
+class WeatherSettings(Declaration):
     """Where daily weather comes from."""
 
     provider: Literal["nasa-power", "open-meteo", "files"] = "nasa-power"
@@ -46,7 +32,7 @@ class WeatherSettings(_Table):
     """A server that stands in for the provider's own: scheme, host and port, without the API's path."""
     key: SecretStr | None = None
     """Open-Meteo's key for commercial use, unless it is in `OPEN_METEO_API_KEY`."""
-    folder: Folder | None = None
+    folder: FullPath | None = None
     """For `files`: the folder that holds ERA5 NetCDF and, optionally, CHIRPS grids."""
     years: int = Field(20, ge=1, le=80)
     """Past years to fetch, for normals and training."""
@@ -61,7 +47,7 @@ class WeatherSettings(_Table):
         return _secret(self.key, OPEN_METEO_KEY_VARIABLE)
 
 
-class UsdaSettings(_Table):
+class UsdaSettings(Declaration):
     """Where official US yields and county outlines come from."""
 
     key: SecretStr | None = None
@@ -75,10 +61,10 @@ class UsdaSettings(_Table):
         return _secret(self.key, USDA_KEY_VARIABLE)
 
 
-class FluorescenceSettings(_Table):
+class FluorescenceSettings(Declaration):
     """Where grids of solar-induced fluorescence lie."""
 
-    folder: Folder
+    folder: FullPath
     """Holds GOSIF GeoTIFFs or CSIF NetCDF files, under the names they are published with."""
     lag_days: int | None = Field(None, ge=0)
     """Days from a composite's end to its publication. By default, the product's usual delay."""

@@ -7,7 +7,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from yieldops.alerts.recipients import SEVERITIES
-from yieldops.alerts.wording import Wording
+from yieldops.alerts.wording import Wording, chance
 from yieldops.config import Config
 from yieldops.plurals import count
 from yieldops.season.crops import crop_label
@@ -51,7 +51,7 @@ def templates(config: Config) -> Environment:
         "moment": moment,
         "day": _day,
         "share": _share,
-        "chance": _chance,
+        "chance": chance,
         "signed_pct": _signed_pct,
         "sentence": lambda text: text[:1].upper() + text[1:],
         "thousands": "{:,}".format,
@@ -67,11 +67,6 @@ def _day(when: date | None) -> str:
 
 def _share(share: float | None) -> str:
     return MISSING if share is None else f"{share:.0%}"
-
-
-def _chance(probability: float) -> str:
-    """Never rounded to certainty."""
-    return "over 95%" if probability > 0.95 else "under 5%" if probability < 0.05 else f"{probability:.0%}"
 
 
 def _signed_pct(percent: Any) -> str:

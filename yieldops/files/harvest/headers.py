@@ -9,8 +9,8 @@ import pandas as pd
 from yieldops.files.columns import Columns
 from yieldops.files.layout import REPEATED
 from yieldops.files.vocabulary import YIELD, Measure, key
+from yieldops.quantities import KG_PER_POUND
 
-POUND_KG = 0.45359237
 METRIC_LENGTHS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 US_LENGTHS = {"ft": 0.3048, "in": 0.0254}
 SPEEDS = {"ms": 1.0, "kmh": 1 / 3.6, "mph": 0.44704}
@@ -31,7 +31,14 @@ _LENGTHS = _units(
     **{"in": "inch inches"},
 )
 _FLOWS = _units(
-    {"kgs": 1.0, "gs": 0.001, "kgh": 1 / 3600, "th": 1 / 3.6, "lbs": POUND_KG, "lbh": POUND_KG / 3600},
+    {
+        "kgs": 1.0,
+        "gs": 0.001,
+        "kgh": 1 / 3600,
+        "th": 1 / 3.6,
+        "lbs": KG_PER_POUND,
+        "lbh": KG_PER_POUND / 3600,
+    },
     kgs="kgsec",
     th="tonneh tonnesh thr tonnehr",
     lbs="lbsec lbss lbssec",

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from yieldops.errors import InputError
-from yieldops.files.harvest.headers import METRIC_LENGTHS, POUND_KG, SPEEDS, US_LENGTHS, HarvestColumns
+from yieldops.files.harvest.headers import METRIC_LENGTHS, SPEEDS, US_LENGTHS, HarvestColumns
 from yieldops.files.table import listed, quoted
 from yieldops.files.vocabulary import BUSHELS, YIELD, Measure
+from yieldops.quantities import KG_PER_POUND
 
 Basis = Literal["wet_kg_ha", "dry_kg_ha", "dry_bu_ac"]
 """Dry yields are already at the monitor's standard moisture."""
@@ -110,7 +111,7 @@ class Measures:
                 raise columns.table.error(self._unstated("swath", "m", "ft"))
             raise columns.table.error(f"yield cannot be worked out from flow without {listed(lacking)}")
         # US monitors all log pounds a second. Metric ones differ.
-        kg_s = columns.number("flow") * self._factor("flow", POUND_KG if self.is_us else np.nan)
+        kg_s = columns.number("flow") * self._factor("flow", KG_PER_POUND if self.is_us else np.nan)
         if kg_s.isna().all():
             raise columns.table.error(self._unstated("flow", "kg_s", "t_h"))
         distance = self._step_m if self.distance_m.isna().all() else self.distance_m
