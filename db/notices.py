@@ -121,7 +121,7 @@ def fetched_weather(connection: Connection, day: date) -> Row[Any]:
             SELECT date AS newest FROM weather
             WHERE cell_id = weather_cell.id AND date <= known_on AND known_on <= :day AND tmax_c IS NOT NULL
             ORDER BY date DESC LIMIT 1) AS last ON true
-        WHERE provider <> 'imported'
+        WHERE provider <> 'imported' AND id IN (SELECT cell_id FROM unit)
         """,
         day=day,
     )

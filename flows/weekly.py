@@ -11,7 +11,7 @@ from tasks.extraction import extract_scenes
 from tasks.fluorescence import read_fluorescence
 from tasks.forecasts import forecast_week
 from tasks.groups import Group, by_calendar, read_groups
-from tasks.land import read_maps
+from tasks.land import read_elevations, read_past_crops
 from tasks.map_refresh import refresh_maps
 from tasks.official_yields import refresh_regions
 from tasks.run import Run
@@ -29,10 +29,11 @@ def weekly(as_of: date | None = None, send: bool = False) -> Run:
         refresh_regions(run)
         fetch_weather(run)
         read_fluorescence(run)
-        read_maps(run)
+        read_past_crops(run)
         poll_scenes(run)
         extract_scenes(run)
         run.inputs_complete = not run.problems
+        read_elevations(run)  # Only exports use them, so a failure here leaves the inputs complete.
         groups = open_seasons(run)
         withdraw_abandoned_forecasts(run, groups)
         for kinds in by_calendar(groups):

@@ -1,7 +1,5 @@
 """Read new fluorescence grids for every unit, and all of them for new units."""
 
-from datetime import date
-
 import shapely
 
 from db import fluorescence as stored
@@ -29,7 +27,7 @@ def _read_new(run: Run, settings: FluorescenceSettings) -> None:
     places: dict[int, Places] = {}
     added = []
     for composite in track(composites, "Fluorescence", len(composites)):
-        known_on = composite.known_on(settings.lag_days, date.today())
+        known_on = composite.known_on(settings.lag_days, run.workspace.today())
         source = f"{composite.product} of {composite.first_day}, lag {settings.lag_days}"
         newest = read_through.get(source, 0)
         due = units[units["boundary_id"] > newest]

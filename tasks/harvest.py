@@ -220,8 +220,10 @@ class _Job:
         rows = rows.assign(known_on=rows[["known_on", "last_known_on"]].max(axis=1))
         store_yields(self.connection, rows, "harvest files")
         # A season row would replace any other crop that the user has given for that year.
-        others = rows.merge(self.seasons, on=["unit", "year", "season"]).query("crop_x != crop_y")
-        dated = rows[rows["harvested_on"].notna() & ~rows["unit"].isin(others["unit"])]
+        others = (
+            rows.reset_index().merge(self.seasons, on=["unit", "year", "season"]).query("crop_x != crop_y")
+        )
+        dated = rows.drop(others["index"]).dropna(subset="harvested_on")
         if len(dated):
             store_seasons(self.connection, dated.assign(sown_on=pd.NaT), "harvest files")
 

@@ -19,10 +19,14 @@ PAST_CROP_YEARS = 10
 
 
 @step
-def read_maps(run: Run) -> None:
+def read_past_crops(run: Run) -> None:
     if run.config.crop_map and run.config.crop_map.legend:
         with run.carrying_on("crop map"):
             _label_fields(run, run.config.crop_map)
+
+
+@step
+def read_elevations(run: Run) -> None:
     if run.config.elevation:
         with run.carrying_on("elevation"):
             for kind in ("field", "region"):

@@ -25,7 +25,7 @@ def refresh_regions(run: Run) -> None:
             run.done.append(f"Found the county of {count(placed, 'field')}")
         checked = stored.feeds(connection)
         crops = stored.field_crops(connection) & set(COMMODITIES) if checked else set()
-    today, settings = date.today(), run.config.usda
+    today, settings = run.workspace.today(), run.config.usda
     feeds = {*checked, *((state, crop) for state, _ in checked for crop in crops)}
     due = sorted(feed for feed in feeds if today - checked.get(feed, date.min) >= ASK_EVERY)
     if not due:

@@ -44,7 +44,7 @@ def add_regions(
     workspace: Workspace, state_names: Sequence[str], crop_names: Sequence[str], county_file: Path | None
 ) -> Added:
     """Add the counties of some states or, with none named, enough around the fields. All or nothing."""
-    config, today = workspace.config, date.today()
+    config, today = workspace.config, workspace.today()
     states = list(map(find_state, state_names))
     with workspace.transaction() as connection:
         units = read_units(connection)

@@ -77,9 +77,12 @@ def report_lost_database(cause: str) -> None:
     digest = Digest(
         "YieldOps has stopped", headline, f"{date.today()}", "critical", config.simulated, [trouble]
     )
+    mailboxes = []
     for operator in operators(config.recipients):
         with suppress(DeliveryError):
-            for channel in channels(operator):
-                channel.send(digest)
+            mailboxes += channels(operator)
+    for channel in mailboxes:
+        with suppress(DeliveryError):
+            channel.send(digest)
             # An empty file can be made even on a full disk.
             told.touch()

@@ -6,12 +6,19 @@ import pytest
 from typer.testing import CliRunner
 
 from db import outbox as stored_outbox
+from db.connection import URL_VARIABLE
+from db.weather import point_to_cells
 from tasks import outbox
-from tests.alerts.farm import Farm, sunday
+from tasks.imports import import_files
+from tests.alerts.farm import FIELDS, Farm, sunday
 from yieldops.alerts import render
 from yieldops.cli.main import app
 from yieldops.demo.mail import MailServer
 from yieldops.demo.server import serve_slack
+from yieldops.errors import DatabaseError
+from yieldops.files.options import ReadOptions
+
+EVERY_FIELD_IN_ONE_CELL = "SELECT unit_id, 'nasa-power:42,-93.5' AS key, latitude, longitude FROM boundary"
 
 
 @pytest.fixture
@@ -150,14 +157,18 @@ def test_a_failing_channel_loses_nothing_and_repeats_nothing_on_the_others(farm,
     assert "North field" in text and "Messages to office" not in text
 
 
-def test_a_refused_mailbox_repeats_nothing_to_the_other(farm, mail):
+def refuse_mail(mail, full):
     async def refuse(server, session, envelope, address, options):
         if address in full:
             return "452 Mailbox full"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
-    full, mail.handle_RCPT = {"b@x.example"}, refuse
+    mail.handle_RCPT = refuse
+
+
+def test_a_refused_mailbox_repeats_nothing_to_the_other(farm, mail):
+    refuse_mail(mail, full := {"b@x.example"})
     farm.recipients(office=mail.url_to("a@x.example,b@x.example"))
     assert "answered 452 for b@x.example" in farm.run(sunday(0), north=0.2).problems[0]
     farm.run(sunday(1), north=0.2, south=0.2)
@@ -231,6 +242,48 @@ def test_unseen_fields_a_stale_source_and_a_mistyped_farm_are_told_once(farm, ma
     assert "Unseen fields in Home farm: 2 of 2 fields" in text and "Unseen fields in Low farm: 1 of 1" in text
     assert "Imagery from sentinel-2: Nothing has arrived" in text and "landsat" not in text
     assert "No farm, region or field is called Hmoe farm" in text
+
+
+def test_weather_is_not_stale_once_no_unit_uses_what_was_fetched(farm, mail):
+    farm.recipients(office=mail.url + "\n[weather]")
+    with farm.home.database.transaction() as connection:
+        point_to_cells(connection, "nasa-power", farm.home.sql(EVERY_FIELD_IN_ONE_CELL))
+    farm.run(sunday(2))
+    assert "Weather: Nothing has arrived" in texts(mail)[0]
+
+    days = "".join(f"{field},2024-06-10,28,15,0\n" for field in FIELDS)
+    (farm.home.path / "own.csv").write_text(f"unit,date,tmax_c,tmin_c,precip_mm\n{days}")
+    import_files(farm.home.workspace, "weather", [farm.home.path / "own.csv"], ReadOptions({}, sunday(3)))
+    farm.run(sunday(3))
+    assert "1 problem over" in texts(mail)[0]
+
+
+def test_a_lost_database_is_told_directly_once_a_day_despite_a_full_mailbox(farm, mail, prefect, monkeypatch):
+    from prefect.context import root_settings_context
+
+    from flows.scheduled import health
+
+    def check():
+        with root_settings_context(), pytest.raises(DatabaseError):
+            health()
+
+    refuse_mail(mail, {"full@x.example"})
+    farm.recipients(
+        office=mail.url_to("full@x.example,boss@x.example") + "\noperator = true", scouts=mail.url
+    )
+    lost = farm.home.database.url.set(database="lost").render_as_string(hide_password=False)
+    monkeypatch.setenv("YIELDOPS_HOME", str(farm.home.path))
+    monkeypatch.setenv(URL_VARIABLE, lost)
+
+    mail.down = True
+    check()
+    mail.down = False
+    check()
+    check()
+
+    assert [email["to"] for email in mail.emails] == ["boss@x.example"]
+    (text,) = texts(mail)
+    assert 'database "lost" does not exist' in text and farm.home.database.url.password not in text
 
 
 def test_the_commands(farm, mail, tmp_path):

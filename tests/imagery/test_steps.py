@@ -11,7 +11,7 @@ from pytest import approx
 
 from tasks import extraction
 from tasks.imports import import_files
-from tasks.land import read_maps
+from tasks.land import read_elevations, read_past_crops
 from tasks.run import Run
 from tasks.scene_import import import_scenes
 from tasks.scenes import poll_scenes
@@ -19,6 +19,7 @@ from tests.imagery.made import WEST, box, outline_of, sentinel_item, served, uni
 from tests.sources.stac_stand_in import serving
 from yieldops.demo.exchange import Fault
 from yieldops.demo.server import serve_folder
+from yieldops.errors import InputError
 from yieldops.files.options import ReadOptions
 from yieldops.sources import stac
 
@@ -90,7 +91,7 @@ def farm(home, site):
 
 def run_on(home, day):
     run = Run(home.workspace, 0, date.fromisoformat(day), live=False, send=False)
-    for step in (read_maps, poll_scenes, extraction.extract_scenes):
+    for step in (read_past_crops, read_elevations, poll_scenes, extraction.extract_scenes):
         step.fn(run)
     return run
 
@@ -170,6 +171,24 @@ def test_a_scene_from_disk_and_from_a_catalogue_counts_once(farm, site):
     assert lines[1].startswith("Skipped june: it lacks the bands")
     assert "0 new" in import_scenes(farm.workspace, str(site.folder / "items.json"))[0]
     assert len(views(farm, "west")) == 1
+
+
+def test_an_import_of_scenes_with_one_bad_file_stores_none(farm, site):
+    (site.folder / "good.json").write_text(json.dumps(site.scene("june", "2021-06-01")))
+
+    with pytest.raises(InputError, match="no such file"):
+        import_scenes(farm.workspace, str(site.folder / "good.json"), str(site.folder / "absent.json"))
+
+    assert farm.sql("TABLE scene").empty
+
+
+def test_a_failing_elevation_source_leaves_the_inputs_of_forecasts_complete(farm):
+    farm.configure(f'[elevation]\nfile = "{farm.path}/absent.tif"\n')
+
+    run = farm.run("2021-06-06")
+
+    assert [problem.partition(":")[0] for problem in run.problems] == ["elevation"]
+    assert run.inputs_complete
 
 
 def test_a_failing_scene_is_left_out_set_aside_and_read_later(farm, site, files):

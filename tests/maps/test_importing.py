@@ -133,6 +133,13 @@ def test_a_corrected_crop_replaces_the_points(importer):
     assert importer.points["crop"].tolist() == ["corn"] * len(ASH)
 
 
+def test_another_crop_in_one_year_leaves_the_other_years_their_harvest_dates(importer):
+    importer.season("soybean", 2022)
+    importer(pd.concat([farm.harvest_table("Ash", 2021), ASH]), crop="corn")
+    seasons = importer.home.sql("SELECT year, crop, harvested_on::text FROM season ORDER BY year").fillna("")
+    assert seasons.to_numpy().tolist() == [[2021, "corn", "2021-10-10"], [2022, "soybean", ""]]
+
+
 def test_an_implausible_file_is_refused_whole(importer):
     with pytest.raises(InputError, match="not plausible for soybean"):
         importer(ASH.rename(columns={"Yld Mass(Wet)(kg/ha)": "Yield (t/ha)"}))

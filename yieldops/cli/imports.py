@@ -1,6 +1,5 @@
 """`yieldops import`."""
 
-from datetime import date
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -62,10 +61,10 @@ def import_(
     if what == Kind.scenes:
         from tasks.scene_import import import_scenes
 
-        return tell("\n".join(line for location in files for line in import_scenes(workspace, location)))
+        return tell("\n".join(import_scenes(workspace, *files)))
     options = ReadOptions(
         workspace.config.crops,
-        date.today(),
+        workspace.today(),
         columns,
         unit=unit,
         crop=crop,
