@@ -9,7 +9,7 @@ from db.batches import add_batch
 from db.connection import Connection, execute
 from db.copy import copy_by_date, copy_frame, read_frame, stage
 from db.layouts import layout_id, layouts, member_columns
-from yieldops.files.revisions import new_revisions, new_seasons
+from yieldops.files.revisions import new_revisions, new_seasons, replacements
 from yieldops.models.outliers import flag_outliers
 from yieldops.season.inputs import WEATHER_COLUMNS
 
@@ -142,12 +142,16 @@ def store_observations(connection: Connection, rows: pd.DataFrame, series: Seque
     return len(new)
 
 
-def store_features(connection: Connection, rows: pd.DataFrame, names: Sequence[str], source: str) -> int:
+def store_features(
+    connection: Connection, rows: pd.DataFrame, names: Sequence[str], source: str, *, replace: bool
+) -> int:
+    """With `replace`, nothing that was stored for the rows' seasons counts any longer."""
     fixed = [*SEASON_KEY, "known_on"]
     stored = with_members(
         connection, ", ".join(fixed), f"feature WHERE {_OF_UNITS}", "batch_id", ids=_ids(rows)
     )
-    new = new_revisions(rows[[*fixed, *names]], stored, fixed)
+    rows = rows[[*fixed, *names]]
+    new = replacements(rows, stored, SEASON_KEY) if replace else new_revisions(rows, stored, fixed)
     if len(new):
         _store_arrays(connection, "feature", new, fixed, source)
     return len(new)
@@ -166,7 +170,9 @@ def with_members(
 def _store_arrays(
     connection: Connection, table: str, new: pd.DataFrame, fixed: list[str], source: str
 ) -> None:
-    members = new.drop(columns=fixed, errors="ignore").dropna(axis=1, how="all")
+    members = new.drop(columns=fixed, errors="ignore")
+    if members.notna().any(axis=None):  # Rows that only erase still need a member.
+        members = members.dropna(axis=1, how="all")
     layout = layout_id(connection, members.columns)
     batch = add_batch(connection, f"{table}s", source, _earliest(new), layout_id=layout)
     plain = new[new.columns.intersection(fixed)].assign(layout_id=layout, batch_id=batch)

@@ -226,7 +226,8 @@ def _features(job: _Import) -> str:
     rows = job.rows([*_SEASON, "known_on"])
     names = [name for name in rows.columns if name not in _NOT_SERIES]
     _note_calendars(job, rows)
-    return _summary(rows, "row", store.store_features(job.connection, rows, names, job.path.name), names)
+    new = store.store_features(job.connection, rows, names, job.path.name, replace=job.options.replace)
+    return _summary(rows, "row", new, names)
 
 
 def _summary(rows: pd.DataFrame, noun: str, new: int, series: Sequence[str] = ()) -> str:

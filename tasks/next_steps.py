@@ -1,7 +1,5 @@
 """What units still lack for a yield number, and the command that supplies it."""
 
-from datetime import date
-
 import pandas as pd
 
 from db.regions import harvest_counts
@@ -28,7 +26,7 @@ _COUNTY_LACKS = (
 
 def next_steps(workspace: Workspace) -> list[str]:
     """Lines to tell the user."""
-    today = date.today()
+    today = workspace.today()
     units, seasons = read_seasons(workspace, today)
     years = {calendar.key: calendar.current_year(today) for calendar in workspace.config.all_calendars}
     current = seasons[seasons["year"] == seasons["calendar"].map(years).fillna(today.year)]

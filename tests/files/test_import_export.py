@@ -10,11 +10,13 @@ from hypothesis import strategies as st
 
 from db import unit_imports
 from tasks.exports import export_table
+from tasks.groups import load_inputs, read_groups
 from tasks.imports import import_files
 from yieldops.errors import InputError
 from yieldops.files.options import ReadOptions
 from yieldops.files.revisions import new_revisions
 from yieldops.season.crops import CROPS
+from yieldops.season.inputs import latest_known
 
 SQUARE = '"POLYGON((-93.61 42,-93.6 42,-93.6 42.01,-93.61 42.01,-93.61 42))"'
 UNITS = f"unit,name,parent,wkt\n007,North,19169,{SQUARE}\n19169,Story,IA,\n"
@@ -161,6 +163,35 @@ def test_a_second_series_joins_the_first(farm):
     assert farm.take("observations", "known_on", "sensor", "ndvi", "lai") == [
         ["2024-07-04", "imported", "0.5", "3"]
     ]
+
+
+def test_replacing_features_takes_back_a_column_and_an_early_row(farm):
+    def known(day):
+        (group,) = read_groups(farm.workspace, day)
+        rows = latest_known(load_inputs(farm.workspace, group, day).features, ["unit", "year"], day)
+        return {
+            row.pop("year"): row.dropna().to_dict()
+            for _, row in rows.drop(columns=["unit", "known_on"]).iterrows()
+        }
+
+    def bring(names, *rows, **options):
+        lines = [f"unit,crop,year,known_on,{names}", *(f"007,corn,{row}" for row in rows)]
+        return farm.bring("features", "\n".join(lines), **options)
+
+    august, december, untouched = date(2024, 8, 1), date(2024, 12, 1), {2023: {"ndvi": 0.7}}
+    bring("ndvi", "2023,2023-08-01,0.7", replace=True)
+    bring("ndvi,production", "2024,2024-08-01,0.8,900")
+    assert "nothing new" in bring("ndvi", "2024,2024-08-01,0.8")
+
+    bring("ndvi", "2024,2024-08-01,0.8", replace=True)
+    assert known(august) == untouched | {2024: {"ndvi": 0.8}}
+
+    bring("ndvi", "2024,2024-12-01,0.8")
+    bring("ndvi", "2024,2024-12-01,0.8", replace=True)
+    assert [known(day) for day in (august, december)] == [
+        untouched | {2024: row} for row in ({}, {"ndvi": 0.8})
+    ]
+    assert "nothing new" in bring("ndvi", "2024,2024-12-01,0.8", replace=True)
 
 
 def test_the_commands(home):

@@ -46,6 +46,9 @@ def import_(
     crs: Annotated[str | None, _option("The CRS, where the file has none or a wrong one.", "EPSG:N")] = None,
     merge_parts: Annotated[bool, typer.Option("--merge-parts", help="Join shapes that share an id.")] = False,
     skip_unknown: Annotated[bool, typer.Option("--skip-unknown", help="Leave out unknown units.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Features: drop what else their seasons have.")
+    ] = False,
     new_field: Annotated[str | None, _option("Harvest: make this field of points in no field.", "ID")] = None,
     weighed: Annotated[
         str | None, _option("Harvest: calibrate to this total, such as 61.2t.", "MASS")
@@ -56,6 +59,8 @@ def import_(
     from tasks.workspace import Workspace
     from yieldops.files.options import ReadOptions
 
+    if replace and (what != Kind.features or len(files) > 1):
+        raise InputError("--replace is for one file of features")
     columns = _columns(column or [])
     workspace = Workspace()
     if what == Kind.scenes:
@@ -80,6 +85,7 @@ def import_(
         crs=crs,
         merge_parts=merge_parts,
         skip_unknown=skip_unknown,
+        replace=replace,
     )
     paths = [Path(file).expanduser() for file in files]
     if what == Kind.harvest:

@@ -31,3 +31,4 @@ class ReadOptions:
     crs: str | None = None
     merge_parts: bool = False
     skip_unknown: bool = False
+    replace: bool = False

@@ -35,6 +35,16 @@ def new_revisions(rows: pd.DataFrame, stored: pd.DataFrame, keys: list[str]) -> 
     return result[_differs(wanted, before)]
 
 
+def replacements(rows: pd.DataFrame, stored: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """What must be added to `stored` so that, on any day, `rows` are all that is known of their things."""
+    moment = [*keys, "known_on"]
+    stored = stored.astype(rows.dtypes[moment]).merge(rows[keys].drop_duplicates(), on=keys)
+    days = pd.concat([rows[moment], stored[moment]]).drop_duplicates().sort_values("known_on")
+    wanted = pd.merge_asof(days, rows.sort_values("known_on"), on="known_on", by=keys)
+    before = days.merge(stored.drop_duplicates(moment, keep="last"), "left", on=moment)
+    return wanted[_differs(*wanted.align(before, axis=1))]
+
+
 def new_seasons(rows: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
     """The seasons to add. A field's crops of one season replace those before, so they go in together.
 

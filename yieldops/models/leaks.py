@@ -47,7 +47,7 @@ def refuse_leaks(panel: Panel) -> None:
             raise LeakError(
                 f"the imported feature {names[worst]!r}{how} gives away the yield it is meant to forecast "
                 f"(their changes from year to year correlate at {correlation[worst]:.3f}). Import the "
-                "features again without it, or with the day on which it really becomes known"
+                "features again with --replace, without it or with the day on which it really becomes known"
             )
 
 
