@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
+import numpy as np
 import pandas as pd
 
 from db.inputs import read_features, read_weather, read_yields
@@ -55,6 +56,13 @@ def read_seasons(workspace: Workspace, day: date) -> Seasons:
         kind=units["kind"].array.take(positions(seasons["unit"], units.index)),
         calendar=keys.take(calendar_numbers(seasons, units, calendars), allow_fill=True),
     )
+
+
+def under_way(workspace: Workspace, seasons: pd.DataFrame, day: date) -> pd.DataFrame:
+    """The seasons under way on a day or, between seasons, the next. Without a calendar, that year's."""
+    years = {calendar.key: calendar.current_year(day) for calendar in workspace.config.all_calendars}
+    year_now = np.array([*years.values(), day.year])[positions(seasons["calendar"], pd.Index(years))]
+    return seasons[seasons["year"] == year_now]
 
 
 def form_groups(workspace: Workspace, units: pd.DataFrame, seasons: pd.DataFrame, day: date) -> list[Group]:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from db.regions import harvest_counts
 from db.units import enclosing_regions
-from tasks.groups import read_seasons
+from tasks.groups import read_seasons, under_way
 from tasks.workspace import Workspace
 from yieldops.files.table import listed
 from yieldops.models.history import OWN_HARVESTS
@@ -28,8 +28,7 @@ def next_steps(workspace: Workspace) -> list[str]:
     """Lines to tell the user."""
     today = workspace.today()
     units, seasons = read_seasons(workspace, today)
-    years = {calendar.key: calendar.current_year(today) for calendar in workspace.config.all_calendars}
-    current = seasons[seasons["year"] == seasons["calendar"].map(years).fillna(today.year)]
+    current = under_way(workspace, seasons, today)
     with workspace.transaction() as connection:
         harvests = harvest_counts(connection)
         county_ids = units.loc[units["parent"].isin(STATES), "id"].tolist()

@@ -1,12 +1,11 @@
 """Open the current season for every unit."""
 
-import numpy as np
 import pandas as pd
 
 from db.standing import keep_week, replace_standing
-from tasks.groups import Group, form_groups, read_seasons
+from tasks.groups import Group, form_groups, read_seasons, under_way
 from tasks.run import Run, step
-from yieldops.names import positions
+from yieldops.names import among
 from yieldops.season.crops import crop_label
 
 UNKNOWN_CROP = "its crop is not known; give it with `yieldops import seasons FILE`"
@@ -16,11 +15,9 @@ UNKNOWN_CROP = "its crop is not known; give it with `yieldops import seasons FIL
 def open_seasons(run: Run) -> list[Group]:
     """Record what each unit grows now, and return the groups to forecast."""
     units, seasons = run.seasons = read_seasons(run.workspace, run.as_of)
-    years = {calendar.key: calendar.current_year(run.as_of) for calendar in run.config.all_calendars}
-    year_now = np.array([*years.values(), run.as_of.year])[positions(seasons["calendar"], pd.Index(years))]
-    current = seasons[seasons["year"] == year_now]
+    current = under_way(run.workspace, seasons, run.as_of)
     # A farm or state that only gathers other units has no crop to be missed.
-    gathers = units.index.isin(units["parent"].dropna().unique()) & units["kind"].eq("region")
+    gathers = among(units.index, units["parent"]) & units["kind"].eq("region")
     unknown = units.index[~gathers].difference(current["unit"].unique()).to_frame(index=False, name="unit")
     rows = pd.concat(
         [

@@ -5,10 +5,16 @@ from dataclasses import replace
 import pandas as pd
 
 from yieldops.alerts.canopy_drift import canopy_verdicts
-from yieldops.alerts.lifecycle import advance, no_alerts
+from yieldops.alerts.lifecycle import STATE_COLUMNS, advance
 
 VISIBLE_AFTER_DAYS = 4
 """A simulated failure takes two weeks. By this day it has cost about a tenth of the canopy."""
+
+
+def no_alerts():
+    """The state before a season's first check."""
+    units = pd.Index([], dtype="str", name="unit")
+    return pd.DataFrame(columns=list(STATE_COLUMNS), index=units).astype(STATE_COLUMNS)
 
 
 def replay(inputs, year, first=None, last=None):

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from yieldops.alerts.lifecycle import advance, no_alerts
+from tests.alerts.canopy_replay import no_alerts
+from yieldops.alerts.lifecycle import advance
 
 START = date(2024, 6, 2)
 

@@ -6,7 +6,7 @@ from pytest import approx
 
 from tests.shared_data import shared
 from yieldops.errors import InputError
-from yieldops.files.quickstats import quickstats_forecasts, quickstats_yields
+from yieldops.files.quickstats import quickstats_yields
 
 YIELDS = "unit,crop,year,{}\na,corn,2020,{}\n"
 
@@ -111,9 +111,7 @@ def test_quick_stats_rows_join_acres_and_keep_forecasts_apart():
     found = quickstats_yields(rows)
     assert found["unit"].tolist() == ["19001"]
     assert found.loc[0, ["yield_kg_ha", "harvested_ha"]].tolist() == approx([12_553.6, 4046.8564])
-    assert quickstats_forecasts(rows).values.tolist() == [["IA", "corn", 2020, 8, approx(6276.8)]]
     assert quickstats_yields(pd.DataFrame()).empty
-    assert quickstats_forecasts(pd.DataFrame()).empty
 
 
 def test_seasons_wide_with_other_crops_and_blanks(read):

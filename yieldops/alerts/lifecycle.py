@@ -29,13 +29,6 @@ class Step:
     """`event` (opened, worsened, recovered or closed), `severity`, `shortfall`."""
 
 
-def no_alerts() -> pd.DataFrame:
-    """The state before a season's first check."""
-    return pd.DataFrame(columns=list(STATE_COLUMNS), index=pd.Index([], dtype="str", name="unit")).astype(
-        STATE_COLUMNS
-    )
-
-
 def advance(before: pd.DataFrame, verdicts: pd.DataFrame, day: date) -> Step:
     """Apply one day's `verdict` and `shortfall` per unit. Applying them again gives no event.
 

@@ -33,7 +33,6 @@ _FIELDS = {
 _DEFAULTS = {"program": "SURVEY", "period": "YEAR", "domain": "TOTAL", "county": None, "name": None}
 _YIELD = r" - YIELD, MEASURED IN ((?:BU|LB) / ACRE)$"
 _KEYS = ["unit", "crop", "year"]
-_FORECAST_MONTHS = {"MAY": 5, "JUN": 6, "JUL": 7, "AUG": 8, "SEP": 9, "OCT": 10, "NOV": 11, "DEC": 12}
 
 
 def is_quickstats(table: Table) -> bool:
@@ -44,15 +43,6 @@ def is_quickstats(table: Table) -> bool:
 def quickstats_yields(rows: pd.DataFrame, crops: Mapping[str, Crop] = CROPS) -> pd.DataFrame:
     """The yields table of the API's rows, with harvested acres joined. It is empty if they hold no yield."""
     return _yields(_table(rows), crops)
-
-
-def quickstats_forecasts(rows: pd.DataFrame, crops: Mapping[str, Crop] = CROPS) -> pd.DataFrame:
-    """USDA's in-season forecasts: `unit`, `crop`, `year`, `month`, `forecast_kg_ha`."""
-    found = _records(_table(rows), crops)
-    month = found["period"].str.extract(r"^YEAR - (\w{3}) FORECAST$")[0].map(_FORECAST_MONTHS)
-    found = found.assign(month=month).rename(columns={"yield_kg_ha": "forecast_kg_ha"})
-    found = found[[*_KEYS, "month", "forecast_kg_ha"]].dropna().astype({"month": "int64"})
-    return found.sort_values([*_KEYS, "month"]).reset_index(drop=True)
 
 
 def read_quickstats(table: Table, crops: Mapping[str, Crop]) -> Read:
