@@ -1,15 +1,19 @@
-"""What can turn a field's composite into numbers: one declaration each."""
+"""What can turn a field's composite into numbers: one declaration each.
+
+The config is checked against these, so NumPy loads only when something is encoded.
+"""
 
 import hashlib
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from yieldops.errors import InputError, SourceError
-from yieldops.imagery.indices import INDICES
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _DEEP_EXTRA = ("torch", "safetensors", "huggingface_hub")
 
@@ -71,8 +75,12 @@ class Ready:
     def bands(self) -> tuple[str, ...]:
         return ENCODERS[self.name].bands
 
-    def __call__(self, composites: list[np.ndarray]) -> np.ndarray:
+    def __call__(self, composites: list["np.ndarray"]) -> "np.ndarray":
         """A row for each composite, which is bands by rows by columns, and NaN where it has no value."""
+        import numpy as np
+
+        from yieldops.imagery.indices import INDICES
+
         if self.weights:
             from yieldops.models.vision import encode
 
