@@ -25,20 +25,21 @@ from yieldops.progress import track
 @flow(name="yieldops-weekly", persist_result=False)
 def weekly(as_of: date | None = None, send: bool = False) -> Run:
     """Bring everything up to date as of a day, by default today."""
-    with recorded_run("weekly", as_of, send=send) as run, on_cluster(run):
-        refresh_regions(run)
-        fetch_weather(run)
-        read_fluorescence(run)
-        read_past_crops(run)
-        poll_scenes(run)
-        extract_scenes(run)
-        run.inputs_complete = not run.problems
-        read_elevations(run)  # Only exports use them, so a failure here leaves the inputs complete.
-        groups = open_seasons(run)
-        withdraw_abandoned_forecasts(run, groups)
-        for kinds in by_calendar(groups):
-            forecast_crop(run, kinds)
-            watch_crop(run, kinds)
+    with recorded_run("weekly", as_of, send=send) as run:
+        with on_cluster(run):
+            refresh_regions(run)
+            fetch_weather(run)
+            read_fluorescence(run)
+            read_past_crops(run)
+            poll_scenes(run)
+            extract_scenes(run)
+            run.inputs_complete = not run.problems
+            read_elevations(run)  # Only exports use them, so a failure leaves the inputs complete.
+            groups = open_seasons(run)
+            withdraw_abandoned_forecasts(run, groups)
+            for kinds in by_calendar(groups):
+                forecast_crop(run, kinds)
+                watch_crop(run, kinds)
         keep_standing(run)
         refresh_maps(run)
         send_alerts(run)

@@ -23,20 +23,27 @@ PATIENCE_S = 60
 
 @contextmanager
 def on_cluster(run: Run) -> Iterator[None]:
-    """Give the run its cluster for the block, if the config names one and it is fit for use."""
+    """Give the run its cluster for the block, if the config names one and it is fit for use.
+
+    A failure is told only afterwards, since the work is done all the same and no input is missing.
+    """
+    failures: list[ClusterError] = []
     with ExitStack() as stack:
         if address := run.config.dask_scheduler:
-            with run.carrying_on():
-                run.cluster = Cluster(run, stack.enter_context(_task_runner(address)))
+            try:
+                run.cluster = Cluster(stack.enter_context(_task_runner(address)), failures)
+            except ClusterError as error:
+                failures.append(error)
         yield
         run.cluster = None
+    run.problems += map(str, failures[:1])
 
 
 class Cluster:
-    """Once it has failed, the run notes the problem and does the rest of the work itself."""
+    """Once it has failed, the run does the rest of the work itself."""
 
-    def __init__(self, run: Run, runner: Any) -> None:
-        self._run, self._runner = run, runner
+    def __init__(self, runner: Any, failures: list[ClusterError]) -> None:
+        self._runner, self._failures = runner, failures
         # Prefect finds its server through the context, which a new thread does not inherit.
         self._context = copy_context()
         with _as_cluster_error():
@@ -51,7 +58,7 @@ class Cluster:
         """As the built-in `map`. The scheduler gives the jobs of a lost worker to another."""
         # Prefect would search and copy plain arguments, but does not look into a partial.
         jobs = [partial(function, *each) for each in zip(*arguments, strict=False)]
-        if self._run.cluster is self:
+        if not self._failures:
             task = _do.with_options(name=function.__name__)  # type: ignore[attr-defined]
             try:
                 with _as_cluster_error():
@@ -59,9 +66,7 @@ class Cluster:
                     futures = [context.run(self._runner.submit, task, {"job": job}) for job in jobs]
                     states = [self._wait(future) for future in futures]
             except ClusterError as error:
-                if self._run.cluster is self:
-                    self._run.cluster = None
-                    self._run.problems.append(str(error))
+                self._failures.append(error)
             else:
                 return [state.result() for state in states]
         return [job() for job in jobs]

@@ -18,6 +18,7 @@ from tasks.contest import own_model, snapshot_of
 from tasks.groups import Group, load_inputs, slot_of
 from tasks.run import Run, step
 from tasks.training import model_for
+from yieldops.models.learners import AUTO
 from yieldops.models.regional import field_basis, train_regional
 from yieldops.models.rollup import known_areas
 from yieldops.models.training import training_digest
@@ -28,7 +29,6 @@ from yieldops.season.features import build_panel
 from yieldops.season.panel import Panel
 from yieldops.season.rotation import nearest_ancestors
 
-LEARNER = "auto"
 UNITS_PER_BATCH = 2500
 
 
@@ -83,7 +83,7 @@ def _from_own_harvests(run: Run, group: Group, panel: Panel, units: pd.Index | N
     units = panel.status.index if units is None else units
     if units.empty:
         return []
-    digest = _hash(training_digest(panel, LEARNER), _method())
+    digest = _hash(training_digest(panel, AUTO), _method())
     if (stored := own_model(run, group, panel, digest)) is None:
         return []
     snapshot = snapshot_of(run, group, panel, stored[1])
@@ -125,7 +125,7 @@ def _for_fields(
     made = _from_own_harvests(run, group, fields, basis.index[basis == "own"])
     if (leaning := basis.index[basis == "regional"]).empty:
         return made
-    digest = _hash(training_digest(placed, "regional"), training_digest(regions, LEARNER), _method())
+    digest = _hash(training_digest(placed, "regional"), training_digest(regions, AUTO), _method())
     slot = slot_of(group, fields.as_of)
     if stored := model_for(run, slot, "regional", digest, partial(train_regional, placed, regions)):
         made += _predict(run, group, fields, *stored, stored[1].snapshot(placed, table), leaning)

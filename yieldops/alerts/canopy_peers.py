@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from yieldops.alerts.canopy_seasons import CanopySeason
 from yieldops.season.views import Views
+from yieldops.sphere import on_unit_sphere
 
 NEIGHBOURS, MIN_NEIGHBOURS, NEIGHBOUR_KM = 20, 4, 30.0
 STAGE_STEP = 0.02
@@ -105,9 +106,7 @@ class Neighbourhood:
         self._season = season
         self._everyone = np.arange(len(season.at))
         self._members = np.full((len(season.at), NEIGHBOURS), -1, np.int32)
-        latitude, longitude = np.radians(units[["latitude", "longitude"]].to_numpy(float)[season.at].T)
-        ring = np.cos(latitude)
-        points = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+        points = on_unit_sphere(units)[season.at]
         placed = np.flatnonzero(np.isfinite(points).all(axis=1))
         if len(placed):
             tree = KDTree(points[placed] * _EARTH_KM)

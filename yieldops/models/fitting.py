@@ -7,7 +7,7 @@ import numpy as np
 from yieldops.models.conditions import Conditions, Scales
 from yieldops.models.fit import Fit
 from yieldops.models.ground import Ground
-from yieldops.models.learners import learner_named
+from yieldops.models.learners import candidates, learner_named
 from yieldops.models.mixed import PRIOR_VARIANCES, Problem, Solution, Variances, solve
 from yieldops.models.network import Network, network_reads
 from yieldops.models.past_rows import PastRows
@@ -141,3 +141,8 @@ class Fitter:
         terms = np.concatenate(blocks, axis=-1)
         block_of_term = np.repeat(np.arange(len(blocks)), [block.shape[-1] for block in blocks])
         return Problem(self._departures, self._patterns, past.explained, past.harvests, terms, block_of_term)
+
+
+def fit_on(ground: Ground, learner: str) -> Fit:
+    """The learner, or the first baseline if it has no features to learn from."""
+    return next(filter(None, map(Fitter(ground).fit, candidates(learner))))

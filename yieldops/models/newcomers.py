@@ -8,11 +8,9 @@ import pandas as pd
 
 from yieldops.models.conditions import CAP, SITE_COLUMNS
 from yieldops.models.fit import Fit
-from yieldops.models.fitting import Fitter
 from yieldops.models.ground import Ground
 from yieldops.models.history import History
 from yieldops.models.kriging import Evidence, Kriging
-from yieldops.models.learners import candidates
 from yieldops.models.places import evenly
 from yieldops.season.panel import Panel
 
@@ -31,10 +29,6 @@ def ground_without(panel: Panel, year: int, strangers: pd.Index) -> Ground | Non
     withheld = replace(panel, yields=panel.yields[~panel.yields["unit"].isin(strangers)])
     history = History.of(withheld, year, also=strangers)
     return Ground(history) if history else None
-
-
-def fit_on(ground: Ground, learner: str) -> Fit:
-    return next(filter(None, map(Fitter(ground).fit, candidates(learner))))
 
 
 def _traits(ground: Ground) -> np.ndarray:

@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from yieldops.sphere import on_unit_sphere
 from yieldops.threads import in_blocks
 
 NEIGHBOURS = 16
@@ -96,12 +97,8 @@ def clusters(units: pd.DataFrame, most: int) -> np.ndarray:
 
 def _positions(units: pd.DataFrame, parent: np.ndarray) -> np.ndarray | None:
     """Points on the unit sphere. A unit without coordinates stands amid its siblings."""
-    latitude, longitude = np.radians(units[["latitude", "longitude"]].to_numpy(float, na_value=np.nan).T)
-    across = np.cos(latitude)
-    points = pd.DataFrame(
-        {"x": across * np.cos(longitude), "y": across * np.sin(longitude), "z": np.sin(latitude)}
-    )
-    if points["x"].isna().mean() > 0.5:
+    points = pd.DataFrame(on_unit_sphere(units))
+    if points[0].isna().mean() > 0.5:
         return None
     return points.fillna(points.groupby(parent).transform("mean")).fillna(points.mean()).to_numpy()
 

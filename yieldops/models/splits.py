@@ -11,11 +11,10 @@ import pandas as pd
 from yieldops.errors import InputError
 from yieldops.models.evidence import half_width
 from yieldops.models.fit import Fit
-from yieldops.models.fitting import Fitter
+from yieldops.models.fitting import fit_on
 from yieldops.models.forward import Issued
 from yieldops.models.ground import Ground
 from yieldops.models.history import History
-from yieldops.models.learners import candidates
 from yieldops.models.model import SeasonModel
 from yieldops.season.panel import Panel
 
@@ -86,7 +85,7 @@ def _forecast_hidden(
     seasons = np.flatnonzero(wanted.any(axis=0)).tolist()
     if not seasons:
         return None
-    fitted = next(filter(None, map(Fitter(ground).fit, candidates(learner))))
+    fitted = fit_on(ground, learner)
     tables = zip(seasons, fitted.rows(ground, seasons, hindsight=True), strict=True)
     return fitted, {int(ground.years[season]): rows[wanted[:, season]] for season, rows in tables}
 

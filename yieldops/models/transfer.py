@@ -11,12 +11,13 @@ from yieldops.models.backtest import scored
 from yieldops.models.confidence import season_state
 from yieldops.models.evidence import half_width
 from yieldops.models.fit import Fit
+from yieldops.models.fitting import fit_on
 from yieldops.models.forward import Issued
 from yieldops.models.history import OWN_HARVESTS, known_yields
 from yieldops.models.leaks import refuse_leaks
 from yieldops.models.learners import AUTO
 from yieldops.models.model import SeasonModel
-from yieldops.models.newcomers import Newcomers, fit_on, ground_without
+from yieldops.models.newcomers import Newcomers, ground_without
 from yieldops.models.validation import VALIDATED_FROM, Trained
 from yieldops.season.panel import Panel
 

@@ -18,6 +18,7 @@ from yieldops.season.crops import Crop
 from yieldops.sources.service import Service
 from yieldops.sources.settings import UsdaSettings
 from yieldops.sources.states import STATES
+from yieldops.sphere import on_unit_sphere
 
 EDGE_DEGREES = 0.02
 """Outlines are generalised, so a field by a shore or a border may lie this far outside all of them."""
@@ -67,8 +68,7 @@ def holding(counties: pd.DataFrame, fields: pd.DataFrame) -> pd.Series:
 
 def around(counties: pd.DataFrame, homes: set[str]) -> pd.DataFrame:
     """The counties named in `homes`, then the candidates for training, nearest first."""
-    north, east = np.radians(counties[["latitude", "longitude"]].to_numpy(float).T)
-    on_sphere = np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
+    on_sphere = on_unit_sphere(counties)
     distance, _ = KDTree(on_sphere[counties["unit"].isin(homes)]).query(on_sphere)
     return counties.iloc[np.argsort(distance, kind="stable")[: len(homes) + CANDIDATE_COUNTIES]]
 
