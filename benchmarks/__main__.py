@@ -15,6 +15,7 @@ NAMES = (
     "weather",
     "harvest_speed",
     "training",
+    "growth",
     "seasons",
     "web",
     "large_week",

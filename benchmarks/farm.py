@@ -46,7 +46,7 @@ def farm(world: World, seasons: int) -> Iterator[tuple[Home, Services]]:
             poll_scenes.fn(Run(home.workspace, 0, CHECKPOINT, live=False, send=False))
             with home.transaction() as connection:
                 _store_history(connection, world, seasons)
-                _render_unread(connection)
+                render_unread(connection, CHECKPOINT)
                 _forget_the_week(connection)
             with home.workspace.database.engine.connect() as connection:
                 execute(connection.execution_options(isolation_level="AUTOCOMMIT"), "VACUUM ANALYZE")
@@ -82,9 +82,10 @@ def _store_history(connection: Connection, world: World, seasons: int) -> None:
         copy_frame(connection, "observation", keys, numbers=numbers)
 
 
-def _render_unread(connection: Connection) -> None:
+def render_unread(connection: Connection, day: date) -> None:
+    """So that the server's drawing of scenes is not timed."""
     newest = newest_boundary(connection, "field")
-    for listed in extraction.passes_due(connection, "field", "", newest, CHECKPOINT):
+    for listed in extraction.passes_due(connection, "field", "", newest, day):
         for scene in (entry.scene for entry in listed):
             folder = next(iter(scene.assets.values())).href.rpartition("/")[0]
             for asset in [*BANDS, "SCL"]:
