@@ -55,8 +55,8 @@ def measure_home(home: Home) -> Iterator[Row]:
             return _p95([partial(client.get, path) for path in paths])
 
         yield at_most(f"{NAME}: tiles of zooms 6 to 15, p95 ms", p95(_tiles(places[:TILES_PER_ZOOM])), 200)
-        for part, query in {"unit pages": "", "their canopy and weather charts": "&curves=true"}.items():
-            yield at_most(f"{NAME}: {part}, p95 ms", p95(f"/unit?id={unit}{query}" for unit in units), 200)
+        for part, page in {"unit pages": "/unit", "their canopy and weather charts": "/unit/curves"}.items():
+            yield at_most(f"{NAME}: {part}, p95 ms", p95(f"{page}?id={unit}" for unit in units), 200)
         yield figure(f"{NAME}: a search, p95 ms", p95(f"/?q={unit}" for unit in units[:20]))
         yield figure(f"{NAME}: first step to an earlier week, ms", p95([f"/?week={sunday(8)}"]))
         yield figure(f"{NAME}: 1,000 forecasts as GeoJSON, ms", p95(["/api/forecasts?format=geojson"]))

@@ -46,9 +46,12 @@ def read_observations(
     """
     through = last_batch(connection, date.max) or 0
     tables = [_FIXED.empty_table()]
-    for year in sorted(map(int, seasons["year"].unique())):
-        growing = units[among(units.index, seasons.loc[seasons["year"] == year, "unit"])]
-        span = calendar.start(year), calendar.end(year)
+    years = sorted(map(int, seasons["year"].unique()))
+    # One unit's past is a few rows, which are not worth a query for each year.
+    alone = not pack_as and len(years) > 1 and seasons.loc[seasons["year"] < years[-1], "unit"].nunique() == 1
+    for first, year in [(years[0], years[-2]), (years[-1],) * 2] if alone else zip(years, years, strict=True):
+        growing = units[among(units.index, seasons.loc[seasons["year"].between(first, year), "unit"])]
+        span = calendar.start(first), calendar.end(year)
         read_after = partial(_read_rows, connection, growing["id"], span, through)
         if pack_as:
             owners = growing[["id", "boundary_id"]].to_numpy(float).tobytes()
@@ -90,7 +93,8 @@ def _read_rows(
           AND (o.boundary_id IS NULL OR o.boundary_id = u.boundary_id)
         """
     rows = read_frame(connection, query, ids=ids.tolist(), **values)
-    rows = rows.sort_values(["unit_id", "date", "batch_id"]).astype({"sensor": "category"})
+    rows["sensor"] = rows["sensor"].astype("category")
+    rows = rows.take(np.lexsort([rows[name] for name in ("batch_id", "date", "unit_id")]))
     schema = pa.schema([*_FIXED, *(pa.field(member, pa.float32()) for member in names)])
     table = pa.Table.from_pandas(rows, schema, preserve_index=False, safe=False).replace_schema_metadata()
     return table.rename_columns({member: _SERIES + name for member, name in names.items()})

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from db.connection import Connection, Row, first_row, rows, scalar
@@ -71,6 +72,25 @@ def harvests(connection: Connection, unit_id: int, crop: str, season: str, day: 
 
 def is_observed(connection: Connection, unit_id: int) -> bool:
     return bool(scalar(connection, "SELECT true FROM observation WHERE unit_id = :id LIMIT 1", id=unit_id))
+
+
+def read_heat_and_rain(connection: Connection, units: pd.DataFrame, day: date) -> pd.DataFrame:
+    """As `Inputs.weather`, with what the charts need. Each column comes whole, which is far quicker."""
+    cells = units.dropna(subset="cell_id").drop_duplicates("cell_id")
+    query = """
+        SELECT array_agg(place), array_agg(date - DATE '1970-01-01'), array_agg(known_on - DATE '1970-01-01'),
+               array_agg(tmax_c), array_agg(tmin_c), array_agg(precip_mm)
+        FROM (
+            SELECT * FROM unnest(CAST(:ids AS int[])) WITH ORDINALITY AS cell (cell_id, place)
+            JOIN weather USING (cell_id) WHERE known_on <= :day ORDER BY batch_id
+        ) AS recorded
+        """
+    found = rows(connection, query, ids=cells["cell_id"].astype(int).tolist(), day=day)[0]
+    place, dates, known = (np.array(column or [], int) for column in found[:3])
+    amounts = (np.array(column or [], np.float32) for column in found[3:])
+    days = {"date": dates.astype("M8[D]"), "known_on": known.astype("M8[D]")}
+    named = dict(zip(("tmax_c", "tmin_c", "precip_mm"), amounts, strict=True))
+    return pd.DataFrame({"cell": cells["cell"].array.take(place - 1), **days, **named})
 
 
 def nearest_growers(connection: Connection, unit: Row[Any], season: Row[Any], count: int) -> list[int]:

@@ -90,19 +90,21 @@ class CanopySeason:
 def read_seasons(inputs: Inputs, as_of: date) -> list[CanopySeason]:
     """The season under way, last, and its units' earlier ones, as known on `as_of`."""
     year_now = inputs.calendar.year_of(as_of)
-    seasons = inputs.seasons[inputs.seasons["year"].between(year_now - PAST_YEARS, year_now)]
-    seasons = seasons.assign(at=positions(seasons["unit"], inputs.units.index)).query("at >= 0")
-    seasons = seasons[seasons["at"].isin(seasons["at"][seasons["year"] == year_now])]
+    at, years = positions(inputs.seasons["unit"], inputs.units.index), inputs.seasons["year"].to_numpy()
+    wanted = (at >= 0) & (years >= year_now - PAST_YEARS) & (years <= year_now)
+    rows = np.flatnonzero(wanted & np.isin(at, at[years == year_now]))
+    rows = rows[np.argsort(at[rows])]
+    seasons = inputs.seasons[["sown_on", "harvested_on"]].assign(at=at)
     views, weather = ViewReader(inputs), WeatherReader(inputs)
     return [
         _read_season(
-            seasons[seasons["year"] == year].sort_values("at"),
+            seasons.iloc[rows[years[rows] == year]],
             Span.of(inputs.calendar, year, as_of),
             inputs.crop,
             views,
             weather,
         )
-        for year in sorted({*map(int, seasons["year"].unique()), year_now})
+        for year in sorted({*map(int, np.unique(years[rows])), year_now})
     ]
 
 

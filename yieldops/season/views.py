@@ -66,6 +66,8 @@ class SensorScale:
         at = at[
             (views.unit[at + 1] == views.unit[at]) & (views.day[at + 1] - views.day[at] <= COINCIDENT_DAYS)
         ]
+        if not len(at):
+            return
         earlier, later = sensor[at], sensor[at + 1]
         steps = pd.Series(views.value[at + 1] - views.value[at])
         for (one, other), step in steps.groupby([earlier, later]):

@@ -15,7 +15,7 @@ from yieldops.errors import InputError
 from yieldops.models.validation import VALIDATED_FROM
 from yieldops.quantities import YieldUnit
 from yieldops.web import api, charts, tiles
-from yieldops.web.story import tell_story
+from yieldops.web.story import tell_curves, tell_story
 from yieldops.web.survey import SORTS, Choice, Survey
 from yieldops.web_settings import page_path
 
@@ -89,6 +89,14 @@ def unit_page(request: Request, choice: Annotated[UnitChoice, Query()]) -> Respo
     if unit.gathers and not story.seasons:  # A farm has no season of its own, so its fields are shown.
         return RedirectResponse(page_path("", **choice.query() | {"farm": unit.key}))
     return render(request, "unit", story=story, asked=choice)
+
+
+@router.get("/unit/curves")
+def unit_curves(request: Request, choice: Annotated[UnitChoice, Query()]) -> Response:
+    workspace = _workspace(request)
+    with workspace.transaction() as connection:
+        story = tell_curves(connection, workspace.config, _find(connection, choice.id), choice)
+    return render(request, "curves", story=story)
 
 
 @router.post("/unit/{action}")

@@ -9,7 +9,6 @@ import pandas as pd
 
 from db import status, web_unit
 from db.connection import Connection
-from db.inputs import read_weather
 from db.observations import read_observations
 from db.units import read_claims, read_units
 from yieldops.alerts.canopy_drift import season_curves
@@ -48,16 +47,32 @@ class Story:
     picture: FieldPicture | None = None
 
 
+def tell_curves(connection: Connection, config: Config, unit: Any, choice: Choice) -> Story:
+    """The curves alone, for a page that has the rest."""
+    story = _opened(connection, unit, choice)
+    if story.day:
+        _add_curves(connection, config, story, story.day)
+    return story
+
+
+def _opened(connection: Connection, unit: Any, choice: Choice) -> Story:
+    """With its season and its day, if any season fits the choice."""
+    story = Story(unit, web_unit.seasons(connection, unit.id))
+    story.season = season = next((row for row in story.seasons if _is_chosen(row, choice)), None)
+    if season:
+        is_past = choice.week is not None and choice.week + REST_OF_WEEK < season.last_day
+        story.day = choice.week if is_past else season.last_day
+    return story
+
+
 def tell_story(connection: Connection, config: Config, unit: Any, choice: Choice, *, curves: bool) -> Story:
     """`curves`, of the canopy and the weather, take several times as long as the rest."""
-    story = Story(unit, web_unit.seasons(connection, unit.id))
-    standings = status.unit_standing(connection, unit.id)
-    story.season = season = next((row for row in story.seasons if _is_chosen(row, choice)), None)
-    if season is None:
+    story = _opened(connection, unit, choice)
+    season, day, standings = story.season, story.day, status.unit_standing(connection, unit.id)
+    if day is None:
         story.standing = next((row for row in standings if row.crop is None), None)
         return story
-    is_past = choice.week is not None and choice.week + REST_OF_WEEK < season.last_day
-    story.day = day = choice.week if choice.week and is_past else season.last_day
+    is_past = day < season.last_day
     run_by = day + REST_OF_WEEK if is_past else day
     # The latest run has more to tell than is kept of its week, so it comes first.
     stood = [*(() if is_past else standings), *web_unit.past_standing(connection, unit.id, last_sunday(day))]
@@ -111,14 +126,15 @@ def _add_curves(connection: Connection, config: Config, story: Story, day: date)
     calendar = calendar_of(grown, units, calendars).iloc[0]
     if calendar is None or calendar.year_of(day) != season.year:
         return
-    weather = read_weather(connection, units, day)
+    weather = web_unit.read_heat_and_rain(connection, units, day)
     own_weather = weather[weather["cell"] == units.at[unit.key, "cell"]]
     story.weather = charts.weather_plots(own_weather, calendar, day, config.units)
     if not observed:
         return
     seasons = resolve_seasons(read_claims(connection, ids), units["kind"], day)
-    seasons = seasons[(seasons["crop"] == season.crop) & (seasons["season"] == season.season)]
-    seasons = seasons[(seasons["year"] == season.year) | (seasons["unit"] == unit.key)]
+    own_past = (seasons["unit"] == unit.key) & (seasons["year"] < season.year)
+    alike = (seasons["crop"] == season.crop) & (seasons["season"] == season.season)
+    seasons = seasons[alike & (own_past | (seasons["year"] == season.year))]
     views, unused = read_observations(connection, units, seasons, calendar, day), pd.DataFrame()
     inputs = Inputs(config.crops[season.crop], calendar, units, seasons, unused, views, weather, unused)
     story.canopy = charts.canopy_curve(season_curves(inputs, day, [unit.key]))
