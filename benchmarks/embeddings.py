@@ -26,7 +26,16 @@ def main() -> None:
         home("run", "--as-of", "2018-08-30")
         home("compare", "embeddings", "--crop", "winter_wheat", "--out", home.path / "table.csv")
         table = pd.read_csv(home.path / "table.csv")
-    columns = ["lens", "features", "learner", "rows", "rmse_kg_ha", "naive_rmse_kg_ha", "r2", "p_same_as_best"]
+    columns = [
+        "lens",
+        "features",
+        "learner",
+        "rows",
+        "rmse_kg_ha",
+        "naive_rmse_kg_ha",
+        "r2",
+        "p_same_as_best",
+    ]
     print(f"{fields['parent'].nunique()} sites")
     print(table.sort_values(["lens", "features"])[columns].round(2).to_string(index=False))
 

@@ -7,8 +7,9 @@ import pytest
 from tests.models.panels import YEAR, simulated, with_yields
 from yieldops.errors import InputError
 from yieldops.models.adaptation import adaptation
+from yieldops.models.kriging import Evidence, Kriging
 from yieldops.models.training import load_model
-from yieldops.models.transfer import OUTSIDE, train_transfer
+from yieldops.models.transfer import ELSEWHERE_DRIVER, OUTSIDE, train_transfer
 
 SHIFT = 3000
 
@@ -37,6 +38,7 @@ def test_a_region_without_yields_is_marked_and_an_official_mean_moves_it():
     assert blind["caveats"].str.contains(OUTSIDE).all()
     assert (trained.validation.lens, trained.validation.scores["rows"]) == ("leave-region-out", 3 * 16)
     assert np.allclose(forecasts.contributions.sum(axis=1), blind["forecast_kg_ha"] - blind["trend_kg_ha"])
+    assert forecasts.contributions[ELSEWHERE_DRIVER].abs().min() > 0
 
     means = whole.yields[in_c(whole)].groupby("year", as_index=False)[["yield_kg_ha", "known_on"]].mean()
     told = replace(panel, yields=pd.concat([panel.yields, means.assign(unit="c")], ignore_index=True))
@@ -59,3 +61,12 @@ def test_one_parent_cannot_be_withheld():
     panel = simulated(8, 4)
     with pytest.raises(InputError, match="two parents"):
         adaptation(replace(panel, units=panel.units.assign(parent="a")), [YEAR - 1], "ridge")
+
+
+def test_yields_that_swing_further_than_expected_raise_a_places_sensitivity():
+    units = simulated(6, 2).units
+    effects = np.array([-2.0, -1, 1, 2, -2, 2])
+    evidence = Evidence(np.arange(6), np.eye(6), 300 * effects, 0.1 * np.eye(6), effects)
+    kriging = Kriging(units.assign(parent="a"), np.zeros((6, 1)))
+    assert (kriging.predict(evidence, np.arange(6)).sensitivity > 100).all()
+    assert (kriging.predict(evidence._replace(effects=0 * effects), np.arange(6)).sensitivity == 0).all()

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from yieldops.models.conditions import CAP, SITE_COLUMNS
+from yieldops.models.elsewhere import yields_elsewhere
 from yieldops.models.fit import Fit
 from yieldops.models.ground import Ground
 from yieldops.models.history import History
@@ -22,6 +23,8 @@ SHARED_NOISE = 0.3
 """The share of a harvest's noise that its parent's other harvests of that season have too."""
 LEAST_LEVEL = 0.1
 SPREAD_PENALTIES = (30, 100, 300)
+ELSEWHERE = 0.5
+"""The weight of `yields_elsewhere` against the model."""
 
 
 def ground_without(panel: Panel, year: int, strangers: pd.Index) -> Ground | None:
@@ -69,6 +72,13 @@ class Newcomers:
         self._effects = effects - self._usual_effect[:, None]
         self._levels = (fit.forecast(self._rows).to_numpy() - self._effects[:, -1])[self._teachers]
 
+        elsewhere = pd.DataFrame(yields_elsewhere(ground, self._teachers) if fit.scales else effects * np.nan)
+        usual = elsewhere.iloc[:, :-1].mean(axis=1)
+        self._correction = ELSEWHERE * (elsewhere.sub(usual, axis=0) - self._effects).fillna(0).to_numpy()
+        self._effects = self._effects + self._correction
+        self._expected = ELSEWHERE * (usual - usual.iloc[self._teachers].mean()).fillna(0).to_numpy()
+        """A first guess at how far each level is from the mean. Kriging works on what it leaves."""
+
         harvests = (ground.trend + ground.departures_kg_ha - self._effects)[self._teachers]
         gaps = pd.DataFrame(self._levels[:, None] - harvests)
         self._gain = gaps.mean().to_numpy()
@@ -86,18 +96,18 @@ class Newcomers:
         for row, units in enumerate([*self._teachers[:, None], *members]):
             mix[row, np.searchsorted(seen, units)] = 1 / len(units)
         doubt[count:, count:] = noise / variance
-        gaps, effects = np.r_[self._levels, values] - centre, np.r_[np.zeros(count), effects] / variance**0.5
-        level, unsure, sensitivity = self._kriging.predict(
-            Evidence(seen, mix, gaps, doubt, effects), self._wanted
-        )
-        trend = (centre + level).clip(LEAST_LEVEL * centre)
+        gaps = np.r_[self._levels, values] - centre - mix @ self._expected[seen]
+        evidence = Evidence(seen, mix, gaps, doubt, np.r_[np.zeros(count), effects] / variance**0.5)
+        level, unsure, sensitivity = self._kriging.predict(evidence, self._wanted)
+        trend = (centre + self._expected[self._wanted] + level).clip(LEAST_LEVEL * centre)
         rows = self._rows.iloc[self._wanted]
         beyond_model = sensitivity * self._effects[self._wanted, -1] / variance**0.5
         rows = rows.assign(
             trend_kg_ha=trend,
             mean5_kg_ha=trend,
             last_kg_ha=trend,
-            level_kg_ha=beyond_model - self._usual_effect[self._wanted],
+            elsewhere_kg_ha=self._correction[self._wanted, -1],
+            level_kg_ha=beyond_model + (self._correction[:, -1] - self._usual_effect)[self._wanted],
             spread_kg_ha=np.sqrt(rows["spread_kg_ha"] ** 2 + variance * unsure.clip(0)),
         )
         return self._at_own_level(rows)

@@ -16,13 +16,14 @@ from yieldops.models.forward import Issued
 from yieldops.models.history import OWN_HARVESTS, known_yields
 from yieldops.models.leaks import refuse_leaks
 from yieldops.models.learners import AUTO
-from yieldops.models.model import SeasonModel
+from yieldops.models.model import LEVEL_DRIVER, SeasonModel
 from yieldops.models.newcomers import Newcomers, ground_without
 from yieldops.models.validation import VALIDATED_FROM, Trained
 from yieldops.season.panel import Panel
 
 MOST_FOLDS = 5
 OUTSIDE = "outside the model's experience: the yield level comes from other regions"
+ELSEWHERE_DRIVER = "what such a season yields elsewhere"
 
 
 class TransferModel(SeasonModel):
@@ -42,6 +43,12 @@ class TransferModel(SeasonModel):
     def numbers(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         table, quantiles = super().numbers(rows)
         return table.assign(basis=table["basis"].replace("model", "transfer")), quantiles
+
+    def contributions(self, rows: pd.DataFrame, forecast: pd.Series) -> pd.DataFrame:
+        drivers, elsewhere = super().contributions(rows, forecast), rows.get("elsewhere_kg_ha", 0.0)
+        return drivers.assign(
+            **{LEVEL_DRIVER: drivers[LEVEL_DRIVER] - elsewhere, ELSEWHERE_DRIVER: elsewhere}
+        )
 
     def _doubts(self, rows: pd.DataFrame) -> dict[str, np.ndarray]:
         return {OUTSIDE: np.full(len(rows), True)} | super()._doubts(rows)
