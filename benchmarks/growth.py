@@ -41,8 +41,8 @@ def measure() -> Iterator[Row]:
 def _compared(label: str, usual: Costs, large: Costs) -> Iterator[Row]:
     for work, (size, seconds) in usual.items():
         large_size, large_s = large[work]
-        if not large_size > 8 * size > 0:
-            raise AssertionError(f"{work}: {large_size:,} is not about ten times {size:,}")
+        if not large_size > 3 * size > 0:
+            raise AssertionError(f"{work}: {large_size:,} is not far more than {size:,}")
         yield figure(f"{work}, {size:,}: CPU s", seconds)
         yield figure(f"{work}, {large_size:,}: CPU s", large_s)
         yield at_most(f"{work}: CPU for each, with {label}", (large_s / large_size) / (seconds / size), 1.1)

@@ -74,6 +74,10 @@ def _csv_column(column: pd.Series) -> pa.Array:
         return pa.array(column, from_pandas=True)
     if _holds_days(column):
         return pa.array(column).cast(pa.date32())
+    if pd.api.types.is_datetime64_any_dtype(column):
+        # Printing a time is slow, and most rows share theirs.
+        codes, times = column.factorize(use_na_sentinel=False)
+        return pa.array(times.astype("str"), pa.large_string()).take(codes)
     return pa.array(without_formulas(column if is_text(column) else column.astype("str")), pa.large_string())
 
 
