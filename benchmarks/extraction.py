@@ -72,7 +72,11 @@ def on_disk(folder: Path, label: str) -> Iterator[Row]:
         yield at_least(
             f"{name}: times rasterstats", (layers_s + stats_s * len(inner) / len(sample)) / ours_s, 40
         )
-        decode_s, _ = timed(partial(peers.decode, peers.needed_blocks(folder, sky, inner)))
+        # In turns, so that a change in the machine's load meets both alike.
+        decode = partial(peers.decode, peers.needed_blocks(folder, sky, inner))
+        ours_s, decode_s = np.min(
+            [[timed(work, 1)[0] for work in (extract, decode)] for _ in range(5)], axis=0
+        )
         yield at_most(f"{name}: time over bare decoding", ours_s / decode_s, 2)
 
 

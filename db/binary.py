@@ -47,8 +47,10 @@ def encode_matrix(matrix: np.ndarray, column: Column) -> pa.Array:
     """Each row as an array of numbers, with NaN as NULL."""
     (count, width), member_type = matrix.shape, postgres.types[column.type_code].oid
     members = _numbers(_as_type(pa.array(matrix.ravel(), from_pandas=True), member_type))
-    lists = pa.ListArray.from_arrays(np.arange(count + 1, dtype=np.int32) * width, members)
-    return _sized(_joined(struct.pack(">5i", 1, 0, member_type, width, 1), pc.binary_join(lists, b"")))
+    _, offsets, data = members.buffers()
+    starts = np.frombuffer(offsets, np.int32)[np.arange(count + 1) * width]
+    rows = pa.Array.from_buffers(pa.binary(), count, [None, pa.py_buffer(starts), data])
+    return _sized(_joined(struct.pack(">5i", 1, 0, member_type, width, 1), rows))
 
 
 def _as_type(values: pa.Array, oid: int) -> pa.Array:

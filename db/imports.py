@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
+import numpy as np
 import pandas as pd
 
 from db.batches import add_batch
@@ -120,7 +121,8 @@ def store_weather(connection: Connection, rows: pd.DataFrame, source: str) -> in
 
 def store_observations(connection: Connection, rows: pd.DataFrame, series: Sequence[str], source: str) -> int:
     """Rows of `date`, `known_on`, `series` and perhaps a `sensor`. They outlive any edit of a boundary."""
-    rows = rows.assign(sensor=rows["sensor"].fillna(IMPORTED) if "sensor" in rows else IMPORTED)
+    unnamed = pd.Categorical.from_codes(np.zeros(len(rows), np.int8), pd.Index([IMPORTED]))
+    rows = rows.assign(sensor=rows["sensor"].fillna(IMPORTED) if "sensor" in rows else unnamed)
     fixed = [*_OBSERVED, "known_on", *_QUALITY]
     stored = with_members(
         connection,

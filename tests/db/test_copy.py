@@ -74,6 +74,7 @@ def test_a_new_year_gets_its_index_and_an_old_one_more_rows(home):
         with home.database.transaction() as connection:
             copy_by_date(connection, "observation", views, numbers=views[["unit_id"]])
     stored = home.sql(
-        "SELECT indrelid::regclass::text AS part FROM observation o JOIN pg_index ON indrelid = o.tableoid"
+        "SELECT tableoid::regclass::text AS part FROM observation "
+        "WHERE tableoid IN (SELECT indrelid FROM pg_index)"
     )
     assert sorted(stored["part"]) == ["observation_2023", "observation_2023", "observation_2024"]

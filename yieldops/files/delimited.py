@@ -76,7 +76,7 @@ def _regular(data: bytes, separator: str, skip: int, width: int) -> list[pa.Chun
     try:
         return pyarrow.csv.read_csv(
             pa.py_buffer(data),
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows_after_names=skip, block_size=1 << 24),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows_after_names=skip, block_size=1 << 21),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=quotes > 0, ignore_empty_lines=False
             ),

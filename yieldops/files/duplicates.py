@@ -38,7 +38,10 @@ def may_repeat(rows: pd.DataFrame, keys: list[str]) -> bool:
     combined = np.zeros(len(rows), np.int64)
     for key in keys:
         codes, values = rows[key].factorize()
-        combined = combined * (len(values) + 1) + codes + 1
+        combined *= len(values) + 1
+        combined += codes
+    if (combined[1:] > combined[:-1]).all():
+        return False
     combined.sort()
     return bool((combined[1:] == combined[:-1]).any())
 

@@ -13,6 +13,7 @@ from matplotlib.image import AxesImage
 
 from yieldops.imagery.pixels import LON_LAT
 from yieldops.maps.cells import SEASON, WITHIN, r_squared
+from yieldops.maps.colours import colour_limits
 from yieldops.maps.field_map import FieldMap
 from yieldops.maps.grid import CELL_M, reproject
 from yieldops.maps.predictors import STAGES
@@ -32,11 +33,9 @@ def draw_map(field_map: FieldMap, title: str, caption: str, shown: YieldUnit, pa
     (height, width), west, north = grid.inside.shape, grid.transform.c, grid.transform.f
     figure = Figure(figsize=(8, float(np.clip(6.5 * height / width + 1.4, 4, 9))), layout="constrained")
     axes = figure.subplots()
-    low, median, high = np.nanpercentile(values, [2, 50, 98])
-    # An even field should look even, so the scale is never stretched over a trifle.
-    limits = {"vmin": min(low, 0.85 * median), "vmax": max(high, 1.1 * median)}
+    low, high = colour_limits(values)
     extent = (west, west + width * CELL_M, north - height * CELL_M, north)
-    image = axes.imshow(grid.image(values), LEVELS, extent=extent, **limits)
+    image = axes.imshow(grid.image(values), LEVELS, extent=extent, vmin=low, vmax=high)
     label = f"Predicted yield, {shown.label}" if is_yield else "Relative vigour, % of the field's median"
     figure.colorbar(image, label=label, shrink=0.7)
     _outline(axes, grid.outline, "black", 0.8)

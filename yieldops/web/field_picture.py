@@ -11,6 +11,7 @@ import shapely
 from PIL import Image
 
 from yieldops.imagery.pixels import LON_LAT
+from yieldops.maps.colours import colour_limits
 from yieldops.maps.grid import CELL_M, FieldGrid, reproject
 from yieldops.web.plots import outline_path
 
@@ -38,9 +39,7 @@ class FieldPicture:
 def field_picture(stored: Any, zones: Sequence[Any]) -> FieldPicture:
     grid = FieldGrid.of(shapely.from_wkb(bytes(stored.outline)))
     values = grid.image(np.array(stored.cell_values, float))
-    low, median, high = np.nanpercentile(values, [2, 50, 98])
-    # An even field should look even, so the scale is never stretched over a trifle.
-    low, high = min(low, 0.85 * median), max(high, 1.1 * median)
+    low, high = colour_limits(values)
     scale, (rows, columns) = SIZE / max(values.shape), values.shape
 
     def placed(shape: shapely.Geometry) -> shapely.Geometry:
