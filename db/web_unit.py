@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from db.connection import Connection, Row, first_row, rows, scalar
+from db.connection import Connection, Row, driver, first_row, rows, scalar
 
 Rows = Sequence[Row[Any]]
 
@@ -76,16 +76,16 @@ def is_observed(connection: Connection, unit_id: int) -> bool:
 
 def read_heat_and_rain(connection: Connection, units: pd.DataFrame, day: date) -> pd.DataFrame:
     """As `Inputs.weather`, with what the charts need. Each column comes whole, which is far quicker."""
-    cells = units.dropna(subset="cell_id").drop_duplicates("cell_id")
+    cells = units[["cell", "cell_id"]].dropna().drop_duplicates("cell_id")
     query = """
         SELECT array_agg(place), array_agg(date - DATE '1970-01-01'), array_agg(known_on - DATE '1970-01-01'),
                array_agg(tmax_c), array_agg(tmin_c), array_agg(precip_mm)
         FROM (
-            SELECT * FROM unnest(CAST(:ids AS int[])) WITH ORDINALITY AS cell (cell_id, place)
-            JOIN weather USING (cell_id) WHERE known_on <= :day ORDER BY batch_id
+            SELECT * FROM unnest(CAST(%s AS int[])) WITH ORDINALITY AS cell (cell_id, place)
+            JOIN weather USING (cell_id) WHERE known_on <= %s ORDER BY batch_id
         ) AS recorded
         """
-    found = rows(connection, query, ids=cells["cell_id"].astype(int).tolist(), day=day)[0]
+    (found,) = driver(connection).execute(query, [cells["cell_id"].astype(int).tolist(), day], binary=True)
     place, dates, known = (np.array(column or [], int) for column in found[:3])
     amounts = (np.array(column or [], np.float32) for column in found[3:])
     days = {"date": dates.astype("M8[D]"), "known_on": known.astype("M8[D]")}

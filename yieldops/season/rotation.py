@@ -114,9 +114,10 @@ def calendar_numbers(rows: pd.DataFrame, units: pd.DataFrame, calendars: Sequenc
     `units` is indexed by unit, with `parent`, `latitude` and `longitude`. A unit that neither its parent
     nor its children can place takes its crop's first calendar.
     """
-    own = units[["latitude", "longitude"]]
-    place = own.fillna(own.reindex(units["parent"]).set_axis(units.index))
-    place = place.fillna(own.groupby(units["parent"]).mean())
+    place = own = units[["latitude", "longitude"]]
+    if own["latitude"].isna().any():
+        place = own.fillna(own.reindex(units["parent"]).set_axis(units.index))
+        place = place.fillna(own.groupby(units["parent"]).mean())
     latitude, longitude = np.vstack([place, [np.nan, np.nan]])[positions(rows["unit"], units.index)].T
     (crop, crops), (season, names) = pd.factorize(rows["crop"]), pd.factorize(rows["season"])
     chosen = np.full(len(rows), -1)

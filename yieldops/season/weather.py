@@ -87,7 +87,7 @@ class WeatherReader:
     ) -> DailyWeather:
         grids = {column: np.full((self.cells, last - first + 1), np.nan, np.float32) for column in columns}
         at = ledger.owner[rows], ledger.day[rows] - first
-        for column in ledger.table.columns.intersection(list(columns)):
+        for column in (name for name in columns if name in ledger.table):
             grids[column][at] = ledger.values(column, rows)
         return DailyWeather(first, grids)
 

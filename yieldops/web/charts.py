@@ -74,7 +74,8 @@ def weather_plots(
     """Rain and heat from the usual sowing on, against earlier years, by title."""
     year = calendar.year_of(day)
     days = pd.date_range(calendar.usual_sowing(year), calendar.usual_harvest(year))
-    daily = latest_known(weather[weather["date"] <= weather["known_on"]], ["date"], day).set_index("date")
+    seen = weather.loc[weather["date"] <= weather["known_on"], ["date", "known_on", "precip_mm", "tmax_c"]]
+    daily = latest_known(seen, ["date"], day).set_index("date")
     if not daily.index.isin(days).any():
         return {}
     starts = np.array(
@@ -101,10 +102,11 @@ def weather_plots(
 
 def _against_normal(title: str, years: pd.DataFrame) -> Plot:
     """The last column is this season. Only years without a gap make the normal."""
-    now, past = years.iloc[:, -1], years.iloc[3:, :-1].dropna(axis="columns")
-    normal = pd.DataFrame(np.nan, past.index, range(3))
-    if past.shape[1] >= FEWEST_NORMAL_YEARS:
-        normal[:] = np.quantile(past, [0.1, 0.5, 0.9], axis=1).T
+    now, past = years.iloc[:, -1], years.to_numpy()[3:, :-1]
+    past = past[:, ~np.isnan(past).any(axis=0)]
+    enough = past.shape[1] >= FEWEST_NORMAL_YEARS
+    levels = np.quantile(past, [0.1, 0.5, 0.9], axis=1).T if enough else np.full((len(past), 3), np.nan)
+    normal = pd.DataFrame(levels, years.index[3:])
     values = Axis.of_numbers(np.append(normal, now))
     plot = Plot(title, Axis.of_days(years.index[0], years.index[-1]), values, 190)
     plot.band("normal", "", normal[0], normal[2])
