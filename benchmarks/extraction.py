@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks import extraction_peers as peers
 from benchmarks.extraction_scenes import fields, item, shrunk, write_scene
-from benchmarks.rows import Row, at_least, at_most, timed
+from benchmarks.rows import Row, at_least, at_most, figure, timed
 from yieldops.demo.exchange import Fault
 from yieldops.demo.server import serve_folder
 from yieldops.imagery.extraction import extract_pass
@@ -81,15 +81,20 @@ def on_disk(folder: Path, label: str) -> Iterator[Row]:
 
 
 def on_two_cores(folder: Path) -> Iterator[Row]:
-    units = fields(2000, SIDE, 0.9).to_crs(4326)
-    passes = [scenes(folder, SIDE, "clear")] * 4
+    polygons = fields(2000, SIDE, 0.9)
+    extract = partial(extract_pass, scenes(folder, SIDE, "clear"), polygons.to_crs(4326))
+    yield at_least("extraction, two cores: times one core", _gain_of_two_threads(extract), 1.7)
+    decode = partial(peers.decode, peers.needed_blocks(folder, "clear", polygons))
+    yield figure("bare decoding, two cores: times one core", _gain_of_two_threads(decode))
 
-    def run(threads: int) -> None:
+
+def _gain_of_two_threads(work: Callable[[], object]) -> float:
+    def four_times(threads: int) -> None:
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(partial(extract_pass, units=units), passes))
+            list(pool.map(lambda _: work(), range(4)))
 
-    one_s, two_s = (timed(partial(run, threads), clock=time.perf_counter)[0] for threads in (1, 2))
-    yield at_least("extraction, two cores: times one core", one_s / two_s, 1.7)
+    one_s, two_s = (timed(partial(four_times, threads), clock=time.perf_counter)[0] for threads in (1, 2))
+    return one_s / two_s
 
 
 def over_http(folder: Path) -> Iterator[Row]:
