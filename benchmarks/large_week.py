@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from benchmarks.farm import EVE, district, farm
 from benchmarks.rows import Row, at_most
-from benchmarks.week import FIELDS, SEASONS, beside_the_usual_tools, checkpoint_week
+from benchmarks.week import FIELDS, beside_the_usual_tools, usual_week
 
 LARGE = 10 * FIELDS
 
 
 def measure() -> Iterator[Row]:
-    with farm(district(FIELDS), SEASONS) as (home, _):
-        home("run", "--as-of", EVE)
-        small = checkpoint_week(home, FIELDS)
-    large = yield from beside_the_usual_tools(LARGE)
-    yield at_most(f"week, {LARGE:,} fields: wall minutes", large.wall_s / 60, 5)
-    yield at_most(f"week, {LARGE:,} fields: wall over that of {FIELDS:,}", large.wall_s / small.wall_s, 11)
+    values = {row["name"]: row["value"] for row in usual_week()}
+    for row in beside_the_usual_tools(LARGE):
+        values[row["name"]] = row["value"]
+        yield row
+    small, large = (values[f"week, {fields:,} fields: wall s"] for fields in (FIELDS, LARGE))
+    yield at_most(f"week, {LARGE:,} fields: wall minutes", large / 60, 5)
+    yield at_most(f"week, {LARGE:,} fields: wall over that of {FIELDS:,}", large / small, 11)

@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -26,10 +27,15 @@ QUERIES = {
 
 
 def measure() -> Iterator[Row]:
-    yield from beside_the_usual_tools(FIELDS)
+    yield from usual_week()
 
 
-def beside_the_usual_tools(fields: int) -> Generator[Row, None, Cost]:
+@cache
+def usual_week() -> list[Row]:
+    return list(beside_the_usual_tools(FIELDS))
+
+
+def beside_the_usual_tools(fields: int) -> Iterator[Row]:
     name = f"week, {fields:,} fields"
     with farm(district(fields), SEASONS) as (home, services):
         yield from spent(f"first run, {fields:,} fields", home("run", "--as-of", EVE))
@@ -50,7 +56,6 @@ def beside_the_usual_tools(fields: int) -> Generator[Row, None, Cost]:
         yield at_least(f"{name}: times the usual tools, wall", usual.wall_s / ours.wall_s, 5)
         without_start_up = float(note.read_text()) / flow.total_seconds()
         yield at_least(f"{name}: times the usual tools from poll to alerts, wall", without_start_up, 5)
-    return ours
 
 
 def checkpoint_week(home: Home, fields: int) -> Cost:
