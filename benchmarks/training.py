@@ -1,10 +1,11 @@
-"""Features, training and forecasts with their drivers, at a usual size and ten times it."""
+"""Features, training, forecasts and the canopy check, at a usual size and ten times it."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from benchmarks.farm import CHECKPOINT, district
 from benchmarks.rows import Row, at_most, figure, timed
+from yieldops.alerts.canopy_drift import canopy_verdicts
 from yieldops.models.learners import DEFAULT
 from yieldops.models.training import train
 from yieldops.season.features import build_panel
@@ -27,4 +28,5 @@ def _seconds(fields: int) -> dict[str, float]:
     seconds["training and validation"], trained = timed(partial(train, panel, DEFAULT), 2)
     seconds["snapshots"], snapshot = timed(partial(trained.model.snapshot, panel))
     seconds["forecasts with SHAP"], _ = timed(partial(trained.model.predict, snapshot))
+    seconds["canopy check"], _ = timed(partial(canopy_verdicts, inputs, CHECKPOINT))
     return seconds
