@@ -3,9 +3,11 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 R = TypeVar("R")
 
@@ -16,6 +18,7 @@ BLOCK_ROWS = 2048
 
 def in_threads(function: Callable[..., R], *arguments: Iterable[Any]) -> Iterator[R]:
     """As the built-in `map`."""
+    _keep_blas_to_one_thread()
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
         yield from pool.map(function, *arguments)
 
@@ -23,3 +26,9 @@ def in_threads(function: Callable[..., R], *arguments: Iterable[Any]) -> Iterato
 def in_blocks(function: Callable[[np.ndarray], R], rows: np.ndarray) -> list[R]:
     """The results for blocks of rows, which are small enough to be worked on in the processor's cache."""
     return list(in_threads(function, np.split(rows, range(BLOCK_ROWS, len(rows), BLOCK_ROWS))))
+
+
+@cache
+def _keep_blas_to_one_thread() -> None:
+    """Its own threads would only spin against these, and make training three times slower."""
+    threadpool_limits(1, "blas")
