@@ -64,6 +64,7 @@ def _boundaries(home: Home) -> Iterator[Row]:
     )
     yield from spent(f"{name}, by ogr2ogr", theirs)
     yield at_most(f"{name}: CPU over that of ogr2ogr", ours.cpu_s / theirs.cpu_s, 2)
+    yield at_most(f"{name}: wall over that of ogr2ogr", ours.wall_s / theirs.wall_s, 2)
 
 
 def _observations(home: Home) -> Iterator[Row]:
@@ -82,6 +83,7 @@ def _observations(home: Home) -> Iterator[Row]:
     yield figure(f"{name}: peak GB", ours.memory_gb)
     yield from spent(f"{name}, by a bare COPY", bare)
     yield at_most(f"{name}: CPU over that of a bare COPY", ours.cpu_s / bare.cpu_s, 3)
+    yield at_most(f"{name}: wall over that of a bare COPY", ours.wall_s / bare.wall_s, 3)
 
 
 def _require_equal(home: Home, ours: str, theirs: str) -> None:
