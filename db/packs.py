@@ -1,4 +1,4 @@
-"""A group's observations of one season, kept packed: rows come from PostGIS fifty times more slowly.
+"""A group's observations of one season, kept packed: rows come from PostGIS many times more slowly.
 
 Observations are only ever added, so a pack stays true and later batches make further packs. They are
 a cache: backups leave them out, and editing `observation` by hand empties them.

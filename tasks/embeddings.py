@@ -9,12 +9,13 @@ import pandas as pd
 
 from db import maps
 from db.embeddings import Embedding, Pass, Recipe, add_embedding, clear_passes, read_embeddings
+from tasks.cell_views import cells_of
 from tasks.groups import Group
 from tasks.workspace import Workspace
-from yieldops.errors import SceneError
+from yieldops.errors import SourceError
+from yieldops.imagery.scenes import Scene
 from yieldops.maps.composite import SENSOR, composite, composite_days, with_bands
 from yieldops.maps.grid import FieldGrid
-from yieldops.maps.views import read_cells
 from yieldops.models.encoders import ready
 from yieldops.plurals import count
 from yieldops.progress import track
@@ -69,9 +70,9 @@ class _Embedder:
     """A pass that cannot be read is left out, and tried again next time."""
 
     def __init__(self, workspace: Workspace, encoder: str) -> None:
-        self._transaction = workspace.transaction
+        self._workspace, self._transaction = workspace, workspace.transaction
         self.encoder = ready(encoder, workspace.config.models.weights)
-        self._failures: dict[str, SceneError] = {}
+        self._failures: dict[Pass, SourceError] = {}
 
     @property
     def problems(self) -> list[str]:
@@ -123,19 +124,12 @@ class _Embedder:
     def _cells(self, keys: Pass, grids: dict[int, FieldGrid]) -> dict[int, np.ndarray]:
         """By boundary, bands by cells."""
         bands = self.encoder.bands
-        label = [*keys, " ".join(bands)]
-        with self._transaction() as connection:
-            cells = maps.read_cell_views(connection, list(grids), label)
-            unread = {boundary: grid for boundary, grid in grids.items() if boundary not in cells}
-            scenes = maps.read_scenes(connection, keys) if unread else []
-        if unread:
-            try:
-                read = read_cells([with_bands(scene, bands) for scene in scenes], list(unread.values()))
-            except SceneError as error:
-                self._failures[error.scene_key] = error
-            else:
-                new = dict(zip(unread, read, strict=True))
-                with self._transaction() as connection:
-                    maps.store_cell_views(connection, label, new)
-                cells |= new
+
+        def scenes() -> list[Scene]:
+            with self._transaction() as connection:
+                return [with_bands(scene, bands) for scene in maps.read_scenes(connection, keys)]
+
+        cells, error = cells_of(self._workspace, [*keys, " ".join(bands)], grids, scenes)
+        if error:
+            self._failures[keys] = error
         return {boundary: np.stack([view[name] for name in bands]) for boundary, view in cells.items()}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,14 @@ from db import maps as store
 from db.harvest import read_harvested_cells, read_harvests
 from db.inputs import read_weather
 from db.maps import Bands
+from tasks.cell_views import cells_of
 from tasks.groups import Seasons, read_seasons
 from tasks.workspace import Workspace
-from yieldops.errors import SourceError
 from yieldops.imagery.scenes import Scene
 from yieldops.maps.field_map import RIPENING_STAGE
 from yieldops.maps.grid import FieldGrid
 from yieldops.maps.predictors import BARE_SEARCH, FieldSeason
-from yieldops.maps.views import MAP_SENSORS, View, best_sensor, read_cells, without_snow
+from yieldops.maps.views import MAP_SENSORS, View, best_sensor, without_snow
 from yieldops.progress import track
 from yieldops.season.crops import Crop
 from yieldops.season.phenology import daily_warmth
@@ -156,20 +157,10 @@ class MapInputs:
     def _cells(
         self, keys: Sequence[str], grids: dict[int, FieldGrid], scenes: Callable[[Sequence[str]], list[Scene]]
     ) -> dict[int, Bands]:
-        with self.workspace.transaction() as connection:
-            known = store.read_cell_views(connection, list(grids), keys)
-        unread = {boundary: grid for boundary, grid in grids.items() if boundary not in known}
-        if not unread:
-            return known
-        try:
-            new = dict(zip(unread, read_cells(scenes(keys), list(unread.values())), strict=True))
-        except SourceError as error:
-            if str(error) not in self.problems:
-                self.problems.append(str(error))
-            return known
-        with self.workspace.transaction() as connection:
-            store.store_cell_views(connection, keys, new)
-        return known | new
+        cells, error = cells_of(self.workspace, keys, grids, partial(scenes, keys))
+        if error and str(error) not in self.problems:
+            self.problems.append(str(error))
+        return cells
 
 
 def _degree_days(weather: pd.DataFrame, crop: Crop) -> pd.DataFrame:

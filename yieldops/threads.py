@@ -19,8 +19,12 @@ BLOCK_ROWS = 2048
 def in_threads(function: Callable[..., R], *arguments: Iterable[Any]) -> Iterator[R]:
     """As the built-in `map`."""
     _keep_blas_to_one_thread()
+    jobs = list(zip(*arguments, strict=False))
+    if len(jobs) == 1:  # In the caller's own thread, Ctrl-C can stop a long training.
+        yield function(*jobs[0])
+        return
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
-        yield from pool.map(function, *arguments)
+        yield from pool.map(lambda job: function(*job), jobs)
 
 
 def in_blocks(function: Callable[[np.ndarray], R], rows: np.ndarray) -> list[R]:
