@@ -22,6 +22,7 @@ from yieldops.models.learners import AUTO, encoder_of, reads_steps
 from yieldops.models.plain import PLAIN, plain_backtest
 from yieldops.models.training import training_digest
 from yieldops.models.validation import Validation
+from yieldops.names import among
 from yieldops.progress import say, track
 from yieldops.provenance import source_digest
 from yieldops.season.features import build_panel
@@ -101,7 +102,7 @@ class _Study:
         if self._request.study != "embeddings":
             return _LENSES.get(self._request.study, ["forward"])
         panel = self._panel(self._lead, AUTO)
-        parents = panel.units.loc[panel.units.index.isin(panel.yields["unit"]), "parent"]
+        parents = panel.units.loc[among(panel.units.index, panel.yields["unit"]), "parent"]
         return ["forward", "leave-unit-out", *["leave-region-out"] * (parents.nunique(dropna=False) > 1)]
 
     def _feature_sets(self, learner: str) -> list[str]:

@@ -17,6 +17,7 @@ from yieldops.imagery.scenes import Scene
 from yieldops.maps.composite import SENSOR, composite, composite_days, with_bands
 from yieldops.maps.grid import FieldGrid
 from yieldops.models.encoders import ready
+from yieldops.names import among
 from yieldops.plurals import count
 from yieldops.progress import track
 from yieldops.season.labels import EMBEDDING
@@ -38,13 +39,13 @@ def embed(workspace: Workspace, group: Group, panel: Panel, encoder: str) -> Emb
     embedder = _Embedder(workspace, encoder)
     found: dict[tuple[str, int], Embedding] = {}
     boundaries = group.units["boundary_id"].dropna().astype(int)
-    boundaries = boundaries[boundaries.index.isin(panel.yields["unit"])]
+    boundaries = boundaries[among(boundaries.index, panel.yields["unit"])]
     years = panel.features.index.unique("year").sort_values().tolist()
     for year in track(years, f"Embedding {group.label}", len(years)):
         cutoff = panel.cutoff(year)
         first, last = composite_days(panel.calendar, group.crop, year, cutoff)
         harvested_on = group.growing(year)["harvested_on"]
-        harvested_on = harvested_on[harvested_on.index.isin(boundaries.index)]
+        harvested_on = harvested_on[among(harvested_on.index, boundaries.index)]
         # A harvest's date is known from that day on, and its stubble is no crop.
         last_days = {
             int(boundaries[unit]): last

@@ -13,13 +13,12 @@ from yieldops.season.crops import Crop
 from yieldops.season.span import Span
 
 SENSOR = "sentinel-2"
-WINTER_DAYS = 60
 
 
 def composite_days(calendar: Calendar, crop: Crop, year: int, cutoff: date) -> tuple[date, date]:
     """From sowing, or from the end of winter once that has come, to the cutoff or the usual harvest."""
     span, sowing = Span.of(calendar, year, cutoff), calendar.usual_sowing(year)
-    spring = sowing + timedelta(span.midwinter + WINTER_DAYS - span.sowing)
+    spring = sowing + timedelta(span.spring - span.sowing)
     first = spring if crop.overwinters and cutoff >= spring else sowing
     return first, min(cutoff, calendar.usual_harvest(year))
 

@@ -135,7 +135,7 @@ class Scales(Stored):
     def measure(self, ground: Ground) -> np.ndarray:
         """Units by seasons by `columns`: features and normals in their own units. Gaps stay NaN."""
         measured = np.full((*ground.trend.shape, len(self.columns)), np.nan, np.float32)
-        value, normal, nearby, site = np.split(measured, len(self.names) * np.arange(1, 4), axis=-1)
+        value, normal, nearby, site = self._split(measured)
         normals = ground.columns(ground.normals, self.names)
         normal[:], site[:] = normals[:, None], self.sites.of(ground)[:, None]
         for season in np.flatnonzero(np.isfinite(ground.features).any(axis=0).any(axis=1)):
@@ -149,7 +149,10 @@ class Scales(Stored):
 
     def parts(self, measured: np.ndarray) -> list[np.ndarray]:
         """Value, normal, nearby and site."""
-        return np.split(measured.astype(float), len(self.names) * np.arange(1, 4), axis=-1)
+        return self._split(measured.astype(float))
+
+    def _split(self, measured: np.ndarray) -> list[np.ndarray]:
+        return np.split(measured, len(self.names) * np.arange(1, 4), axis=-1)
 
     def seen(self, measured: np.ndarray) -> np.ndarray:
         """Which features a row has a value of."""

@@ -1,6 +1,7 @@
 """Fitting learners to one history."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -45,8 +46,7 @@ class Fitter:
         scales = Scales.fit(self._ground, self._units)
         if scales is None:
             return None
-        fitted = (self._with_network if learner_named(name).network else self._with_features)(name, scales)
-        return fitted.model_copy(update={"reduction": self._reduction})
+        return (self._with_network if learner_named(name).network else self._with_features)(name, scales)
 
     @cached_property
     def _plain_variances(self) -> Variances:
@@ -79,19 +79,9 @@ class Fitter:
             response = Response(terms=terms, coefficients=solution.coefficients)
             left = left - problem.regression(solution.coefficients)
         if learner.tree_rounds:
-            # Half of each season's luck stays in: with all of it, trees learn seasons; with none, little.
-            target = left - (solution.lasting + solution.level) / 2
+            target = _without_levels(left, solution)
             trees = Trees.fit(conditions, rows, target, learner.settings, learner.tree_rounds)
-        return Fit(
-            learner=name,
-            seasons=max(rows.any(axis=0).sum(), 1),
-            scale_kg_ha=self._scale_kg_ha,
-            variances=solution.variances,
-            scales=scales,
-            relevance=relevance,
-            response=response,
-            trees=trees,
-        )
+        return self._fitted(name, rows, solution, scales, relevance, response=response, trees=trees)
 
     def _with_network(self, name: str, scales: Scales) -> Fit:
         """A network learns what trees alone would, from the series instead of their summaries."""
@@ -100,17 +90,29 @@ class Fitter:
         scales = scales.where(network_reads)
         conditions, seen = self._inputs(scales)
         rows = seen.any(axis=-1) & np.isfinite(self._departures)
-        target = self._departures - (solution.lasting + solution.level) / 2
+        target = _without_levels(self._departures, solution)
+        network = Network.fit(str(learner.network), learner.settings, scales.names, conditions, rows, target)
+        relevance = np.full(len(scales.names), len(scales.names) ** -0.5)
+        return self._fitted(name, rows, solution, scales, relevance, network=network)
+
+    def _fitted(
+        self,
+        name: str,
+        rows: np.ndarray,
+        solution: Solution,
+        scales: Scales,
+        relevance: np.ndarray,
+        **parts: Any,
+    ) -> Fit:
         return Fit(
             learner=name,
             seasons=max(rows.any(axis=0).sum(), 1),
             scale_kg_ha=self._scale_kg_ha,
             variances=solution.variances,
             scales=scales,
-            relevance=np.full(len(scales.names), len(scales.names) ** -0.5),
-            network=Network.fit(
-                str(learner.network), learner.settings, scales.names, conditions, rows, target
-            ),
+            relevance=relevance,
+            reduction=self._reduction,
+            **parts,
         )
 
     def _screen(self, conditions: Conditions, seen: np.ndarray) -> Solution:
@@ -141,6 +143,11 @@ class Fitter:
         terms = np.concatenate(blocks, axis=-1)
         block_of_term = np.repeat(np.arange(len(blocks)), [block.shape[-1] for block in blocks])
         return Problem(self._departures, self._patterns, past.explained, past.harvests, terms, block_of_term)
+
+
+def _without_levels(departures: np.ndarray, solution: Solution) -> np.ndarray:
+    """Half of each season's luck stays in: with all of it, trees learn seasons; with none, little."""
+    return departures - (solution.lasting + solution.level) / 2
 
 
 def fit_on(ground: Ground, learner: str) -> Fit:

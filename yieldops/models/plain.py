@@ -8,7 +8,7 @@ import pandas as pd
 
 from yieldops.models.history import History
 from yieldops.models.leaks import refuse_leaks
-from yieldops.models.splits import SPLITS
+from yieldops.models.splits import hidings
 from yieldops.models.validation import Validation
 from yieldops.season.inputs import latest_known
 from yieldops.season.panel import Panel
@@ -55,10 +55,8 @@ def _folds(panel: Panel, years: list[int], lens: str) -> Iterator[tuple[int, His
             if history := History.of(panel, year):
                 yield year, history, np.broadcast_to(history.years == year, history.yields.shape)
         return
-    history = History.of(panel, panel.year)
-    if history and (scored := np.isfinite(history.yields) & np.isin(history.years, years)).any():
-        for fold, hidden in enumerate(SPLITS[lens](history, scored)):
-            yield fold, history.without(hidden), hidden & scored
+    for fold, (whole, hidden, scored) in enumerate(hidings(panel, years, lens)):
+        yield fold, whole.without(hidden), scored
 
 
 def _estimator(learner: str) -> Any:

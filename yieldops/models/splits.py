@@ -59,14 +59,22 @@ SPLITS: dict[str, Callable[[History, np.ndarray], Masks]] = {
 }
 
 
+def hidings(panel: Panel, years: list[int], lens: str) -> Iterator[tuple[History, np.ndarray, np.ndarray]]:
+    """For each fold, the whole history, the harvests to hide, and those of them to score."""
+    history = History.of(panel, panel.year)
+    if history and (scored := np.isfinite(history.yields) & np.isin(history.years, years)).any():
+        for hidden in SPLITS[lens](history, scored):
+            yield history, hidden, hidden & scored
+
+
 def split(panel: Panel, years: list[int], lens: str, learner: str) -> Iterator[tuple[int, Issued]]:
     """Each fold's number, with its forecasts of one season. A fold's intervals come from the other folds."""
-    history = History.of(panel, panel.year)
-    if history is None or not (scored := np.isfinite(history.yields) & np.isin(history.years, years)).any():
-        return
-    folds = [_forecast_hidden(history, hidden, scored, learner) for hidden in SPLITS[lens](history, scored)]
-    errors = [_errors(history, *fold) for fold in folds if fold]
-    for number, (fitted, seasons) in enumerate(fold for fold in folds if fold):
+    folds, errors = [], []
+    for history, hidden, scored in hidings(panel, years, lens):
+        if fold := _forecast_hidden(history, hidden, scored, learner):
+            folds.append(fold)
+            errors.append(_errors(history, *fold))
+    for number, (fitted, seasons) in enumerate(folds):
         others = errors[:number] + errors[number + 1 :]
         width = half_width(pd.concat(others) if others else pd.Series(dtype=float))
         model = SeasonModel(fit=fitted, half_width=width, blind_half_width=width, validated=bool(others))
@@ -81,7 +89,7 @@ def _forecast_hidden(
     if not (rest.yields > 0).any():
         return None
     ground = Ground(rest)
-    wanted = (hidden & scored)[:, -len(ground.years) :]
+    wanted = scored[:, -len(ground.years) :]
     seasons = np.flatnonzero(wanted.any(axis=0)).tolist()
     if not seasons:
         return None

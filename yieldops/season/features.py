@@ -21,10 +21,8 @@ from yieldops.season.phenology import Development, ThermalTime, develop, green_u
 from yieldops.season.smoothing import Curves, mean_where_covered, smooth
 from yieldops.season.span import Span
 from yieldops.season.spei import spei
-from yieldops.season.views import GREENNESS_SERIES, IMAGERY_SERIES, ViewReader, last_of_each
+from yieldops.season.views import GREENNESS_SERIES, ViewReader, last_of_each
 from yieldops.season.weather import DailyWeather, WeatherReader, outlook_features, weather_features
-
-__all__ = ["IMAGERY_SERIES", "build_panel"]
 
 Columns = dict[str, np.ndarray]
 
@@ -175,8 +173,7 @@ def _series_features(
 
 def _canopy_so_far(curves: Curves, crop: Crop, span: Span) -> np.ndarray:
     """Mean greenness from sowing, or from the end of winter once that has come, until ripening."""
-    spring = span.midwinter + 60
-    first = spring if crop.overwinters and span.last >= spring else span.sowing
+    first = span.spring if crop.overwinters and span.last >= span.spring else span.sowing
     return mean_where_covered(curves.between(first, span.harvest - RIPENING_DAYS), _COVERAGE)
 
 

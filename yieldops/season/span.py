@@ -8,6 +8,7 @@ from yieldops.season.calendars import Calendar
 from yieldops.season.ledger import day_number
 
 RECENT_DAYS = 30
+MIDWINTER_TO_SPRING_DAYS = 60
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Span:
         midwinter = date(sowing.year, 7, 1) if sowing.month < 7 else date(sowing.year + 1, 1, 1)
         start, last = min(calendar.start(year), cutoff), min(calendar.end(year), cutoff)
         return cls(*map(day_number, (start, sowing, midwinter, calendar.usual_harvest(year), last, cutoff)))
+
+    @property
+    def spring(self) -> int:
+        """When a winter crop is taken to grow again."""
+        return self.midwinter + MIDWINTER_TO_SPRING_DAYS
 
     def at(self, share: float) -> int:
         """The day by which this share of the usual season has passed."""
