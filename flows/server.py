@@ -68,6 +68,8 @@ class OwnServer:
             "PREFECT_HOME": str(self.folder),
             "PREFECT_API_URL": f"http://127.0.0.1:{(self.folder / 'port').read_text()}/api",
             "PREFECT_API_AUTH_STRING": f"yieldops:{kept_secret(self.folder / 'password')}",
+            # Both are one installation, and the server takes a second to find that route.
+            "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
             # A proxy must not be asked for loopback, nor shown the password.
             "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}".strip(
                 ","
@@ -132,7 +134,7 @@ class OwnServer:
         while process.poll() is None and time.monotonic() < deadline:
             if self._answers():
                 return True
-            time.sleep(0.1)
+            time.sleep(0.02)
         process.kill()
         return False
 

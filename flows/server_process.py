@@ -30,6 +30,7 @@ def main(port: int, scheduling: bool) -> None:
     if not scheduling:
         os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
         os.environ["PREFECT_SERVER_REGISTER_BLOCKS_ON_START"] = "false"
+        os.environ["PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION"] = "false"
 
     import uvicorn
     from prefect.server.api.server import create_app

@@ -24,7 +24,7 @@ class Conditions:
 
     value: np.ndarray
     usual: np.ndarray
-    """`value` in a normal season."""
+    """`value` in a normal season, not yet capped, as few callers need it."""
     own: np.ndarray
     """The departure from the unit's normal."""
     nearby: np.ndarray
@@ -32,7 +32,7 @@ class Conditions:
     site: np.ndarray
 
     def normal_season(self) -> Self:
-        return type(self)(self.usual, self.usual, 0 * self.own, 0 * self.nearby, self.site)
+        return type(self)(_capped(self.usual), self.usual, 0 * self.own, 0 * self.nearby, self.site)
 
     def at(self, rows: np.ndarray) -> Self:
         return type(self)(*(values[rows] for values in vars(self).values()))
@@ -165,8 +165,8 @@ class Scales(Stored):
         normal = np.where(np.isnan(normal), value - nearby * self.swing, normal)
         normal = np.where(np.isnan(normal), self.centre, normal)
         value = np.where(np.isnan(value), normal + nearby * self.swing, value)
-        value, usual = (_capped((each - self.centre) / self.spread) for each in (value, normal))
-        return Conditions(value, usual, np.where(np.isnan(own), nearby, own), nearby, site)
+        value, usual = ((each - self.centre) / self.spread for each in (value, normal))
+        return Conditions(_capped(value), usual, np.where(np.isnan(own), nearby, own), nearby, site)
 
     def unfamiliar(self, measured: np.ndarray) -> np.ndarray:
         """Rows by features: whether a value lies clearly outside the training range."""

@@ -67,6 +67,12 @@ class Problem:
         _, first, record = np.unique(numbers, return_index=True, return_inverse=True)
         return self.known[first], record
 
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, ...]:
+        """The pairs of seasons that some unit has both of, the earlier first. A rotation leaves half."""
+        records = self.records[0].astype(float)
+        return np.nonzero(np.triu(records.T @ records))
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -162,11 +168,11 @@ class _Posterior:
         """With the priors. Only the upper triangle is filled, which is all that the factorisation reads."""
         patterns, seasons = self.problem.patterns.T.copy(), self.problem.known.shape[1]
         gram = np.diag(np.r_[np.zeros(self.split), 1 / self.block_variances[self.problem.blocks]])
-        first, second = np.triu_indices(seasons)
+        first, second = self.problem.pairs
         pairs = self.own_precision[:, first, second]
         for number, at in enumerate(range(0, self.split, seasons)):
-            blocks = np.empty((len(patterns) - number, seasons, seasons))
-            sums = (patterns[number:] * patterns[number]) @ pairs
+            blocks = np.zeros((len(patterns) - number, seasons, seasons))
+            sums = patterns[number:] @ (pairs * patterns[number, :, None])
             blocks[:, first, second] = blocks[:, second, first] = sums
             blocks[0] += self.precision["nearby" if number else "all"]
             gram[at : at + seasons, at : self.split] = blocks.swapaxes(0, 1).reshape(seasons, -1)

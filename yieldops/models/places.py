@@ -38,10 +38,11 @@ class Places:
             values = matrix @ values
         return values
 
-    def mean_around(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """A weighted `around` that ignores values of no weight, and is NaN where that is all of them."""
-        total = self.around(weights.astype(float))
-        return self.around(np.where(weights > 0, values, 0) * weights) / np.where(total > 0, total, np.nan)
+    def mean_around(self, values: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """As `around`, of the known values alone. NaN where there is none."""
+        total = self.around(known.astype(float))
+        total[total == 0] = np.nan
+        return self.around(np.where(known, values, 0)) / total
 
     def _patterns(self) -> np.ndarray:
         count = len(self._parent)

@@ -51,8 +51,13 @@ class Terms(Stored):
     def blocks(self, conditions: Conditions) -> dict[str, np.ndarray]:
         blocks = {name: np.concatenate(parts, axis=-1) for name, parts in self.additive(conditions).items()}
         if self.centres is not None:
-            blocks["joint"] = _kernel(self._points(conditions), self.centres) @ self.whitening
+            blocks["joint"] = self.nearness(conditions) @ self.whitening
         return blocks
+
+    def nearness(self, conditions: Conditions) -> np.ndarray:
+        """Rows by centres."""
+        assert self.centres is not None
+        return _kernel(self._points(conditions), self.centres)
 
     def joint_shares(self, conditions: Conditions, coefficients: np.ndarray) -> np.ndarray:
         """Aumann-Shapley values: the kernel's gradient, summed on the way from a normal season to this."""
@@ -62,7 +67,7 @@ class Terms(Stored):
         gradient = np.zeros_like(start)
         for node, weight in zip(_NODES, _NODE_WEIGHTS, strict=True):
             point = start + step * (node + 1) / 2
-            pull = _kernel(point, self.centres) * heights * weight / 2
+            pull = _kernel(point, self.centres) * (heights * weight / 2)
             gradient += pull @ self.centres - pull.sum(axis=1, keepdims=True) * point
         return by_feature(gradient * step, len(self.relevance))
 
@@ -84,12 +89,14 @@ class Response(Stored):
 
     def parts(self, conditions: Conditions) -> np.ndarray:
         """Rows by two: the response to departures, and that of `ABSOLUTE_BLOCKS`."""
-        blocks = self.terms.blocks(conditions)
-        absolute = np.repeat(
-            [name in ABSOLUTE_BLOCKS for name in blocks], [block.shape[-1] for block in blocks.values()]
-        )
-        terms = np.concatenate(list(blocks.values()), axis=-1)
-        return terms @ (self.coefficients[:, None] * np.column_stack([~absolute, absolute]))
+        totals, left = np.zeros((len(conditions.own), 2)), self.coefficients
+        for name, parts in self.terms.additive(conditions).items():
+            for part in parts:
+                slopes, left = np.split(left, [part.shape[-1]])
+                totals[:, int(name in ABSOLUTE_BLOCKS)] += part @ slopes
+        if self.terms.centres is not None:
+            totals[:, 1] += self.terms.nearness(conditions) @ (self.terms.whitening @ left)
+        return totals
 
     def shares(self, conditions: Conditions) -> np.ndarray:
         """Rows by features. They add up to the response minus that of a normal season."""
@@ -110,5 +117,8 @@ def by_feature(shares: np.ndarray, features: int) -> np.ndarray:
 
 
 def _kernel(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    squared = (points**2).sum(axis=-1, keepdims=True) + (centres**2).sum(axis=1) - 2 * points @ centres.T
-    return np.exp(-squared / 2)
+    """A Gaussian of the distance, in place, as new arrays of this size cost as much as the arithmetic."""
+    exponent = points @ centres.T
+    exponent -= (points**2).sum(axis=-1, keepdims=True) / 2
+    exponent -= (centres**2).sum(axis=1) / 2
+    return np.exp(exponent, out=exponent)
