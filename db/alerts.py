@@ -168,15 +168,21 @@ def latest_forecasts(
     connection: Connection, calendar: Calendar, kind: str, year: int, day: date
 ) -> pd.DataFrame:
     """The newest week's forecasts of one group, indexed by unit."""
+    newest = f"year = :year AND issue_id = (SELECT id FROM ({_WEEKS}) AS weeks ORDER BY as_of DESC LIMIT 1)"
+    # Each model's scores are unpacked once, and not for every forecast.
     return read_frame(
         connection,
         f"""
+        WITH record AS MATERIALIZED (
+            SELECT model.id, CAST(scores ->> 'alert_precision' AS float8) AS backtest_precision
+            FROM model JOIN validation_run ON validation_run.id = validation_run_id
+            WHERE model.id IN (SELECT model_id FROM forecast WHERE {newest})
+        )
         SELECT unit.key AS unit, forecast.id AS forecast_id, forecast.as_of, forecast_kg_ha, low_kg_ha,
                high_kg_ha, trend_kg_ha, p_shortfall, area_ha, confidence, basis, validation, caveats,
-               CAST(scores ->> 'alert_precision' AS float8) AS backtest_precision
-        FROM forecast JOIN unit ON unit.id = unit_id JOIN model ON model.id = model_id
-        JOIN validation_run ON validation_run.id = validation_run_id
-        WHERE year = :year AND issue_id = (SELECT id FROM ({_WEEKS}) AS weeks ORDER BY as_of DESC LIMIT 1)
+               backtest_precision
+        FROM forecast JOIN unit ON unit.id = unit_id JOIN record ON record.id = model_id
+        WHERE {newest}
         """,
         calendar=calendar.key,
         kind=kind,

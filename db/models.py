@@ -106,6 +106,10 @@ def pinned_model(connection: Connection, slot: Slot, role: str) -> Row[Any] | No
     return first_row(connection, query, **asdict(slot), role=role)
 
 
+def every_pin(connection: Connection) -> list[int]:
+    return [row.model_id for row in rows(connection, "SELECT model_id FROM pin ORDER BY 1")]
+
+
 def pinned_ids(connection: Connection, slot: Slot) -> list[int]:
     return [row.id for row in rows(connection, f"SELECT id {_PINNED_FOR_SLOT} ORDER BY id", **asdict(slot))]
 

@@ -1,6 +1,5 @@
 """Reading `Inputs.observations`."""
 
-import hashlib
 from datetime import date
 from functools import partial
 
@@ -14,6 +13,7 @@ from db.connection import Connection, scalar
 from db.copy import read_frame
 from db.layouts import layouts, member_columns
 from db.packs import PackKey, packed
+from yieldops.digests import digest_of
 from yieldops.names import among
 from yieldops.season.calendars import Calendar
 from yieldops.season.views import IMAGERY_SERIES
@@ -54,8 +54,9 @@ def read_observations(
         span = calendar.start(first), calendar.end(year)
         read_after = partial(_read_rows, connection, growing["id"], span, through)
         if pack_as:
-            owners = growing[["id", "boundary_id"]].to_numpy(float).tobytes()
-            digest = hashlib.sha256(owners + repr((span, IMAGERY_SERIES, _FIXED.names)).encode()).hexdigest()
+            digest = digest_of(
+                growing[["id", "boundary_id"]].to_numpy(float), span, IMAGERY_SERIES, _FIXED.names
+            )
             tables += packed(connection, PackKey(pack_as, year, digest), through, read_after)
         elif (rows := read_after(0)) is not None:
             tables.append(rows)

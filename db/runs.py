@@ -43,6 +43,16 @@ def finish_run(connection: Connection, run_id: int, problems: Sequence[str]) -> 
     )
 
 
+def stamp_run(connection: Connection, run_id: int, stamp: str) -> bool:
+    """Note what a run judges from, and say whether the run before it did just that, without a problem."""
+    execute(connection, "UPDATE run SET stamp = :stamp WHERE id = :id", id=run_id, stamp=stamp)
+    query = """
+        SELECT stamp = :stamp AND finished_at IS NOT NULL AND cardinality(problems) = 0
+        FROM run WHERE id < :id ORDER BY id DESC LIMIT 1
+        """
+    return bool(scalar(connection, query, id=run_id, stamp=stamp))
+
+
 def weekly_attempts(connection: Connection, since: datetime) -> list[Attempt]:
     query = """
         SELECT started_at, finished_at IS NOT NULL, finished_at IS NOT NULL AND cardinality(problems) = 0

@@ -6,6 +6,7 @@ import pandas as pd
 
 from db.connection import Connection
 from db.copy import read_frame
+from db.packs import read_records
 
 
 def read_units(connection: Connection, ids: list[int] | None = None) -> pd.DataFrame:
@@ -27,10 +28,8 @@ def read_units(connection: Connection, ids: list[int] | None = None) -> pd.DataF
 
 
 def read_claims(connection: Connection, ids: list[int] | None = None) -> pd.DataFrame:
-    """Every statement that a unit grows a crop, for `resolve_seasons`."""
-    return read_frame(
-        connection,
-        """
+    """Every statement that a unit grows a crop, or that one of some units does, for `resolve_seasons`."""
+    query = """
         SELECT u.key AS unit, crop, year, season, sown_on, harvested_on, crop_source, known_on, batch_id
         FROM (
             SELECT unit_id, crop, year, season, sown_on, harvested_on, source AS crop_source,
@@ -43,9 +42,10 @@ def read_claims(connection: Connection, ids: list[int] | None = None) -> pd.Data
             GROUP BY unit_id, crop, year, season
         ) AS claim JOIN unit u ON u.id = claim.unit_id
         WHERE :ids IS NULL OR claim.unit_id = ANY(:ids)
-        """,
-        ids=ids,
-    )
+        """
+    if ids is None:
+        return read_records(connection, "claims", query, ids=None)
+    return read_frame(connection, query, ids=ids)
 
 
 def enclosing_regions(connection: Connection, region_ids: Sequence[int]) -> pd.Series:

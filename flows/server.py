@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
@@ -68,8 +69,6 @@ class OwnServer:
             "PREFECT_HOME": str(self.folder),
             "PREFECT_API_URL": f"http://127.0.0.1:{(self.folder / 'port').read_text()}/api",
             "PREFECT_API_AUTH_STRING": f"yieldops:{kept_secret(self.folder / 'password')}",
-            # Both are one installation, and the server takes a second to find that route.
-            "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
             # A proxy must not be asked for loopback, nor shown the password.
             "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}".strip(
                 ","
@@ -96,10 +95,12 @@ class OwnServer:
             if not self.scheduling:
                 self._forget()
             process = stack.enter_context(self._process())
+            os.environ.update(self.client_settings())
+            # Asked in a thread, as the server spends most of a second on its first answer.
+            came_up = stack.enter_context(ThreadPoolExecutor(1)).submit(self._came_up, process)
             if preload:
-                os.environ.update(self.client_settings())
                 importlib.import_module(preload)
-            if not self._came_up(process):
+            if not came_up.result():
                 self._forget()
                 if not self._came_up(stack.enter_context(self._process())):
                     raise YieldOpsError(f"the Prefect server did not start; see {self.folder / 'log'}")
@@ -134,13 +135,13 @@ class OwnServer:
         while process.poll() is None and time.monotonic() < deadline:
             if self._answers():
                 return True
-            time.sleep(0.02)
+            time.sleep(0.05)
         process.kill()
         return False
 
     def _answers(self) -> bool:
         try:
-            url = f"{self.client_settings()['PREFECT_API_URL']}/health"
+            url = f"{self.client_settings()['PREFECT_API_URL']}/ready"
             return httpx.get(url, timeout=5, trust_env=False, verify=False).is_success
         except (httpx.HTTPError, FileNotFoundError):
             return False

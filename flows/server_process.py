@@ -34,6 +34,10 @@ def main(port: int, scheduling: bool) -> None:
 
     import uvicorn
     from prefect.server.api.server import create_app
+    from prefect.settings import Settings
+
+    # Prefect spends a second on this key, which only tells apart several apps of one process.
+    Settings.hash_key = lambda self: ""  # type: ignore[method-assign]
 
     if not scheduling:
         asyncio.run(_create_tables())

@@ -15,7 +15,7 @@ from tasks.land import read_elevations, read_past_crops
 from tasks.map_refresh import refresh_maps
 from tasks.official_yields import refresh_regions
 from tasks.run import Run
-from tasks.runs import recorded_run
+from tasks.runs import recorded_run, repeats_last_run
 from tasks.scenes import poll_scenes
 from tasks.seasons import keep_standing, open_seasons
 from tasks.weather import fetch_weather
@@ -35,15 +35,21 @@ def weekly(as_of: date | None = None, send: bool = False) -> Run:
             extract_scenes(run)
             run.inputs_complete = not run.problems
             read_elevations(run)  # Only exports use them, so a failure leaves the inputs complete.
-            groups = open_seasons(run)
-            withdraw_abandoned_forecasts(run, groups)
-            for kinds in by_calendar(groups):
-                forecast_crop(run, kinds)
-                watch_crop(run, kinds)
-        keep_standing(run)
+            if not repeats_last_run(run):
+                judge_seasons(run)
         refresh_maps(run)
         send_alerts(run)
     return run
+
+
+def judge_seasons(run: Run) -> None:
+    """Forecast and check every season under way."""
+    groups = open_seasons(run)
+    withdraw_abandoned_forecasts(run, groups)
+    for kinds in by_calendar(groups):
+        forecast_crop(run, kinds)
+        watch_crop(run, kinds)
+    keep_standing(run)
 
 
 def refresh_forecasts() -> None:

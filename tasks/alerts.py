@@ -12,6 +12,7 @@ from tasks import outbox
 from tasks.groups import Group, load_inputs
 from tasks.run import Run, step
 from yieldops.alerts.canopy_drift import canopy_verdicts, season_curves
+from yieldops.alerts.canopy_peers import Canopies
 from yieldops.alerts.evidence import (
     canopy_evidence,
     curves_by_unit,
@@ -40,7 +41,8 @@ def raise_alerts(run: Run, group: Group) -> None:
     if run.as_of > group.calendar.end(year) or group.growing(year).empty:
         return
     inputs = load_inputs(run.workspace, group, run.as_of)
-    canopy = canopy_verdicts(inputs, run.as_of)
+    canopies = Canopies(inputs, run.as_of)
+    canopy = canopy_verdicts(canopies)
     label = f"{crop_label(group.calendar.crop, group.calendar.season)} {group.kind}s"
     with run.transaction() as connection:
         standing = canopy[[*_STANDING, *_CANOPY_STANDING]].rename(columns=_CANOPY_STANDING)
@@ -52,7 +54,7 @@ def raise_alerts(run: Run, group: Group) -> None:
                 f"Alerts for {label} were already checked after {day(run.as_of)} and are unchanged"
             )
             return
-        events = _Check(connection, clock, group, inputs, year, run).apply(canopy)
+        events = _Check(connection, clock, group, inputs, year, run).apply(canopies, canopy)
         outbox.queue_news(connection, run.config, run.as_of, send=run.send)
     if events:
         told = ", ".join(f"{number:,} {event}" for event, number in events.most_common())
@@ -107,22 +109,24 @@ class _Check:
         self.growing = group.growing(year)
         self.slot = (group.calendar, group.kind, year, run.as_of)
 
-    def apply(self, canopy: pd.DataFrame) -> Counter[str]:
+    def apply(self, canopies: Canopies, canopy: pd.DataFrame) -> Counter[str]:
         """Store both rules' alerts, and count their events."""
         forecasts = alerts.latest_forecasts(self.connection, *self.slot)
         units = self.group.units
         if self.group.kind == "region":  # Only part of a region's outline grows the crop.
             units = units.assign(area_ha=forecasts["area_ha"])
         forecasts = forecasts.join(canopy["last_clear_on"])
-        return Counter(self._canopy(canopy, forecasts, units) + self._yield(forecasts, units))
+        return Counter(self._canopy(canopies, canopy, forecasts, units) + self._yield(forecasts, units))
 
-    def _canopy(self, verdicts: pd.DataFrame, forecasts: pd.DataFrame, units: pd.DataFrame) -> list[str]:
+    def _canopy(
+        self, canopies: Canopies, verdicts: pd.DataFrame, forecasts: pd.DataFrame, units: pd.DataFrame
+    ) -> list[str]:
         before = alerts.open_alerts(self.connection, self.clock, "canopy")
         if before.empty and not verdicts["verdict"].eq("drift").any():
             return []
         evidence = canopy_evidence(verdicts, forecasts["trend_kg_ha"], units, self.group.crop)
         touched = touched_alerts(before, evidence, self.growing.index, self.as_of)
-        curves = curves_by_unit(season_curves(self.inputs, self.as_of, self._charted(before, touched)))
+        curves = curves_by_unit(season_curves(canopies, self._charted(before, touched)))
         return self._store("canopy", before, touched.assign(curve=curves, drivers=None))
 
     def _yield(self, forecasts: pd.DataFrame, units: pd.DataFrame) -> list[str]:

@@ -45,7 +45,7 @@ def own_model(run: Run, group: Group, panel: Panel, digest: str) -> tuple[int, A
     default = partial(model_for, run, slot, "own", train=partial(train, panel, AUTO))
     if (entry := _entry(run, group, panel)) is None:
         return default(digest)
-    contest = f"{digest}/{training_digest(*entry)[:24]}"
+    contest = f"{digest}/{training_digest(*entry)}"
     challenge = partial(model_for, run, slot, "own", contest, partial(train, *entry))
     with run.transaction() as connection:
         decided = newest_digest(connection, slot, "own") == contest

@@ -1,10 +1,9 @@
 """Forecast the groups of one calendar for one week."""
 
-import hashlib
 from dataclasses import replace
 from datetime import date
 from functools import partial
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 import pandas as pd
@@ -18,6 +17,7 @@ from tasks.contest import own_model, snapshot_of
 from tasks.groups import Group, load_inputs, slot_of
 from tasks.run import Run, step
 from tasks.training import model_for
+from yieldops.digests import digest_of
 from yieldops.models.learners import AUTO
 from yieldops.models.regional import field_basis, train_regional
 from yieldops.models.rollup import known_areas
@@ -40,7 +40,7 @@ def forecast_week(run: Run, groups: dict[str, Group], day: date) -> int:
         issues = {kind: newest_issue(connection, slot_of(group, day)) for kind, group in groups.items()}
         pins = [pinned_ids(connection, slot_of(group, day)) for group in groups.values()]
     stamps = {
-        kind: _hash(batch_id, pins, group.crop, group.calendar, run.config.models, _method())
+        kind: digest_of(batch_id, pins, group.crop, group.calendar, run.config.models, _method())
         for kind, group in groups.items()
     }
     if all(issue and issue.stamp == stamps[kind] for kind, issue in issues.items()):
@@ -83,7 +83,7 @@ def _from_own_harvests(run: Run, group: Group, panel: Panel, units: pd.Index | N
     units = panel.status.index if units is None else units
     if units.empty:
         return []
-    digest = _hash(training_digest(panel, AUTO), _method())
+    digest = digest_of(training_digest(panel, AUTO), _method())
     if (stored := own_model(run, group, panel, digest)) is None:
         return []
     snapshot = snapshot_of(run, group, panel, stored[1])
@@ -94,7 +94,7 @@ def _for_regions(run: Run, group: Group, panel: Panel) -> list[Made]:
     growing = panel.status.index
     if not run.config.models.transfer or (new := newcomers_of(panel).intersection(growing)).empty:
         return _from_own_harvests(run, group, panel)
-    digest = _hash(training_digest(panel, "transfer"), _method())
+    digest = digest_of(training_digest(panel, "transfer"), _method())
     stored = model_for(run, slot_of(group, panel.as_of), "transfer", digest, partial(train_transfer, panel))
     if stored is None:
         return _from_own_harvests(run, group, panel)
@@ -125,7 +125,7 @@ def _for_fields(
     made = _from_own_harvests(run, group, fields, basis.index[basis == "own"])
     if (leaning := basis.index[basis == "regional"]).empty:
         return made
-    digest = _hash(training_digest(placed, "regional"), training_digest(regions, AUTO), _method())
+    digest = digest_of(training_digest(placed, "regional"), training_digest(regions, AUTO), _method())
     slot = slot_of(group, fields.as_of)
     if stored := model_for(run, slot, "regional", digest, partial(train_regional, placed, regions)):
         made += _predict(run, group, fields, *stored, stored[1].snapshot(placed, table), leaning)
@@ -171,13 +171,5 @@ def _method() -> str:
 
 
 def _forecasts_digest(made: list[Made]) -> str:
-    hashes = [
-        (part.model_id, pd.util.hash_pandas_object(table).sum())
-        for part in made
-        for table in (part.snapshot, part.forecasts.table, part.context)
-    ]
-    return _hash(*hashes) if made else ""
-
-
-def _hash(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+    parts = [(each.model_id, each.snapshot, each.forecasts.table, each.context) for each in made]
+    return digest_of(*chain.from_iterable(parts)) if made else ""

@@ -27,6 +27,7 @@ from yieldops.season.phenology import daily_warmth
 from yieldops.season.weather import DailyWeather
 from yieldops.sources.stac import search_areas
 from yieldops.sources.stac_maps import elevation_tiles
+from yieldops.threads import in_threads
 
 SEASON = ["unit", "crop", "year", "season"]
 CANOPY_SEARCH = timedelta(days=60)
@@ -131,13 +132,19 @@ class MapInputs:
                 own = own[own["acquired_on"] > last - CANOPY_SEARCH]
             for one in _passes(own):
                 wanted[one].append(row.Index)
+
+        def read(one: Pass) -> dict[int, Bands]:
+            under = {boundary: grids[boundary] for boundary in seasons.loc[wanted[one], "boundary_id"]}
+            return self._cells(one[3], under, self._scenes)
+
+        passes = sorted(wanted)
         views: dict[Any, list[View]] = defaultdict(list)
-        for one in track(sorted(wanted), "Reading cells", len(wanted)):
-            boundaries = seasons.loc[wanted[one], "boundary_id"]
-            read = self._cells(one[3], {boundary: grids[boundary] for boundary in boundaries}, self._scenes)
-            for index, boundary in boundaries.items():
-                if boundary in read:
-                    views[index].append(View(*one, without_snow(read[boundary])))
+        for one, cells in zip(
+            passes, track(in_threads(read, passes), "Reading cells", len(passes)), strict=True
+        ):
+            for index, boundary in seasons.loc[wanted[one], "boundary_id"].items():
+                if boundary in cells:
+                    views[index].append(View(*one, without_snow(cells[boundary])))
         return views
 
     def _scenes(self, keys: Sequence[str]) -> list[Scene]:

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import date
 
-from db.runs import finish_run, start_run
+from db.batches import last_batch
+from db.models import every_pin
+from db.runs import finish_run, stamp_run, start_run
 from tasks.outbox import report_failed_run
 from tasks.run import PartlyFailed, Run
 from tasks.workspace import Workspace
+from yieldops.digests import digest_of
 from yieldops.errors import DatabaseError, YieldOpsError
 from yieldops.provenance import code_version, library_versions, recorded_config
 
@@ -33,6 +36,14 @@ def recorded_run(flow: str, as_of: date | None = None, *, send: bool = False) ->
             finish_run(connection, run_id, run.problems)
         if run.problems:
             raise PartlyFailed(run)
+
+
+def repeats_last_run(run: Run) -> bool:
+    """Whether forecasts and alerts already stand for this day, these inputs and these settings."""
+    settings = run.live, run.send, recorded_config(run.config), code_version()
+    with run.transaction() as connection:
+        stamp = digest_of(run.as_of, last_batch(connection, date.max), every_pin(connection), *settings)
+        return stamp_run(connection, run.id, stamp)
 
 
 def _record_failure(run: Run, cause: str, *, tell: bool) -> None:

@@ -7,17 +7,14 @@ from pathlib import Path
 from db.connection import Connection, Database
 from db.locks import locked
 from db.schema import migrate
-from yieldops.config import CONFIG_NAME, home_folder, load_config, write_config
-from yieldops.progress import say
+from yieldops.config import home_folder, open_config
 
 
 # Not a dataclass, whose fields Prefect would search and copy for every task.
 class Workspace:
     def __init__(self, home: Path | None = None, database: Database | None = None) -> None:
         self.home = home or home_folder()
-        if write_config(self.home):
-            say(f"Wrote the default settings to {self.home / CONFIG_NAME}")
-        self.config = load_config(self.home)
+        self.config = open_config(self.home)
         self.database = database or Database.of_home(self.home)
         migrate(self.database)
 

@@ -15,6 +15,7 @@ from yieldops.alerts.recipients import Recipient
 from yieldops.declarations import Declaration
 from yieldops.errors import InputError
 from yieldops.models.choices import ModelChoices
+from yieldops.progress import say
 from yieldops.quantities import UnitSystem
 from yieldops.schedule import Schedule
 from yieldops.season.calendars import CALENDARS, Calendar, PlainName
@@ -106,6 +107,13 @@ def write_config(home: Path, *, offline: bool = False) -> bool:
     path.touch(mode=0o600)
     path.write_text(template.replace("#live ", "# " if offline else ""), encoding="utf-8")
     return True
+
+
+def open_config(home: Path) -> Config:
+    """A new home gets the default one."""
+    if write_config(home):
+        say(f"Wrote the default settings to {home / CONFIG_NAME}")
+    return load_config(home)
 
 
 def load_config(home: Path) -> Config:

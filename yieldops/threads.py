@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import starmap
+from threading import current_thread
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,16 +16,18 @@ R = TypeVar("R")
 MOST_THREADS = 4
 """Beyond this they mostly wait for the interpreter, and each holds its own arrays."""
 BLOCK_ROWS = 2048
+_NAME = "arrays"
 
 
 def in_threads(function: Callable[..., R], *arguments: Iterable[Any]) -> Iterator[R]:
-    """As the built-in `map`."""
+    """As the built-in `map`. A job that is already in such a thread does its own jobs itself."""
     _keep_blas_to_one_thread()
     jobs = list(zip(*arguments, strict=False))
-    if len(jobs) == 1:  # In the caller's own thread, Ctrl-C can stop a long training.
-        yield function(*jobs[0])
+    # A single job stays in the caller's thread too, where Ctrl-C can stop a long training.
+    if len(jobs) == 1 or current_thread().name.startswith(_NAME):
+        yield from starmap(function, jobs)
         return
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS), _NAME) as pool:
         yield from pool.map(lambda job: function(*job), jobs)
 
 

@@ -31,6 +31,8 @@ run = Table(
     now("started_at"),
     optional("finished_at", DateTime(timezone=True)),
     required("problems", ARRAY(Text), server_default="{}"),
+    # What a weekly run judged from. Null if it stopped before its inputs were in.
+    optional("stamp", Text),
 )
 
 validation_run = Table(

@@ -93,8 +93,8 @@ observation = Table(
     postgresql_partition_by="RANGE (date)",
 )
 
-observation_pack = Table(
-    "observation_pack",
+pack = Table(
+    "pack",
     metadata,
     identity(),
     required("subject", Text),

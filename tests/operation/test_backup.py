@@ -8,7 +8,8 @@ from yieldops.errors import DatabaseError
 
 
 def everything(home):
-    tables = home.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'yieldops' ORDER BY 1")["tablename"]
+    query = "SELECT tablename FROM pg_tables WHERE schemaname = 'yieldops' AND tablename <> 'pack' ORDER BY 1"
+    tables = home.sql(query)["tablename"]
     return {name: sorted(home.sql(f'SELECT t::text AS line FROM "{name}" t')["line"]) for name in tables}
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from db.connection import execute
 from tasks.groups import load_inputs, read_groups
 from tasks.imports import import_files
 from yieldops.alerts.canopy_drift import canopy_verdicts
+from yieldops.alerts.canopy_peers import Canopies
 from yieldops.demo.world import World
 from yieldops.files.options import ReadOptions
 from yieldops.season.features import build_panel
@@ -32,14 +34,19 @@ def test_views_of_other_crops_and_of_winter_are_left_out_and_change_nothing(home
 
     assert 0 < len(inputs.observations) < 0.7 * len(every)
     pd.testing.assert_frame_equal(build_panel(inputs, DAY).features, build_panel(whole, DAY).features)
-    pd.testing.assert_frame_equal(canopy_verdicts(inputs, DAY), canopy_verdicts(whole, DAY))
+    pd.testing.assert_frame_equal(
+        canopy_verdicts(Canopies(inputs, DAY)), canopy_verdicts(Canopies(whole, DAY))
+    )
+
+
+def bringing(home, kind, *lines):
+    (home.path / f"{kind}.csv").write_text("\n".join(lines))
+    options = ReadOptions(home.workspace.config.crops, date(2025, 2, 1))
+    import_files(home.workspace, kind, [home.path / f"{kind}.csv"], options)
 
 
 def test_packed_views_follow_late_rows_new_units_and_edits(home):
-    def bring(kind, *lines):
-        (home.path / f"{kind}.csv").write_text("\n".join(lines))
-        options = ReadOptions(home.workspace.config.crops, date(2025, 2, 1))
-        import_files(home.workspace, kind, [home.path / f"{kind}.csv"], options)
+    bring = partial(bringing, home)
 
     def counted(day=DAY):
         (group,) = read_groups(home.workspace, day)
@@ -52,7 +59,7 @@ def test_packed_views_follow_late_rows_new_units_and_edits(home):
     bring("observations", header, "A,2023-07-01,2023-07-02,0.1", "B,2023-07-01,2023-07-02,0.2")
     bring("observations", header, "A,2024-07-01,2024-07-02,0.3")
     assert counted() == counted() == [0.1, 0.3]
-    assert len(home.sql("SELECT id FROM observation_pack")) == 2
+    assert len(home.sql("SELECT id FROM pack WHERE year > 0")) == 2
 
     bring("observations", header, "A,2023-07-01,2024-08-01,0.4", "A,2024-08-03,2024-08-09,0.5")
     assert counted() == [0.3, 0.4]
@@ -64,3 +71,32 @@ def test_packed_views_follow_late_rows_new_units_and_edits(home):
     with home.database.transaction() as connection:
         execute(connection, "DELETE FROM observation WHERE known_on = '2024-08-01'")
     assert counted() == [0.1, 0.2, 0.3]
+
+
+def test_packed_records_follow_imports_and_edits_and_outlast_new_views(home):
+    bring = partial(bringing, home)
+
+    def loaded(day=DAY):
+        (group,) = read_groups(home.workspace, day)
+        inputs = load_inputs(home.workspace, group, day)
+        return len(inputs.seasons), inputs.yields["yield_kg_ha"].tolist(), len(inputs.features)
+
+    bring("units", "unit,kind,latitude,longitude", "A,field,42,-93", "B,field,42.1,-93")
+    bring("yields", "unit,crop,year,yield_kg_ha,known_on", "A,corn,2023,9000,2023-11-01")
+    assert loaded() == loaded() == (1, [9000], 0)
+
+    packs = home.sql("SELECT id FROM pack WHERE year = 0 ORDER BY id")
+    bring("observations", "unit,date,ndvi", "A,2023-07-01,0.5")
+    assert loaded() == (1, [9000], 0)
+    assert len(packs) == 3 and packs.equals(home.sql("SELECT id FROM pack WHERE year = 0 ORDER BY id"))
+
+    bring("yields", "unit,crop,year,yield_kg_ha,known_on", "A,corn,2023,9500,2024-03-01")
+    assert loaded() == (1, [9000, 9500], 0)
+    assert loaded(date(2024, 2, 1)) == (1, [9000], 0)
+    bring("seasons", "unit,crop,year", "B,corn,2024")
+    assert loaded() == (2, [9000, 9500], 0)
+    bring("features", "unit,crop,year,known_on,rating", "A,corn,2024,2024-06-01,3")
+    assert loaded() == (3, [9000, 9500], 1)
+    with home.database.transaction() as connection:
+        execute(connection, "UPDATE yield SET yield_kg_ha = 8000 WHERE yield_kg_ha = 9000")
+    assert loaded() == (3, [8000, 9500], 1)

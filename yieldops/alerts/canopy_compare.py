@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from yieldops.alerts.canopy_peers import Neighbourhood, Peers, own_past, quantile, resample
-from yieldops.alerts.canopy_seasons import CanopySeason
+from yieldops.alerts.canopy_peers import Canopies, Peers, quantile, resample
 from yieldops.season.crops import Crop
 from yieldops.season.views import Views
 
@@ -49,11 +48,11 @@ class Comparison:
 class References:
     """Compares views of one series in the season under way."""
 
-    def __init__(self, seasons: list[CanopySeason], around: Neighbourhood, series: str) -> None:
-        self._now, self._around, self._series = seasons[-1], around, series
-        self._past, self._neighbours = own_past(seasons, series), around.by_stage(series)
+    def __init__(self, canopies: Canopies, series: str) -> None:
+        self._now, self._around, self._series = canopies.now, canopies.around, series
+        self._past, self._neighbours = canopies.own_past(series), canopies.neighbours(series)
         # Being as far behind as in other years, as dry land is among pivots, is not news.
-        self._habit = np.fmax(1 - self._past.peak / _positive(around.median(self._past.peak)), 0)
+        self._habit = np.fmax(1 - self._past.peak / _positive(self._around.median(self._past.peak)), 0)
         given = self._now.development.source == "given"
         self._slack = np.where(given, SLACK_GIVEN, SLACK_ESTIMATED)
 
@@ -98,17 +97,17 @@ def closed_at(crop: Crop) -> float:
     return WINTER_CROP_CLOSED_AT if crop.overwinters else CLOSED_AT
 
 
-def judge(seasons: list[CanopySeason], around: Neighbourhood, series: str, crop: Crop) -> pd.DataFrame:
+def judge(canopies: Canopies, series: str) -> pd.DataFrame:
     """A row for each unit seen between canopy closure and ripening, about the latest such view."""
-    now = seasons[-1]
+    now, crop = canopies.now, canopies.crop
     views = now.views[series]
     progress = now.progress(views.unit, views.day)
     latest = _last(views.where((progress >= closed_at(crop)) & (progress <= RIPENING_AT)))
     earlier = _view_before(latest, views.where(progress >= closed_at(crop) - CONFIRM_LEAD), len(now.at))
-    references = References(seasons, around, series)
+    references = References(canopies, series)
     past, past_before = references.with_past(latest), references.with_past(earlier)
     near, near_before = references.with_neighbours(latest), references.with_neighbours(earlier)
-    witness = _witness(seasons, around, series, latest)
+    witness = _witness(canopies, series, latest)
 
     # A scene's haze hits neighbours alike, so only against them can one view be enough.
     near_sure = (witness >= 1) | (~(witness < WATCH) & (near_before.score >= WATCH))
@@ -148,12 +147,12 @@ def _view_before(latest: Views, views: Views, units: int) -> Views:
     return Views(latest.unit, day, value)
 
 
-def _witness(seasons: list[CanopySeason], around: Neighbourhood, series: str, latest: Views) -> np.ndarray:
+def _witness(canopies: Canopies, series: str, latest: Views) -> np.ndarray:
     """The same views' EVI score against neighbours. Haze lowers NDVI but hardly EVI."""
-    if series != "ndvi" or "evi" not in seasons[-1].views:
+    if series != "ndvi" or "evi" not in canopies.now.views:
         return np.full(len(latest.unit), np.nan)
-    evi = seasons[-1].views["evi"]
+    evi = canopies.now.views["evi"]
     days, column = np.unique(latest.day, return_inverse=True)
     value = resample(evi, evi.day, latest.unit, days, gap=0, hold=0.5)[np.arange(len(column)), column]
-    near = References(seasons, around, "evi").with_neighbours(Views(latest.unit, latest.day, value))
+    near = References(canopies, "evi").with_neighbours(Views(latest.unit, latest.day, value))
     return near.shortfall / near.limit

@@ -1,16 +1,14 @@
 """Canopy drift: is a unit less green than its own past seasons, or its neighbours, at the same stage?"""
 
 from collections.abc import Iterable
-from datetime import date
 
 import numpy as np
 import pandas as pd
 
 from yieldops.alerts.canopy_compare import RIPENING_AT, WATCH, closed_at, judge
-from yieldops.alerts.canopy_peers import Neighbourhood, own_past, quantile
-from yieldops.alerts.canopy_seasons import CanopySeason, read_seasons
+from yieldops.alerts.canopy_peers import Canopies, quantile
+from yieldops.alerts.canopy_seasons import CanopySeason
 from yieldops.season.crops import Crop
-from yieldops.season.inputs import Inputs
 from yieldops.season.ledger import as_dates
 from yieldops.season.smoothing import smooth
 from yieldops.season.views import GREENNESS_SERIES, Views
@@ -26,23 +24,21 @@ _JUDGED = {
 _CURVE_COLUMNS = ["unit", "date", "value", "observed", "normal_low", "normal", "normal_high", "neighbours"]
 
 
-def canopy_verdicts(inputs: Inputs, as_of: date) -> pd.DataFrame:
-    """A verdict for each unit of the season under way, from what was known on `as_of`.
+def canopy_verdicts(canopies: Canopies) -> pd.DataFrame:
+    """A verdict for each unit of the season under way.
 
     `drift` opens an alert, `watch` only keeps one open, `normal` lets it recover, `finished` closes it
     and `unknown` leaves it as it is.
     """
-    seasons = read_seasons(inputs, as_of)
-    now = seasons[-1]
+    now, crop = canopies.now, canopies.crop
     series, last_clear = _series_of_units(now)
-    around = Neighbourhood(inputs.units, now)
     judged = pd.DataFrame(_JUDGED, index=range(len(now.at)))
     for name in now.views.keys() & set(series):
-        rows = judge(seasons, around, name, inputs.crop)
+        rows = judge(canopies, name)
         rows = rows[series[rows.index] == name]
         judged.loc[rows.index] = rows[list(_JUDGED)]
 
-    verdict, reason = _decide(judged, now, inputs.crop, last_clear)
+    verdict, reason = _decide(judged, now, crop, last_clear)
     compared = np.isin(verdict, ("drift", "watch", "normal"))
     table = {
         "verdict": verdict,
@@ -53,14 +49,14 @@ def canopy_verdicts(inputs: Inputs, as_of: date) -> pd.DataFrame:
         "series": series,
         "reference": _text(np.where(compared, judged["use_past"], 2), "neighbours", "own past seasons", None),
         "last_clear_on": as_dates(last_clear),
-        "stage": now.development.stages(inputs.crop, now.span),
+        "stage": now.development.stages(crop, now.span),
         "sown_on": as_dates(now.development.sown),
         "sowing_source": now.development.source,
         "degree_days": now.development.degree_days,
         "reason": reason,
     }
     texts = dict.fromkeys(("verdict", "series", "reference", "stage", "sowing_source", "reason"), "str")
-    return pd.DataFrame(table, index=inputs.units.index[now.at]).astype(texts)
+    return pd.DataFrame(table, index=canopies.units).astype(texts)
 
 
 def _text(choice: np.ndarray, *words: str | None) -> np.ndarray:
@@ -107,18 +103,16 @@ def _decide(
     return _text(case, *verdicts), _text(case, *reasons)
 
 
-def season_curves(inputs: Inputs, as_of: date, units: Iterable[str]) -> pd.DataFrame:
+def season_curves(canopies: Canopies, units: Iterable[str]) -> pd.DataFrame:
     """For charts: these units' season so far, and what is usual at the same stage up to harvest.
 
     `observed` holds the clear views and `value` the smooth curve through them.
     """
-    seasons = read_seasons(inputs, as_of)
-    now = seasons[-1]
-    names = inputs.units.index[now.at]
+    now, names = canopies.now, canopies.units
     series, _ = _series_of_units(now)
-    wanted, around = names.isin(list(units)), Neighbourhood(inputs.units, now)
+    wanted = names.isin(list(units))
     tables = [
-        _curves(seasons, around, name, np.flatnonzero(wanted & (series == name)))
+        _curves(canopies, name, np.flatnonzero(wanted & (series == name)))
         for name in now.views.keys() & set(series[wanted])
     ]
     table = pd.concat(tables) if tables else pd.DataFrame(columns=[*_CURVE_COLUMNS, "day"], dtype=float)
@@ -127,10 +121,8 @@ def season_curves(inputs: Inputs, as_of: date, units: Iterable[str]) -> pd.DataF
     return table[_CURVE_COLUMNS]
 
 
-def _curves(
-    seasons: list[CanopySeason], around: Neighbourhood, series: str, units: np.ndarray
-) -> pd.DataFrame:
-    now, span = seasons[-1], seasons[-1].span
+def _curves(canopies: Canopies, series: str, units: np.ndarray) -> pd.DataFrame:
+    now, span = canopies.now, canopies.now.span
     views = now.views[series]
     views = views.where(np.isin(views.unit, units))
     own = Views(np.searchsorted(units, views.unit), views.day, views.value)
@@ -148,7 +140,7 @@ def _curves(
 
     progress = now.progress(unit, day)
     growing = np.where(progress > 0, 1, np.nan)
-    past, near = own_past(seasons, series).at_stage(unit, progress), around.by_stage(series)
+    past, near = canopies.own_past(series).at_stage(unit, progress), canopies.neighbours(series)
     return pd.DataFrame(
         {
             "unit": unit,

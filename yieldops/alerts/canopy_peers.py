@@ -1,15 +1,18 @@
 """What a canopy is compared with: its own past seasons, and its neighbours with the same crop."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from datetime import date
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from yieldops.alerts.canopy_seasons import CanopySeason
+from yieldops.alerts.canopy_seasons import CanopySeason, read_seasons
+from yieldops.season.inputs import Inputs
 from yieldops.season.views import Views
 from yieldops.sphere import on_unit_sphere
+from yieldops.threads import in_blocks
 
 NEIGHBOURS, MIN_NEIGHBOURS, NEIGHBOUR_KM = 20, 4, 30.0
 STAGE_STEP = 0.02
@@ -41,16 +44,21 @@ def resample(
         return result
     # All units on one axis, each too far from the next to be joined to it.
     stride = np.ptp(np.append(time, points)) + 2 * (gap + hold)
-    axis, wanted = views.unit * stride + time, (units[:, None] * stride + points).ravel()
+    axis = views.unit * stride + time
     axis = np.concatenate([[axis[0] - 1e3 * stride], axis, [axis[-1] + 1e3 * stride]])
     value = np.pad(views.value, 1, constant_values=np.nan)
-    wanted = wanted.clip(axis[0], axis[-1] - stride)
-    place = np.interp(wanted, axis, np.arange(len(axis)))
-    before = place.astype(int)
-    since, until = wanted - axis[before], axis[before + 1] - wanted
-    nearest = np.where(np.minimum(since, until) <= hold, value[before + (until < since)], np.nan)
-    line = value[before] + (place - before) * (value[before + 1] - value[before])
-    result[:-1] = np.where(since + until <= gap, line, nearest).reshape(len(units), len(points))
+    numbers = np.arange(len(axis), dtype=float)
+
+    def values_of(block: np.ndarray) -> np.ndarray:
+        wanted = (block[:, None] * stride + points).clip(axis[0], axis[-1] - stride)
+        place = np.interp(wanted, axis, numbers)
+        before = place.astype(int)
+        since, until = wanted - axis[before], axis[before + 1] - wanted
+        earlier, later = value[before], value[before + 1]
+        nearest = np.where(np.minimum(since, until) <= hold, np.where(until < since, later, earlier), np.nan)
+        return np.where(since + until <= gap, earlier + (place - before) * (later - earlier), nearest)
+
+    np.concatenate(in_blocks(values_of, units), out=result[:-1])
     return result
 
 
@@ -85,7 +93,7 @@ class Peers:
         return self.median(np.fmax.reduce(self.curves, axis=1)[self.members])
 
 
-def own_past(seasons: list[CanopySeason], series: str) -> Peers:
+def _own_past(seasons: list[CanopySeason], series: str) -> Peers:
     """For each unit of the last season, its earlier seasons of the same crop."""
     *earlier, now = seasons
     curves, members, rows = [], [np.full(len(now.at), -1)], 0
@@ -110,7 +118,7 @@ class Neighbourhood:
         placed = np.flatnonzero(np.isfinite(points).all(axis=1))
         if len(placed):
             tree = KDTree(points[placed] * _EARTH_KM)
-            _, near = tree.query(tree.data, NEIGHBOURS + 1, distance_upper_bound=NEIGHBOUR_KM)
+            _, near = tree.query(tree.data, NEIGHBOURS + 1, distance_upper_bound=NEIGHBOUR_KM, workers=-1)
             near = np.append(placed, -1)[near]
             # Where units share a point, the unit itself need not come first.
             self._members[placed] = np.where(near == placed[:, None], near[:, :1], near)[:, 1:]
@@ -126,3 +134,15 @@ class Neighbourhood:
         views = self._season.views[series]
         curves = resample(views, views.day, self._everyone, days, _DAY_GAP, _DAY_HOLD)
         return Peers(curves, self._members, MIN_NEIGHBOURS)
+
+
+class Canopies:
+    """A group's seasons as known on a day, and their peers. Verdicts and charts are both drawn from it."""
+
+    def __init__(self, inputs: Inputs, as_of: date) -> None:
+        seasons = read_seasons(inputs, as_of)
+        self.crop, self.now = inputs.crop, seasons[-1]
+        self.units = inputs.units.index[self.now.at]
+        self.around = Neighbourhood(inputs.units, self.now)
+        self.own_past = cache(partial(_own_past, seasons))
+        self.neighbours = cache(self.around.by_stage)

@@ -1,5 +1,6 @@
 """`yieldops run` and `yieldops reproduce`."""
 
+from contextlib import closing
 from datetime import date, datetime
 from typing import Annotated
 
@@ -21,18 +22,19 @@ def run(
     send: Annotated[bool, typer.Option("--send", help="Send the alerts of a past day too.")] = False,
 ) -> None:
     """Run the weekly flow once: poll, extract, forecast and alert."""
-    from db.status import overview
     from flows.server import prefect_server
-    from tasks.run import PartlyFailed
-    from tasks.workspace import Workspace
-    from yieldops.cli.status import tell_gaps
+    from yieldops.config import home_folder, open_config
 
-    day = as_of.date() if as_of else None
-    workspace = Workspace()
-    if day and not FIRST_DAY <= day <= workspace.today():
+    day, home = as_of.date() if as_of else None, home_folder()
+    today = open_config(home).schedule.now().date()
+    if day and not FIRST_DAY <= day <= today:
         raise InputError(f"--as-of {day} is not between {FIRST_DAY} and today")
-    with prefect_server(workspace.home):
+    # All else is loaded while the server starts.
+    with prefect_server(home):
+        from db.status import overview
         from flows.weekly import weekly
+        from tasks.run import PartlyFailed
+        from yieldops.cli.status import tell_gaps
 
         try:
             outcome = weekly(day, send)
@@ -40,7 +42,7 @@ def run(
             outcome = failure.run
     for line in outcome.done or ["Nothing new."]:
         tell(line)
-    with workspace.transaction() as connection:
+    with closing(outcome.workspace) as workspace, workspace.transaction() as connection:
         tell_gaps(overview(connection))
     for problem in outcome.problems:
         warn(f"Problem: {problem}")

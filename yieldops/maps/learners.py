@@ -1,9 +1,13 @@
 """The parts of the map model: a linear one, boosted trees, and the level of nearby fields."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-import xgboost as xgb
 
 from yieldops.imagery.pixels import METRES_PER_DEGREE
+
+if TYPE_CHECKING:
+    from xgboost import Booster
 
 TREES = {
     "max_depth": 4,
@@ -40,7 +44,9 @@ class FieldMoments:
 
 def grow_trees(
     inputs: np.ndarray, target: np.ndarray, weight: np.ndarray | None, rounds: int, **settings: float
-) -> xgb.Booster:
+) -> "Booster":
+    import xgboost as xgb
+
     settings = TREES | settings
     data = xgb.QuantileDMatrix(inputs, target, weight=weight, max_bin=int(settings["max_bin"]), nthread=1)
     return xgb.train(settings, data, rounds)

@@ -4,14 +4,16 @@ import json
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
-import xgboost as xgb
 
 from yieldops.maps.cells import SEASON, WITHIN, field_folds, score, thinned, usable_predictors
 from yieldops.maps.learners import FieldMoments, grow_trees, nearby_weights, nearness
+
+if TYPE_CHECKING:
+    from xgboost import Booster
 
 FEWEST_FIELDS = 3
 INNER_FOLDS = 5
@@ -55,15 +57,19 @@ class MapModel:
 
     def explain(self, cells: pd.DataFrame) -> pd.DataFrame:
         """SHAP values in kg/ha: exact for the linear half, TreeSHAP for the other."""
+        from xgboost import DMatrix
+
         inputs = self._inputs(cells)
-        of_trees = self._booster.predict(xgb.DMatrix(inputs, nthread=1), pred_contribs=True)[:, :-1]
+        of_trees = self._booster.predict(DMatrix(inputs, nthread=1), pred_contribs=True)[:, :-1]
         shares = pd.DataFrame((inputs * self.slopes + of_trees) / 2, cells.index, self._names)
         shares["nearby.fields"] = self._nearby(cells)
         return shares.mul(self._crop_mean(cells), axis=0)
 
     @cached_property
-    def _booster(self) -> xgb.Booster:
-        return xgb.Booster({"nthread": 1}, model_file=bytearray(self.trees.encode()))
+    def _booster(self) -> "Booster":
+        from xgboost import Booster
+
+        return Booster({"nthread": 1}, model_file=bytearray(self.trees.encode()))
 
     @property
     def _names(self) -> list[str]:

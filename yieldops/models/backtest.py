@@ -11,7 +11,6 @@ from yieldops.models.places import evenly
 from yieldops.models.splits import SPLITS, split
 from yieldops.models.validation import Validation, held_out
 from yieldops.names import among
-from yieldops.season.inputs import latest_known
 from yieldops.season.panel import Panel
 
 LENSES = ("forward", *SPLITS)
@@ -37,8 +36,7 @@ def backtest(panel: Panel, years: Iterable[int], lens: str = "forward", learner:
 
 def scored(panel: Panel, lens: str, folds: Iterable[tuple[int, Issued]]) -> Validation:
     """Set each fold's forecasts beside every harvest that the panel knows. None is left out for being odd."""
-    harvests = latest_known(panel.yields, ["unit", "year"], panel.as_of).dropna(subset="yield_kg_ha")
-    observed = {year: rows.set_index("unit")["yield_kg_ha"] for year, rows in harvests.groupby("year")}
+    observed = {year: rows.set_index("unit")["yield_kg_ha"] for year, rows in panel.harvests.groupby("year")}
     tables, drivers = [], []
     for fold, issued in folds:
         if issued.year not in observed:

@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from yieldops.models.ground import Ground
 from yieldops.models.stored import Array, Stored
+from yieldops.threads import in_threads
 
 FEATURE_SEASONS = 2
 """A feature is used once this many seasons with harvests have it."""
@@ -138,10 +139,13 @@ class Scales(Stored):
         value, normal, nearby, site = self._split(measured)
         normals = ground.columns(ground.normals, self.names)
         normal[:], site[:] = normals[:, None], self.sites.of(ground)[:, None]
-        for season in np.flatnonzero(np.isfinite(ground.features).any(axis=0).any(axis=1)):
+
+        def fill(season: int) -> None:
             value[:, season] = ground.columns(ground.features[:, season], self.names)
             own = _capped((value[:, season] - normals) / self.swing)
             nearby[:, season] = ground.places.mean_around(own, np.isfinite(own))
+
+        list(in_threads(fill, np.flatnonzero(np.isfinite(ground.features).any(axis=0).any(axis=1))))
         return measured
 
     def read(self, snapshot: pd.DataFrame) -> np.ndarray:

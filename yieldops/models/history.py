@@ -18,14 +18,12 @@ OWN_HARVESTS = 3
 
 def known_yields(panel: Panel, year: int) -> pd.DataFrame:
     """The harvests of earlier seasons that were known at season `year`'s cutoff."""
-    return panel.yields.iloc[_numbered_yields(panel, year).index]
+    return panel.yields.iloc[numbered_yields(panel, year).index]
 
 
-def _numbered_yields(panel: Panel, year: int) -> pd.DataFrame:
-    yields, cutoff = panel.numbered_yields, pd.Timestamp(panel.cutoff(year))
-    standing = (yields["known_on"] <= cutoff) & ~(yields["revised_on"] <= cutoff)
-    earlier = yields["year"].between(year - MEMORY_YEARS, year - 1)
-    return yields.loc[standing & earlier & yields["yield_kg_ha"].notna(), ["unit", "year", "yield_kg_ha"]]
+def numbered_yields(panel: Panel, year: int) -> pd.DataFrame:
+    """The same, as `Panel.numbered_harvests`."""
+    return panel.numbered_harvests(panel.cutoff(year), range(year - MEMORY_YEARS, year))
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class History:
         """
         if not (panel.yields["year"] < year).any():
             return None
-        known = _numbered_yields(panel, year)
+        known = numbered_yields(panel, year)
         known = known[~flag_outliers(known) & (known["unit"] < len(panel.units))]
         unit, season, harvest = (known[name].to_numpy() for name in ("unit", "year", "yield_kg_ha"))
         wanted = np.bincount(unit[harvest > 0], minlength=len(panel.units)) > 0
@@ -75,12 +73,12 @@ class History:
 def _feature_cube(panel: Panel, units: np.ndarray, years: np.ndarray) -> tuple[list[str], np.ndarray]:
     place = np.full(len(panel.units) + 1, -1)
     place[units] = np.arange(len(units))
-    unit, year = place[panel.feature_units], panel.features.index.get_level_values("year").to_numpy(int)
+    unit, year = place[panel.feature_units], panel.feature_years
     wanted = (unit >= 0) & (year >= years[0]) & (year <= years[-1])
     values = panel.feature_values[wanted]
     known = ~np.isnan(values)
-    rows, names = known.any(axis=1), panel.features.columns
-    columns = [column for column in np.argsort(names) if known[:, column].any()]
+    rows, present, names = known.any(axis=1), known.any(axis=0), panel.features.columns
+    columns = [column for column in np.argsort(names) if present[column]]
     unit, year = unit[wanted][rows], year[wanted][rows]
     first = year.min(initial=years[-1])
     cube = np.full((len(units), years[-1] - first + 1, len(columns)), np.nan, np.float32)

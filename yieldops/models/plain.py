@@ -10,7 +10,6 @@ from yieldops.models.history import History
 from yieldops.models.leaks import refuse_leaks
 from yieldops.models.splits import hidings
 from yieldops.models.validation import Validation
-from yieldops.season.inputs import latest_known
 from yieldops.season.panel import Panel
 
 PLAIN = ("plain-ridge", "plain-xgboost", "plain-random-forest")
@@ -35,7 +34,7 @@ def plain_backtest(panel: Panel, years: list[int], lens: str, learner: str) -> V
         tables.append(pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True))))
     if not tables:
         return Validation.of(lens, [])
-    harvests = latest_known(panel.yields, ["unit", "year"], panel.as_of).dropna(subset="yield_kg_ha")
+    harvests = panel.harvests
     rows = pd.concat(tables).merge(harvests[["unit", "year"]].assign(observed_kg_ha=harvests["yield_kg_ha"]))
     squared = ((rows["forecast_kg_ha"] - rows["observed_kg_ha"]) ** 2).mean()
     scores = {

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from yieldops.models.intervals import distribution
+from yieldops.names import among
 from yieldops.season.inputs import latest_known
 
 AREA_YEARS = 10
@@ -20,16 +21,17 @@ def known_areas(units: pd.DataFrame, yields: pd.DataFrame, day: date, year: int)
 
     A field's area is its boundary's. A region's is the latest one harvested, never its outline's.
     """
-    known = latest_known(yields[yields["year"].between(year - AREA_YEARS, year - 1)], ["unit", "year"], day)
-    harvested = known[known["harvested_ha"] > 0].sort_values("year").groupby("unit")["harvested_ha"].last()
     boundaries = units.loc[(units["kind"] == "field") & (units["area_ha"] > 0), "area_ha"]
+    wanted = yields["year"].between(year - AREA_YEARS, year - 1) & ~among(yields["unit"], boundaries.index)
+    known = latest_known(yields[wanted], ["unit", "year"], day)
+    harvested = known[known["harvested_ha"] > 0].sort_values("year").groupby("unit")["harvested_ha"].last()
     areas = pd.concat(
         [
             pd.DataFrame({"area_ha": boundaries, "source": "field boundaries"}),
             pd.DataFrame({"area_ha": harvested, "source": "last harvested area"}),
         ]
     )
-    return areas[~areas.index.duplicated()].astype({"area_ha": float})
+    return areas.astype({"area_ha": float})
 
 
 def shared_error(predictions: pd.DataFrame, parents: pd.Series) -> float:

@@ -1,7 +1,6 @@
 """Training a season's model, and deciding whether it replaces the current one."""
 
 import gzip
-import hashlib
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, TypeAdapter
 
+from yieldops.digests import digest_of
 from yieldops.models.backtest import scored
 from yieldops.models.forward import Issued, replay
 from yieldops.models.leaks import refuse_leaks
@@ -45,13 +45,18 @@ def training_digest(panel: Panel, learner: str) -> str:
     yields = panel.yields[
         (panel.yields["year"] < panel.year) & (panel.yields["known_on"] <= pd.Timestamp(panel.as_of))
     ]
-    features = panel.features[panel.features.index.get_level_values("year") < panel.year]
-    features = features.dropna(how="all").dropna(axis="columns", how="all")
     units = panel.units.loc[among(panel.units.index, yields["unit"]), ["parent", "latitude", "longitude"]]
-    digest = hashlib.sha256(repr((learner, panel.as_of, panel.year, list(features))).encode())
-    for table in (units, yields.set_index(["unit", "year"]), features):
-        digest.update(pd.util.hash_pandas_object(table).to_numpy().tobytes())
-    return digest.hexdigest()
+    known = ~np.isnan(panel.feature_values) & (panel.feature_years < panel.year)[:, None]
+    rows, columns = known.any(axis=1), known.any(axis=0)
+    seasons = panel.features.index[rows].to_frame(index=False)
+    names = list(panel.features.columns[columns])
+    return digest_of(
+        (learner, panel.as_of, panel.year, names),
+        units.reset_index(),
+        yields,
+        seasons,
+        panel.feature_values[rows][:, columns],
+    )
 
 
 def load_model(blob: bytes) -> SeasonModel | RegionalModel:

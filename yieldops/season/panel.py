@@ -34,16 +34,29 @@ class Panel:
     def year(self) -> int:
         return self.calendar.year_of(self.as_of)
 
-    @cached_property
-    def numbered_yields(self) -> pd.DataFrame:
-        """`yields` by row number, in the order they became known, each with the day it was `revised_on`.
+    def numbered_harvests(self, day: date, years: range | None = None) -> pd.DataFrame:
+        """The `unit`, `year` and `yield_kg_ha` that count on a day, by their row numbers in `yields`.
 
         A unit is its place in `units`. Any others are numbered after those.
         """
+        yields, moment = self._numbered_yields, pd.Timestamp(day)
+        counts = (yields["known_on"] <= moment) & ~(yields["revised_on"] <= moment)
+        if years is not None:
+            counts &= yields["year"].between(years.start, years.stop - 1)
+        return yields.loc[counts & yields["yield_kg_ha"].notna(), ["unit", "year", "yield_kg_ha"]]
+
+    @property
+    def harvests(self) -> pd.DataFrame:
+        """The rows of `yields` that count on `as_of`."""
+        return self.yields.iloc[self.numbered_harvests(self.as_of).index]
+
+    @cached_property
+    def _numbered_yields(self) -> pd.DataFrame:
+        """In the order they became known, each with the day it was `revised_on`."""
         names = self.yields["unit"]
-        everyone = self.units.index.append(pd.Index(names.unique())).unique()
-        yields = self.yields.assign(unit=positions(names, everyone)).reset_index(drop=True)
-        yields = yields.sort_values("known_on", kind="stable")
+        number = positions(names, self.units.index).copy()
+        number[number < 0] = len(self.units) + pd.factorize(names[number < 0])[0]
+        yields = self.yields.assign(unit=number).reset_index(drop=True).sort_values("known_on", kind="stable")
         return yields.assign(revised_on=yields.groupby(["unit", "year"])["known_on"].shift(-1))
 
     @cached_property
@@ -52,6 +65,10 @@ class Panel:
         index = self.features.index
         assert isinstance(index, pd.MultiIndex)
         return positions(index.levels[0], self.units.index)[index.codes[0]]
+
+    @cached_property
+    def feature_years(self) -> np.ndarray:
+        return self.features.index.get_level_values("year").to_numpy(int)
 
     @cached_property
     def feature_values(self) -> np.ndarray:

@@ -17,7 +17,9 @@ YEARS_ASSUMED = 3
 
 _KEY = ["unit", "crop", "year", "season"]
 _SLOT = ["unit", "year", "season"]
-_BY_TRUST = pd.Index(["crop map", "implied", "given"])
+_SOURCES = pd.Index(["assumed", "crop map", "implied", "given"])
+"""The most trusted last."""
+_ASSUMED, _IMPLIED = map(_SOURCES.get_loc, ("assumed", "implied"))
 
 
 def resolve_seasons(claims: pd.DataFrame, kinds: pd.Series, day: date) -> pd.DataFrame:
@@ -28,12 +30,12 @@ def resolve_seasons(claims: pd.DataFrame, kinds: pd.Series, day: date) -> pd.Dat
     """
     # Numbers group and sort several times faster than names.
     kinds = kinds.sort_index()
-    claims = claims.assign(
-        unit=positions(claims["unit"], kinds.index), trust=positions(claims["crop_source"], _BY_TRUST)
-    )
-    claims = claims[claims["unit"] >= 0].sort_values(["trust", "batch_id"])
+    names = {"unit": kinds.index, "crop_source": _SOURCES}
+    names |= {name: pd.Index(claims[name].unique(), dtype="str").sort_values() for name in ("crop", "season")}
+    claims = claims.assign(**{name: positions(claims[name], index) for name, index in names.items()})
+    claims = claims[claims["unit"] >= 0].sort_values(["crop_source", "batch_id"])
     of_field = kinds.eq("field").to_numpy(bool)[claims["unit"]]
-    claims["known_on"] = claims["known_on"].mask(of_field & claims["crop_source"].eq("implied"))
+    claims["known_on"] = claims["known_on"].mask(of_field & claims["crop_source"].eq(_IMPLIED))
     known = ~(claims["known_on"] > pd.Timestamp(day))
     fields, regions = claims[known & of_field], claims[known & ~of_field]
     fields = _most_trusted(fields)
@@ -41,14 +43,14 @@ def resolve_seasons(claims: pd.DataFrame, kinds: pd.Series, day: date) -> pd.Dat
     columns = [*_KEY, "sown_on", "harvested_on", "crop_source", "known_on"]
     seasons = pd.concat([claims[:0], *(part for part in parts if len(part))])[columns]
     seasons = seasons.sort_values(_KEY, ignore_index=True)
-    return seasons.assign(unit=kinds.index.take(seasons["unit"]))
+    return seasons.assign(**{name: index.take(seasons[name]) for name, index in names.items()})
 
 
 def _most_trusted(claims: pd.DataFrame) -> pd.DataFrame:
     """A field's latest given crops replace earlier ones. A harvest on record stands regardless."""
-    best = claims.groupby(_SLOT)[["trust", "batch_id"]].transform("last")
-    counts = (claims["trust"] == best["trust"]) & (claims["batch_id"] == best["batch_id"])
-    return claims[counts | claims["crop_source"].eq("implied")].drop_duplicates(_KEY, keep="last")
+    best = claims.groupby(_SLOT, sort=False)[["crop_source", "batch_id"]].transform("last")
+    counts = (claims["crop_source"] == best["crop_source"]) & (claims["batch_id"] == best["batch_id"])
+    return claims[counts | claims["crop_source"].eq(_IMPLIED)].drop_duplicates(_KEY, keep="last")
 
 
 def _from_rotation(seasons: pd.DataFrame, last_year: int) -> pd.DataFrame:
@@ -58,11 +60,10 @@ def _from_rotation(seasons: pd.DataFrame, last_year: int) -> pd.DataFrame:
     sequences = seasons.groupby(["unit", "season"])
     first_year = int(seasons["year"].min()) - 2 * LONGEST_ROTATION
     place, column = sequences.ngroup().to_numpy(), seasons["year"].to_numpy() - first_year
-    codes, crops = pd.factorize(seasons["crop"])
     width = max(int(column.max()), last_year - first_year) + 1
     grown = np.full((sequences.ngroups, width), -1)
     # Two crops in one year are a pattern of their own, which is not carried on.
-    grown[place, column] = np.where(seasons.duplicated(_SLOT, keep=False), -2, codes)
+    grown[place, column] = np.where(seasons.duplicated(_SLOT, keep=False), -2, seasons["crop"])
     known = grown != -1
     for now in range(2 * LONGEST_ROTATION, width):
         recent = known[:, now - YEARS_ASSUMED : now].any(axis=1)
@@ -76,7 +77,7 @@ def _from_rotation(seasons: pd.DataFrame, last_year: int) -> pd.DataFrame:
         sequences.size()
         .index[place]
         .to_frame(index=False)
-        .assign(crop=crops[grown[place, column]], year=column + first_year, crop_source="assumed")
+        .assign(crop=grown[place, column], year=column + first_year, crop_source=_ASSUMED)
     )
 
 
@@ -84,7 +85,7 @@ def _region_seasons(claims: pd.DataFrame, last_year: int) -> pd.DataFrame:
     if claims.empty:
         return claims
     later = [
-        claims[[*_KEY, "known_on"]].assign(year=claims["year"] + step, crop_source="assumed")
+        claims[[*_KEY, "known_on"]].assign(year=claims["year"] + step, crop_source=_ASSUMED)
         for step in range(1, REGION_MEMORY_YEARS + 1)
     ]
     seasons = pd.concat([*later, claims], ignore_index=True)

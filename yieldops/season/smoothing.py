@@ -6,13 +6,12 @@ from functools import cache
 import numpy as np
 
 from yieldops.season.views import Views
+from yieldops.threads import in_blocks
 
 STEP_DAYS = 8
 LONGEST_GAP_DAYS = 64
 """Two monthly composites: a longer gap stays a gap."""
 _WINDOW, _DEGREE = 5, 2
-_BLOCK = 2048
-"""Units smoothed at a time, so that the working arrays stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -41,17 +40,16 @@ def smooth(views: Views, units: int, first: int, last: int, *, upper_envelope: b
     """
     days = np.arange(last, first - STEP_DAYS, -STEP_DAYS)[::-1]
     weights = _weights(len(days))
-    values = np.empty((units, len(days)), np.float32)
-    for start in range(0, units, _BLOCK):
-        block = values[start : start + _BLOCK]
-        low, high = np.searchsorted(views.unit, np.array([start, start + _BLOCK], views.unit.dtype))
-        part = Views(views.unit[low:high] - start, views.day[low:high], views.value[low:high])
-        filled, gap = _interpolate(part, len(block), days)
-        block[:] = filled @ weights
+
+    def fit(block: np.ndarray) -> np.ndarray:
+        filled, gap = _interpolate(views.of_block(block), len(block), days)
+        values = filled @ weights
         if upper_envelope:
-            block[:] = np.maximum(filled, block) @ weights
-        block[gap] = np.nan
-    return Curves(days, values)
+            values = np.maximum(filled, values) @ weights
+        values[gap] = np.nan
+        return values
+
+    return Curves(days, np.vstack(in_blocks(fit, np.arange(units))))
 
 
 @cache

@@ -34,6 +34,12 @@ class Views:
     def where(self, keep: np.ndarray) -> Self:
         return type(self)(self.unit[keep], self.day[keep], self.value[keep])
 
+    def of_block(self, units: np.ndarray) -> Self:
+        """Those of some consecutive units, numbered from 0."""
+        first = int(units[0]) if len(units) else 0
+        rows = slice(*np.searchsorted(self.unit, np.array([first, first + len(units)], self.unit.dtype)))
+        return type(self)(self.unit[rows] - first, self.day[rows], self.value[rows])
+
     def last_days(self, units: int) -> np.ndarray:
         """The day of each unit's latest view, NaN without one."""
         return last_of_each(self.unit, self.day, units)
