@@ -109,13 +109,14 @@ def _describe(connection: Connection) -> int:
 
 @contextmanager
 def _checked_afterwards(connection: Connection) -> Iterator[None]:
-    """Make the spatial index and check the foreign keys once, not row by row. Readers wait meanwhile."""
+    """Make the indexes and check the foreign keys once, not row by row. Readers wait meanwhile."""
     query = """
         SELECT format('ALTER TABLE unit DROP CONSTRAINT %I', conname),
                format('ALTER TABLE unit ADD CONSTRAINT %I %s', conname, pg_get_constraintdef(oid))
         FROM pg_constraint WHERE conrelid = 'unit'::regclass AND contype = 'f'
         UNION ALL
-        SELECT 'DROP INDEX idx_boundary_geometry', pg_get_indexdef('idx_boundary_geometry'::regclass)
+        SELECT format('DROP INDEX %s', indexrelid::regclass), pg_get_indexdef(indexrelid)
+        FROM pg_index WHERE indrelid IN ('unit'::regclass, 'boundary'::regclass) AND NOT indisunique
         """
     drops, remakes = zip(*rows(connection, query), strict=True)
     execute(connection, ";".join(drops))

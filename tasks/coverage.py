@@ -4,7 +4,7 @@ from db.forecasts import issued_seasons, units_forecast, withdraw_forecasts
 from db.standing import update_standing
 from tasks.groups import Group
 from tasks.run import Run, step
-from yieldops.models.history import OWN_HARVESTS
+from yieldops.models.forecasts import OWN_HARVESTS
 
 _NO_HISTORY = {
     "field": f"it has under {OWN_HARVESTS} earlier harvests of this crop and lies in no region with a "

@@ -7,7 +7,7 @@ from db.units import enclosing_regions
 from tasks.groups import read_seasons, under_way
 from tasks.workspace import Workspace
 from yieldops.files.table import listed
-from yieldops.models.history import OWN_HARVESTS
+from yieldops.models.forecasts import OWN_HARVESTS
 from yieldops.names import among
 from yieldops.plurals import count
 from yieldops.season.crops import crop_label

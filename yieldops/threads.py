@@ -31,9 +31,9 @@ def in_threads(function: Callable[..., R], *arguments: Iterable[Any]) -> Iterato
         yield from pool.map(lambda job: function(*job), jobs)
 
 
-def in_blocks(function: Callable[[np.ndarray], R], rows: np.ndarray) -> list[R]:
+def in_blocks(function: Callable[[np.ndarray], R], rows: np.ndarray, size: int = BLOCK_ROWS) -> list[R]:
     """The results for blocks of rows, which are small enough to be worked on in the processor's cache."""
-    return list(in_threads(function, np.split(rows, range(BLOCK_ROWS, len(rows), BLOCK_ROWS))))
+    return list(in_threads(function, np.split(rows, range(size, len(rows), size))))
 
 
 @cache

@@ -8,9 +8,11 @@ from pyproj.exceptions import ProjError
 from yieldops.files import limits
 from yieldops.files.layer import Layer
 from yieldops.files.table import quoted
+from yieldops.threads import in_blocks
 
 _DEGREES = "OGC:CRS84"
 _FARMED_LATITUDES = (-60, 80)
+_POINTS_AT_ONCE = 100_000
 
 
 def to_degrees(layer: Layer, given_crs: str | None) -> None:
@@ -93,7 +95,8 @@ def _transform(layer: Layer, crs: CRS, points: np.ndarray, owners: np.ndarray) -
             f"the CRS is {crs.name}, but the positions look like degrees; give --crs EPSG:4326"
         )
     try:
-        x, y = Transformer.from_crs(crs, _DEGREES, always_xy=True).transform(*points.T)
+        transform = Transformer.from_crs(crs, _DEGREES, always_xy=True).transform
+        x, y = np.hstack(in_blocks(lambda block: transform(*block.T), points, _POINTS_AT_ONCE))
     except ProjError as error:
         raise layer.table.error(
             f"the CRS {quoted(crs.name)} cannot be converted; give another with --crs"

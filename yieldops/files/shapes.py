@@ -6,6 +6,7 @@ import shapely
 from shapely import GeometryType
 
 from yieldops.files.layer import Layer
+from yieldops.threads import in_blocks
 
 _EQUATORIAL_RADIUS_M = 6_378_137.0
 _ECCENTRICITY_SQUARED = 0.00669438
@@ -28,7 +29,7 @@ def repaired(layer: Layer) -> np.ndarray:
         "closed lines are taken as boundaries",
         layer.marked(is_area & (shapely.get_dimensions(layer.shapes) == 1)),
     )
-    invalid = is_area & ~shapely.is_valid(shapes)
+    invalid = is_area & ~np.concatenate(in_blocks(shapely.is_valid, shapes))
     if invalid.any():
         reason = shapely.is_valid_reason(shapes[invalid][0]).split("[")[0].lower()
         shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)

@@ -9,6 +9,8 @@ QUANTILE_LEVELS = (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975)
 LOW, HIGH = 0.1, 0.9
 SHORTFALL = 0.10
 """A season this far under its trend is a shortfall."""
+OWN_HARVESTS = 3
+"""From this many harvests on, a field has a trend of its own."""
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,6 @@ from yieldops.names import among
 from yieldops.season.panel import Panel
 
 MEMORY_YEARS = 30
-OWN_HARVESTS = 3
-"""From this many harvests on, a field has a trend of its own."""
 
 
 def known_yields(panel: Panel, year: int) -> pd.DataFrame:

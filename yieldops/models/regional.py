@@ -8,8 +8,8 @@ from scipy.special import ndtri
 
 from yieldops.models.backtest import backtest
 from yieldops.models.confidence import judge, season_state
-from yieldops.models.forecasts import HIGH, Forecasts
-from yieldops.models.history import OWN_HARVESTS, known_yields, numbered_yields
+from yieldops.models.forecasts import HIGH, OWN_HARVESTS, Forecasts
+from yieldops.models.history import known_yields, numbered_yields
 from yieldops.models.intervals import distribution
 from yieldops.models.offsets import fit_offsets
 from yieldops.models.outliers import flag_outliers

@@ -12,8 +12,9 @@ from yieldops.models.confidence import season_state
 from yieldops.models.evidence import half_width
 from yieldops.models.fit import Fit
 from yieldops.models.fitting import fit_on
+from yieldops.models.forecasts import OWN_HARVESTS
 from yieldops.models.forward import Issued
-from yieldops.models.history import OWN_HARVESTS, known_yields
+from yieldops.models.history import known_yields
 from yieldops.models.leaks import refuse_leaks
 from yieldops.models.learners import AUTO
 from yieldops.models.model import LEVEL_DRIVER, SeasonModel
