@@ -8,6 +8,8 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 
+import pandas as pd
+
 from benchmarks.farm import district, render_unread
 from benchmarks.home import Home, scratch_home
 from benchmarks.rows import Row, at_most, figure
@@ -21,6 +23,9 @@ from tasks.run import Run
 from tasks.scenes import poll_scenes
 from yieldops.demo.home import world_config
 from yieldops.demo.services import serve
+from yieldops.maps.cells import cell_table, harvested
+from yieldops.maps.field_map import yield_map
+from yieldops.maps.model import fit
 from yieldops.web.report import outlook
 
 DAY = date(2024, 8, 4)
@@ -31,7 +36,7 @@ Costs = dict[str, tuple[int, float]]
 
 
 def measure() -> Iterator[Row]:
-    _imagery(10, 0)  # Loads whatever the first of the others would be charged for.
+    _imagery(40, 0, mapped=True)  # Loads whatever the first of the others would be charged for.
     usual = _imagery(100, 0, mapped=True)
     yield from _compared("ten times the fields", usual, _imagery(1000, 0, mapped=True))
     yield from _compared("ten times the seasons", _imagery(20, 0), _imagery(20, 7))
@@ -71,7 +76,7 @@ def _imagery(fields: int, earlier_years: int, *, mapped: bool = False) -> Costs:
                 render_unread(connection, DAY)
             costs = {"back-fill, views": _cost(home, partial(_back_fill, run))}
             costs["export observations.csv, rows"] = _export(home, "observations.csv")
-            return costs | ({"10 m maps, fields": _cost(home, partial(_maps, home))} if mapped else {})
+            return costs | (_maps(home) if mapped else {})
 
 
 def _back_fill(run: Run) -> int:
@@ -82,9 +87,22 @@ def _back_fill(run: Run) -> int:
         return scalar(connection, "SELECT count(*) FROM observation")
 
 
-def _maps(home: Home) -> int:
+def _maps(home: Home) -> Costs:
+    """A yield map is timed without the reading and storing that a vigour map includes."""
     inputs = MapInputs(home.workspace, DAY)
-    return sum(1 for _ in Mapper(inputs).maps(inputs.seasons[inputs.seasons["year"] == DAY.year]))
+    with home.costing() as vigour:
+        made = list(Mapper(inputs).maps(inputs.seasons[inputs.seasons["year"] == DAY.year]))
+    # Every tenth field is given a harvest that follows its vigour, which is enough to time a model.
+    weighed = [replace(each.field, observed_kg_ha=100 * each.field_map.values) for each in made[::10]]
+    with home.costing() as training:
+        model = fit(pd.concat([harvested(cell_table(field, DAY)) for field in weighed], ignore_index=True))
+    with home.costing() as predicting:
+        mapped = sum(yield_map(each.field, DAY, model, None) is not None for each in made)
+    return {
+        "10 m vigour maps, fields": (len(made), vigour.cpu_s),
+        "map model, harvests": (len(weighed), training.cpu_s),
+        "10 m yield maps, fields": (mapped, predicting.cpu_s),
+    }
 
 
 def _export(home: Home, file: str) -> tuple[int, float]:

@@ -18,13 +18,13 @@ LEAST_KNOWN = 0.9
 def cell_table(field: FieldSeason, as_of: date) -> pd.DataFrame:
     """Every cell of a field. Predictors have a dot in their name, and none depends on any yield."""
     table = predictors(field, as_of)
-    series = table[[name for name in table if name.partition(".")[0] in SERIES]]
-    table = table.fillna(table.median())
+    usual, series = table.median(), [name for name in table if name.partition(".")[0] in SERIES]
+    table = pd.DataFrame(np.where(table.isna(), usual, table), columns=table.columns)
     longitude, latitude = field.grid.lon_lat(np.array(field.grid.outline.centroid.coords))[0]
     about = {"unit": field.unit, "year": field.year, "crop": field.crop}
     about |= {"x": field.grid.xy[:, 0], "y": field.grid.xy[:, 1], "observed_kg_ha": field.observed_kg_ha}
     about |= {"field_longitude": longitude, "field_latitude": latitude}
-    within = (table[series.columns] - series.median()).add_prefix(WITHIN)
+    within = (table[series] - usual[series]).add_prefix(WITHIN)
     return pd.concat([pd.DataFrame(about), table, within], axis=1)
 
 

@@ -119,12 +119,16 @@ def _series(field: FieldSeason, views: list[View]) -> dict[str, np.ndarray]:
 
 def interpolated(days: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Each cell's series on the wanted days: linear between its clear views, level beyond them."""
-    series = pd.DataFrame(values, index=days).reindex(np.union1d(days, wanted))
-    seen_on = series * 0 + series.index.to_numpy()[:, None]
-    before, after = series.ffill().bfill().loc[wanted], series.bfill().ffill().loc[wanted]
-    start, end = seen_on.ffill().bfill().loc[wanted], seen_on.bfill().ffill().loc[wanted]
-    share = (wanted[:, None] - start) / (end - start).clip(lower=1)
-    return (before + share * (after - before)).to_numpy()
+    order = np.argsort(days)
+    days, values, cells = days[order], values[order], np.arange(values.shape[1])
+    view = np.where(np.isnan(values), np.nan, np.arange(len(days))[:, None])
+    padded = np.pad(view, [(1, 1), (0, 0)], constant_values=np.nan)
+    latest = np.fmax.accumulate(padded)[np.searchsorted(days, wanted, "right")]
+    coming = np.fmin.accumulate(padded[::-1])[::-1][np.searchsorted(days, wanted) + 1]
+    # A cell that was never seen takes the first view, which is NaN too.
+    before, after = (np.nan_to_num(pick(latest, coming)).astype(int) for pick in (np.fmin, np.fmax))
+    share = (wanted[:, None] - days[before]) / (days[after] - days[before]).clip(1)
+    return values[before, cells] + share * (values[after, cells] - values[before, cells])
 
 
 def _degree_days_a_day(field: FieldSeason, as_of: date) -> float:

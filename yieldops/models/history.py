@@ -72,13 +72,11 @@ def _feature_cube(panel: Panel, units: np.ndarray, years: np.ndarray) -> tuple[l
     place = np.full(len(panel.units) + 1, -1)
     place[units] = np.arange(len(units))
     unit, year = place[panel.feature_units], panel.feature_years
-    wanted = (unit >= 0) & (year >= years[0]) & (year <= years[-1])
-    values = panel.feature_values[wanted]
-    known = ~np.isnan(values)
-    rows, present, names = known.any(axis=1), known.any(axis=0), panel.features.columns
+    rows = np.flatnonzero((unit >= 0) & (year >= years[0]) & (year <= years[-1]) & panel.has_features)
+    values, names = panel.feature_values[rows], panel.features.columns
+    first = year[rows].min(initial=years[-1])
+    present = ~np.isnan(values).all(axis=0)
     columns = [column for column in np.argsort(names) if present[column]]
-    unit, year = unit[wanted][rows], year[wanted][rows]
-    first = year.min(initial=years[-1])
     cube = np.full((len(units), years[-1] - first + 1, len(columns)), np.nan, np.float32)
-    cube[unit, year - first] = values[rows].take(columns, axis=1)
+    cube[unit[rows], year[rows] - first] = values.take(columns, axis=1)
     return list(names[columns]), cube

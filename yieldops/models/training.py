@@ -46,17 +46,11 @@ def training_digest(panel: Panel, learner: str) -> str:
         (panel.yields["year"] < panel.year) & (panel.yields["known_on"] <= pd.Timestamp(panel.as_of))
     ]
     units = panel.units.loc[among(panel.units.index, yields["unit"]), ["parent", "latitude", "longitude"]]
-    known = ~np.isnan(panel.feature_values) & (panel.feature_years < panel.year)[:, None]
-    rows, columns = known.any(axis=1), known.any(axis=0)
-    seasons = panel.features.index[rows].to_frame(index=False)
-    names = list(panel.features.columns[columns])
-    return digest_of(
-        (learner, panel.as_of, panel.year, names),
-        units.reset_index(),
-        yields,
-        seasons,
-        panel.feature_values[rows][:, columns],
-    )
+    rows = panel.has_features & (panel.feature_years < panel.year)
+    seasons, values = panel.features.index[rows].to_frame(index=False), panel.feature_values[rows]
+    used = ~np.isnan(values).all(axis=0)
+    about = learner, panel.as_of, panel.year, list(panel.features.columns[used])
+    return digest_of(about, units.reset_index(), yields, seasons, values.compress(used, axis=1))
 
 
 def load_model(blob: bytes) -> SeasonModel | RegionalModel:

@@ -77,6 +77,11 @@ class Panel:
         values[np.isinf(values)] = np.nan
         return values
 
+    @cached_property
+    def has_features(self) -> np.ndarray:
+        """Which rows of `features` hold any value."""
+        return ~np.isnan(self.feature_values).all(axis=1)
+
     def cutoff(self, year: int) -> date:
         """The day on which season `year` stood where this one stands now."""
         return self.calendar.same_day(self.as_of, year)
