@@ -55,6 +55,7 @@ services:
   worker:
     <<: *yieldops
     command: [yieldops, serve, --no-web]
+    env_file: .env
     environment:
       <<: *database
       PREFECT_API_URL: http://prefect:4200/api

@@ -25,12 +25,12 @@ def locked(database: Database, name: str = "run") -> Iterator[None]:
         yield
 
 
-def locked_since(connection: Connection, name: str = "run") -> datetime | None:
-    """When whoever holds a lock connected, or None if it is free."""
+def locked_since(connection: Connection) -> datetime | None:
+    """When whoever holds the run lock connected, or None if it is free."""
     query = f"""
         SELECT coalesce(backend_start, now()) FROM pg_locks JOIN pg_stat_activity USING (pid)
         WHERE locktype = 'advisory' AND granted AND datname = current_database()
           AND objid::bigint = {_KEY}::bigint & 4294967295
         """
-    since: datetime | None = scalar(connection, query, name=name)
+    since: datetime | None = scalar(connection, query, name="run")
     return since

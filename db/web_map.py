@@ -92,13 +92,13 @@ def read_week(connection: Connection, year: int, week: date) -> pd.DataFrame:
     return read_frame(connection, query, year=year, week=week, issues=newest, severities=list(SEVERITIES))
 
 
-def handled_units(connection: Connection, unit_ids: list[int]) -> set[int]:
-    """Those whose open alerts have all been acknowledged."""
+def handled_units(connection: Connection, unit_ids: list[int], year: int | None) -> set[int]:
+    """Those whose open alerts of a year have all been acknowledged."""
     query = """
-        SELECT unit_id FROM alert WHERE unit_id = ANY(:ids) AND state = 'open'
+        SELECT unit_id FROM alert WHERE unit_id = ANY(:ids) AND year = :year AND state = 'open'
         GROUP BY unit_id HAVING bool_and(acknowledged_at IS NOT NULL)
         """
-    return {row.unit_id for row in rows(connection, query, ids=unit_ids)}
+    return {row.unit_id for row in rows(connection, query, ids=unit_ids, year=year)}
 
 
 def read_shapes(connection: Connection, unit_ids: list[int], tolerance_deg: float) -> pd.Series:

@@ -17,11 +17,14 @@ def scorecards(connection: Connection) -> Rows:
                    max(year) OVER (PARTITION BY calendar, kind) AS last_year
             FROM standing_issue WHERE digest <> ''
         )
-        SELECT DISTINCT ON (calendar, kind, m.role, as_of) s.*, m.role, latest.season
-        FROM model_skill s
-        JOIN latest USING (calendar, kind, as_of)
-        JOIN (SELECT id, role FROM model) m ON m.id = s.model_id
-        WHERE s.promoted AND year = last_year ORDER BY calendar, kind, m.role, as_of, s.model_id DESC
+        SELECT DISTINCT ON (latest.calendar, latest.kind, m.role, latest.as_of) s.*, latest.season
+        FROM latest
+        JOIN model_skill s ON (s.calendar, s.kind) = (latest.calendar, latest.kind)
+             AND s.checkpoint = extract(week FROM latest.as_of) AND s.as_of <= latest.as_of
+        JOIN model m ON m.id = s.model_id
+        LEFT JOIN pin ON pin.model_id = m.id
+        WHERE year = last_year AND (pin.model_id IS NOT NULL OR (s.promoted AND s.as_of = latest.as_of))
+        ORDER BY latest.calendar, latest.kind, m.role, latest.as_of, pin.model_id IS NULL, m.id DESC
         """
     return rows(connection, query)
 
@@ -43,9 +46,7 @@ def scorecards_behind(connection: Connection, unit_ids: list[int], year: int, da
 
 
 def recent_runs(connection: Connection, count: int) -> Rows:
-    query = (
-        "SELECT id, flow, as_of, live, started_at, finished_at, problems FROM run ORDER BY id DESC LIMIT :n"
-    )
+    query = "SELECT flow, as_of, started_at, finished_at, problems FROM run ORDER BY id DESC LIMIT :n"
     return rows(connection, query, n=count)
 
 

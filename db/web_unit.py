@@ -112,13 +112,15 @@ def nearest_growers(connection: Connection, unit: Row[Any], season: Row[Any], co
     return [row.id for row in rows(connection, query, **unit._asdict(), **season._asdict(), count=count)]
 
 
-def newest_map(connection: Connection, unit_id: int, year: int, day: date) -> Row[Any] | None:
+def newest_map(connection: Connection, unit_id: int, season: Row[Any], day: date) -> Row[Any] | None:
+    """Of that season, or of its year from when no crop was known."""
     query = """
         SELECT m.id, m.kind, m.as_of, m.newest_scene_on, m.cell_values, ST_AsBinary(b.geometry) AS outline
         FROM field_map m JOIN boundary b ON b.id = m.boundary_id
-        WHERE m.unit_id = :id AND m.year = :year AND m.as_of <= :day ORDER BY m.as_of DESC, m.id DESC LIMIT 1
+        WHERE m.unit_id = :id AND m.year = :year AND (m.crop, m.season) IN ((:crop, :season), ('', ''))
+          AND m.as_of <= :day ORDER BY m.as_of DESC, m.id DESC LIMIT 1
         """
-    return first_row(connection, query, id=unit_id, year=year, day=day)
+    return first_row(connection, query, id=unit_id, day=day, **season._asdict())
 
 
 def zones(connection: Connection, map_id: int) -> Rows:

@@ -4,7 +4,8 @@
 #     prefect --no-prompt deploy --all --prefect-file deploy/prefect.yaml
 #
 # Workers need YieldOps installed, and YIELDOPS_HOME and YIELDOPS_DATABASE_URL in their own environment,
-# which keeps passwords out of Prefect. Keep the first schedule in step with [schedule] in yieldops.toml.
+# which keeps passwords out of Prefect. Keep the first schedule in step with [schedule] in yieldops.toml,
+# and the second three days later.
 name: yieldops
 
 # The flows come from the installed package, so there is no code to fetch.

@@ -8,9 +8,10 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 import httpx
@@ -21,6 +22,7 @@ from yieldops.local import kept_port, kept_secret
 
 START_TIMEOUT_S = 300
 
+_NEEDED_SOON = ("flows.weekly", "xgboost")
 _CALM = {
     "PREFECT_LOGGING_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_ROOT_LEVEL": "CRITICAL",
@@ -48,7 +50,7 @@ def prefect_server(home: Path, *, scheduling: bool = False) -> Iterator[None]:
             os.environ.update(serving.client_settings())
         else:
             own = serving if scheduling else OwnServer(home / "prefect" / "run", scheduling=False)
-            os.environ.update(stack.enter_context(own.running(preload="flows.weekly")))
+            os.environ.update(stack.enter_context(own.running(preload=_NEEDED_SOON)))
         stack.enter_context(_settings_from_environment())
         stack.callback(_flush_events)
         yield
@@ -83,8 +85,8 @@ class OwnServer:
             return self._answers()
 
     @contextmanager
-    def running(self, preload: str | None = None) -> Iterator[dict[str, str]]:
-        """Run the server for the block. `preload` is a module to import while it starts."""
+    def running(self, preload: Sequence[str] = ()) -> Iterator[dict[str, str]]:
+        """Run the server for the block. Modules of `preload` are imported for as long as it is starting."""
         try:
             self.lock.acquire(timeout=0 if self.scheduling else -1)
         except Timeout:
@@ -98,8 +100,8 @@ class OwnServer:
             os.environ.update(self.client_settings())
             # Asked in a thread, as the server spends most of a second on its first answer.
             came_up = stack.enter_context(ThreadPoolExecutor(1)).submit(self._came_up, process)
-            if preload:
-                importlib.import_module(preload)
+            for module in takewhile(lambda _: not came_up.done(), preload):
+                importlib.import_module(module)
             if not came_up.result():
                 self._forget()
                 if not self._came_up(stack.enter_context(self._process())):

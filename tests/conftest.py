@@ -22,13 +22,14 @@ from flows.server import prefect_server
 from tasks.run import PartlyFailed
 from tasks.workspace import Workspace
 from yieldops.config import CONFIG_NAME, write_config
+from yieldops.demo.mail import MailServer
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _away_from_the_users_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("YIELDOPS_HOME", str(tmp_path_factory.mktemp("unused-home")))
-        for name in (URL_VARIABLE, "PREFECT_API_URL", "PREFECT_API_KEY"):
+        for name in (URL_VARIABLE, "PREFECT_API_URL", "PREFECT_API_KEY", "YIELDOPS_WEB_PASSWORD"):
             patch.delenv(name, raising=False)
         yield
 
@@ -129,3 +130,9 @@ def home(new_home):
     made = new_home()
     yield made
     made.database.close()
+
+
+@pytest.fixture
+def mail():
+    with MailServer() as server:
+        yield server

@@ -1,5 +1,6 @@
 """Real data that may not be redistributed lives beside the checkout."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -13,3 +14,8 @@ def shared(relative):
     if not path.exists():
         pytest.skip(f"needs ../shared/{relative}")
     return path
+
+
+def recorded(name):
+    """A live service's reply."""
+    return json.loads(shared(f"services/replies/{name}.json").read_text())

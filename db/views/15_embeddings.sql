@@ -4,7 +4,7 @@ FROM forecast f
 JOIN unit u ON u.id = f.unit_id
 JOIN snapshot s ON s.id = f.id AND s.year = f.year
 JOIN layout l ON l.id = s.layout_id
-JOIN embedding e ON e.id = s.numbers[array_position(l.names, 'embedding_id')];
+JOIN embedding e ON e.id = s.numbers[array_position(l.names, 'embedding_id')]::int;
 
 COMMENT ON VIEW forecast_embeddings IS 'The embedding behind each forecast whose model read one.';
 COMMENT ON COLUMN forecast_embeddings.encoder IS 'Its name and, if it has weights, the start of their SHA-256.';

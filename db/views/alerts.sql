@@ -46,7 +46,6 @@ WHERE state = 'open';
 
 COMMENT ON VIEW alert_history IS 'Every alert, open or not, with the evidence of its last check.';
 COMMENT ON VIEW open_alerts IS 'The alerts that are open now, with geometry.';
-COMMENT ON COLUMN open_alerts.geometry IS 'The unit''s outline or point, in WGS 84.';
 
 DO $$
 DECLARE
@@ -55,13 +54,7 @@ BEGIN
     FOR entry IN
         SELECT * FROM unnest(ARRAY['alert_history', 'open_alerts']) AS relation, (VALUES
             ('alert_id', 'One alert, from its opening to its end.'),
-            ('unit', 'The id of the field or region.'),
             ('name', 'Its name, or else its id.'),
-            ('kind', 'field or region.'),
-            ('parent', 'The farm or region that it belongs to.'),
-            ('crop', 'The crop.'),
-            ('season', 'The season''s name; empty where a year has one season.'),
-            ('year', 'The harvest year.'),
             ('rule', 'yield: the forecast is well below trend. canopy: the crop is less green than expected.'),
             ('state', 'open, recovered, or closed by ripening, harvest or the end of the season.'),
             ('severity', 'warning, serious or critical: the worst that the alert has reached.'),

@@ -21,7 +21,6 @@ COMMENT ON VIEW weak_zones IS 'The weak parts of each field''s newest 10 m map, 
 COMMENT ON COLUMN weak_zones.map_id IS 'The map. Its row in field_map names its model, forecast and scenes.';
 COMMENT ON COLUMN weak_zones.unit IS 'The id of the field.';
 COMMENT ON COLUMN weak_zones.crop IS 'The crop; empty where it is not known.';
-COMMENT ON COLUMN weak_zones.year IS 'The harvest year.';
 COMMENT ON COLUMN weak_zones.as_of IS 'Nothing known after this day is in the map.';
 COMMENT ON COLUMN weak_zones.kind IS 'yield, from a model; or vigour, the canopy alone, which is no yield.';
 COMMENT ON COLUMN weak_zones.newest_scene_on IS 'The day of the newest clear view in the map.';

@@ -42,3 +42,20 @@ def test_nothing_is_made_outside_the_products_schema(home):
 def test_evidence_cannot_be_updated(home, table):
     with pytest.raises(DatabaseError, match="never updated"), home.database.transaction() as connection:
         execute(connection, f"UPDATE {table} SET id = id")
+
+
+def test_a_database_from_a_later_release_is_refused(home):
+    with home.database.transaction() as connection:
+        execute(connection, "UPDATE alembic_version SET version_num = '9999'")
+    assert "upgrade YieldOps" in home("status", code=1)
+
+
+def test_every_view_column_is_described(home):
+    bare = home.sql(
+        """
+        SELECT relname, attname FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
+        WHERE relkind = 'v' AND relnamespace = 'yieldops'::regnamespace AND relname <> 'standing_issue'
+          AND col_description(attrelid, attnum) IS NULL
+        """
+    )
+    assert bare.to_dict("records") == []

@@ -9,7 +9,6 @@ from geopandas import GeoSeries
 from rasterio.transform import from_origin
 from rasterio.warp import transform_bounds
 
-from tests.shared_data import shared
 from yieldops.sources.stac_items import BUILT_IN, scenes_from
 
 CRS = "EPSG:32615"
@@ -69,10 +68,6 @@ def sentinel(folder, **options):
 def served(item, folder, url):
     """An item whose files under `folder` are read from `url`."""
     return json.loads(json.dumps(item).replace(str(folder), url))
-
-
-def recorded(name):
-    return json.loads(shared(f"services/replies/{name}.json").read_text())
 
 
 def box(left, top, right, bottom):

@@ -8,7 +8,8 @@ import rasterio
 from geopandas import GeoSeries
 from pytest import approx
 
-from tests.imagery.made import CRS, NORTH, WEST, box, outline_of, recorded, scene_of, units, write
+from tests.imagery.made import CRS, NORTH, WEST, box, outline_of, scene_of, units, write
+from tests.shared_data import recorded
 from yieldops.imagery.extraction import extract_pass
 from yieldops.sources.catalogues import Catalogue
 

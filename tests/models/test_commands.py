@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from db import web_review
 from tests.models.panels import simulated
 
 DAY = "2019-06-02"
@@ -61,7 +62,10 @@ def test_a_model_is_replaced_rolled_back_and_released_while_the_record_stands(co
     def in_use():
         counties.run(DAY)
         query = "SELECT DISTINCT model_id FROM current_forecasts JOIN forecast_lineage USING (forecast_id)"
-        return counties.sql(query)["model_id"].item()
+        with counties.database.transaction() as connection:
+            (card,) = web_review.scorecards(connection)
+        assert card.model_id == counties.sql(query)["model_id"].item()
+        return card.model_id
 
     first, record = in_use(), counties.sql("SELECT * FROM issued_skill")
     assert "none to go back to" in counties("models", "rollback", first, code=2)
@@ -77,3 +81,20 @@ def test_a_model_is_replaced_rolled_back_and_released_while_the_record_stands(co
     assert in_use() == second
     pd.testing.assert_frame_equal(counties.sql("SELECT * FROM issued_skill"), record)
     assert "replayed" in counties("models", "record")
+
+
+def test_a_corrected_crop_takes_its_forecasts_away(home):
+    harvests = pd.DataFrame(
+        {"unit": "F", "crop": "corn", "year": [2012, 2015, 2017], "yield_t_ha": [9, 10, 11]}
+    )
+    harvests.to_csv(home.path / "yields.csv", index=False)
+    (home.path / "units.csv").write_text("unit,kind,latitude,longitude\nF,field,42,-93\n")
+    home("import", "units", "units.csv", "--crop", "corn", "--year", 2020)
+    home("import", "yields", "yields.csv")
+    home.run("2020-06-01")
+    assert len(home.sql("SELECT unit FROM current_forecasts")) == 1
+
+    home("import", "units", "units.csv", "--crop", "soybean", "--year", 2020)
+    home.run("2020-06-01")
+    assert home.sql("SELECT unit FROM forecast_history").empty
+    assert len(home.sql("SELECT unit FROM forecast_revisions")) == 1

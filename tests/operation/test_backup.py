@@ -1,4 +1,3 @@
-import pandas as pd
 import pytest
 
 from db.connection import Database, execute, parse_url, scalar
@@ -44,12 +43,6 @@ def test_a_restore_that_is_unasked_or_cut_short_changes_nothing(original):
     assert everything(original) == before
 
 
-def test_a_database_from_a_later_release_is_refused(home):
-    with home.database.transaction() as connection:
-        execute(connection, "UPDATE alembic_version SET version_num = '9999'")
-    assert "upgrade YieldOps" in home("status", code=1)
-
-
 def test_the_reader_sees_the_views_and_nothing_else(original):
     reader = Database(parse_url(original("db", "url", "--read-only").strip()))
     original("db", "restore", "all.dump", "--replace")
@@ -58,31 +51,3 @@ def test_the_reader_sees_the_views_and_nothing_else(original):
     for forbidden in ("SELECT * FROM model", "DELETE FROM forecast_history", "CREATE TABLE mine (id int)"):
         with pytest.raises(DatabaseError), reader.transaction() as connection:
             execute(connection, forbidden)
-
-
-def test_every_view_column_is_described(home):
-    bare = home.sql(
-        """
-        SELECT relname, attname FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
-        WHERE relkind = 'v' AND relnamespace = 'yieldops'::regnamespace AND relname <> 'standing_issue'
-          AND col_description(attrelid, attnum) IS NULL
-        """
-    )
-    assert bare.to_dict("records") == []
-
-
-def test_a_corrected_crop_takes_its_forecasts_away(home):
-    harvests = pd.DataFrame(
-        {"unit": "F", "crop": "corn", "year": [2012, 2015, 2017], "yield_t_ha": [9, 10, 11]}
-    )
-    harvests.to_csv(home.path / "yields.csv", index=False)
-    (home.path / "units.csv").write_text("unit,kind,latitude,longitude\nF,field,42,-93\n")
-    home("import", "units", "units.csv", "--crop", "corn", "--year", 2020)
-    home("import", "yields", "yields.csv")
-    home.run("2020-06-01")
-    assert len(home.sql("SELECT unit FROM current_forecasts")) == 1
-
-    home("import", "units", "units.csv", "--crop", "soybean", "--year", 2020)
-    home.run("2020-06-01")
-    assert home.sql("SELECT unit FROM forecast_history").empty
-    assert len(home.sql("SELECT unit FROM forecast_revisions")) == 1

@@ -27,4 +27,6 @@ def test_a_season_full_of_faults_ends_as_a_clean_one_does(prefect):
 
     assert all(len(reference.state[name]) for name in ("observations", "forecasts", "alerts"))
     assert any(messages["email"] for messages in reference.messages.values())
-    assert {"kill", "corrupt scene", "cut search"} <= set(landed)
+    assert {"kill", "corrupt scene", "truncated scene", "cut search", "500 weather", "mail_down"} <= set(
+        landed
+    )

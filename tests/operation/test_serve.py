@@ -13,13 +13,12 @@ from pathlib import Path
 
 import httpx
 import psutil
-import pytest
 import yaml
 
 from tests.operation import small_county
-from yieldops.demo.mail import MailServer
 from yieldops.demo.server import serve_folder
 from yieldops.local import kept_port
+from yieldops.schedule import Schedule
 
 ROOT = Path(__file__).parents[2]
 FINISHED_RUNS = "SELECT id FROM run WHERE flow = 'weekly' AND live AND finished_at IS NOT NULL"
@@ -61,12 +60,6 @@ def wait_for(condition, log):
         assert time.monotonic() < deadline, log.read_text()
         assert "Traceback" not in log.read_text(), log.read_text()
         time.sleep(1)
-
-
-@pytest.fixture
-def mail():
-    with MailServer() as server:
-        yield server
 
 
 def test_serve_catches_up_once_with_one_digest_and_keeps_its_schedules(home, mail, tmp_path):
@@ -130,7 +123,7 @@ def test_the_compose_files_commands_work_together_as_plain_processes(home, tmp_p
     }
     text = (ROOT / "docker-compose.yml").read_text()
     for service in yaml.safe_load(text)["services"].values():
-        assert service["user"] not in ("root", "0")
+        assert service["user"].partition(":")[0] not in ("root", "0")
         assert all(port.startswith("127.0.0.1:") for port in service.get("ports", ()))
     services = yaml.safe_load(re.sub("|".join(map(re.escape, here)), lambda found: here[found[0]], text))[
         "services"
@@ -144,3 +137,14 @@ def test_the_compose_files_commands_work_together_as_plain_processes(home, tmp_p
             check = partial(subprocess.run, service["healthcheck"]["test"][1:], env=env, capture_output=True)
             wait_for(lambda check=check: check().returncode == 0, log)
         wait_for(lambda: len(home.sql(FINISHED_RUNS)), tmp_path / "yieldops-serve.log")
+
+
+def test_the_work_pool_file_has_the_default_schedules(prefect):
+    from flows.deployments import deployments
+
+    listed = yaml.safe_load((ROOT / "deploy" / "prefect.yaml").read_text())["deployments"]
+    served = deployments(Schedule(), "yieldops")
+
+    assert {each["entrypoint"]: each["schedules"][0]["cron"] for each in listed} == {
+        each.entrypoint: each.schedules[0].schedule.cron for each in served
+    }

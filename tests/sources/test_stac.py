@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import shapely
 
-from tests.imagery.made import recorded, scene_of, sentinel_item, served
+from tests.imagery.made import scene_of, sentinel_item, served
+from tests.shared_data import recorded
 from tests.sources.stac_stand_in import serving
 from yieldops.demo.server import serve_folder
 from yieldops.errors import InputError, SourceError

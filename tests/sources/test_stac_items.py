@@ -5,7 +5,8 @@ import pytest
 import shapely
 from pydantic import ValidationError
 
-from tests.imagery.made import recorded, scene_of
+from tests.imagery.made import scene_of
+from tests.shared_data import recorded
 from yieldops.imagery.scenes import Scene
 from yieldops.sources.catalogues import Catalogue
 from yieldops.sources.stac_items import BUILT_IN, scenes_from

@@ -1,11 +1,10 @@
-import json
 from contextlib import closing
 from datetime import date
 
 import pandas as pd
 import pytest
 
-from tests.shared_data import shared
+from tests.shared_data import recorded, shared
 from tests.sources.stand_ins import QuickStatsStandIn, quickstats_row, serving
 from yieldops.errors import InputError, SourceError
 from yieldops.season.crops import CROPS
@@ -15,10 +14,6 @@ from yieldops.sources.states import find_state
 from yieldops.sources.usda import QuickStats, as_published
 
 YIELD, ACRES = "CORN, GRAIN - YIELD, MEASURED IN BU / ACRE", "CORN, GRAIN - ACRES HARVESTED"
-
-
-def recorded(name):
-    return json.loads(shared(f"services/replies/{name}.json").read_text())
 
 
 def fetch(server, state, key=QuickStatsStandIn.KEY):

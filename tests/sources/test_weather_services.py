@@ -1,4 +1,3 @@
-import json
 from contextlib import closing
 from datetime import date, timedelta
 
@@ -7,7 +6,7 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from tests.shared_data import shared
+from tests.shared_data import recorded
 from tests.sources.stand_ins import OpenMeteoStandIn, PowerStandIn, serving
 from yieldops.errors import SourceError
 from yieldops.season.inputs import WEATHER_COLUMNS
@@ -19,10 +18,6 @@ from yieldops.sources.weather import Cell
 
 AMES = Cell(42.0, -93.75)
 JULY = (date(2020, 7, 1), date(2020, 7, 10))
-
-
-def recorded(name):
-    return json.loads(shared(f"services/replies/{name}.json").read_text())
 
 
 @pytest.fixture

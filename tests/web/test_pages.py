@@ -9,7 +9,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from db import web_map, web_unit
-from db.connection import execute
+from db.connection import execute, rows
 from tasks import outbox
 from tasks.groups import load_inputs, read_groups
 from tests.web.conftest import serving
@@ -163,7 +163,7 @@ def test_alerts_link_to_pages_that_exist(site, farm):
     for card, link in zip(digest.cards, links, strict=True):
         assert f"]({link})" in render.slack(digest)
         page = read(site, link.removeprefix("http://127.0.0.1:8000"))
-        assert listed(page) or page.h1.text == card.title
+        assert listed(page) if card.title.startswith(("Across", "Widespread")) else page.h1.text == card.title
 
 
 @pytest.mark.parametrize(
@@ -221,3 +221,22 @@ def test_a_report_of_a_past_week_leaves_out_later_ones(farm):
         outlook(farm.workspace, None, None, EARLIER.replace(year=2020))
     with pytest.raises(InputError, match="no unit there grows soybean"):
         outlook(farm.workspace, None, "soybean", None)
+
+
+def test_a_map_and_an_acknowledgement_belong_to_their_own_season(farm):
+    mapped = int(farm.sql("SELECT id FROM unit WHERE key = :key", key=MAPPED)["id"].item())
+    alerted = farm.sql("SELECT DISTINCT unit_id FROM alert WHERE state = 'open'")["unit_id"].tolist()
+    with farm.database.engine.connect() as connection:
+        execute(connection, "UPDATE alert SET acknowledged_at = now()")
+        corn, rye = rows(
+            connection, "SELECT 2024 AS year, unnest(ARRAY['corn', 'rye']) AS crop, '' AS season"
+        )
+
+        assert web_unit.newest_map(connection, mapped, corn, LATEST)
+        assert not web_unit.newest_map(connection, mapped, rye, LATEST)
+        assert web_map.handled_units(connection, alerted, 2024) == set(alerted) != set()
+        assert not web_map.handled_units(connection, alerted, 2023)
+
+
+def test_the_crop_menu_shows_a_filter_that_matches_nothing(site):
+    assert read(site, "/", crop="rye").select_one("[name=crop] [selected]")["value"] == "rye"

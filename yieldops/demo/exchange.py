@@ -44,7 +44,6 @@ class Served:
     method: str
     path: str
     """With its query."""
-    range: str | None
     body: bytes
     status: int
     """0 if the request was left hanging."""
@@ -71,8 +70,6 @@ class Fault:
     """How many requests it strikes before it passes. By default it stays."""
     after: int = 0
     """How many matching requests it lets through first."""
-    share: float = 1.0
-    """The chance, drawn from a fixed seed, that it strikes a matching request."""
     seconds: float = 0.0
 
     def matches(self, method: str, path: str) -> bool:

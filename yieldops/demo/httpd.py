@@ -42,7 +42,7 @@ class _Httpd(ThreadingTCPServer):
 
     def set_faults(self, faults: Sequence[Fault]) -> None:
         with self._lock:
-            self._faults, self._dice = faults, random.Random(0)
+            self._faults = faults
             self._matched: Counter[int] = Counter()
             self._struck: Counter[int] = Counter()
 
@@ -57,8 +57,7 @@ class _Httpd(ThreadingTCPServer):
                 if (struck and fault.kind != "latency") or not fault.matches(method, path):
                     continue
                 self._matched[number] += 1
-                is_due = self._matched[number] > fault.after and self._struck[number] != fault.times
-                if is_due and self._dice.random() < fault.share:
+                if self._matched[number] > fault.after and self._struck[number] != fault.times:
                     self._struck[number] += 1
                     if fault.kind == "latency":
                         delay_s += fault.seconds
@@ -108,8 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
         return server.site(Request(self.command, server.url, unquote(url.path), query, body, server.today))
 
     def _record(self, body: bytes, status: int, sent: int, fault: str | None) -> None:
-        span = self.headers.get("Range")
-        self.server.log.append(Served(self.command, self.path, span, body, status, sent, fault))
+        self.server.log.append(Served(self.command, self.path, body, status, sent, fault))
 
 
 def _refusal(fault: Fault) -> Reply:

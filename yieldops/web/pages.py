@@ -47,7 +47,7 @@ def map_page(request: Request, choice: Annotated[ListChoice, Query()]) -> Respon
     page = min(choice.page, pages)
     rows = survey.table.loc[survey.ordered(choice.sort)[(page - 1) * ROWS_PER_PAGE :][:ROWS_PER_PAGE]]
     with _workspace(request).transaction() as connection:
-        handled = web_map.handled_units(connection, rows["unit_id"].tolist())
+        handled = web_map.handled_units(connection, rows["unit_id"].tolist(), survey.choice.year)
     return render(
         request,
         "map",

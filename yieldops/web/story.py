@@ -86,7 +86,7 @@ def tell_story(connection: Connection, config: Config, unit: Any, choice: Choice
         _add_forecast(connection, story, day, YieldUnit.of(config.crops.get(season.crop), config.units))
     if curves:
         _add_curves(connection, config, story, day)
-    if stored := web_unit.newest_map(connection, unit.id, season.year, run_by):
+    if stored := web_unit.newest_map(connection, unit.id, season, run_by):
         story.picture = field_picture(stored, web_unit.zones(connection, stored.id))
     return story
 

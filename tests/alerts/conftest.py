@@ -1,9 +1,0 @@
-import pytest
-
-from yieldops.demo.mail import MailServer
-
-
-@pytest.fixture
-def mail():
-    with MailServer() as server:
-        yield server
