@@ -6,7 +6,6 @@ from functools import partial
 from benchmarks.farm import CHECKPOINT, district
 from benchmarks.rows import Row, at_most, figure, timed
 from yieldops.alerts.canopy_drift import canopy_verdicts
-from yieldops.alerts.canopy_peers import Canopies
 from yieldops.models.learners import DEFAULT
 from yieldops.models.training import train
 from yieldops.season.features import build_panel
@@ -29,5 +28,5 @@ def _seconds(fields: int) -> dict[str, float]:
     seconds["training and validation"], trained = timed(partial(train, panel, DEFAULT), 2)
     seconds["snapshots"], snapshot = timed(partial(trained.model.snapshot, panel))
     seconds["forecasts with SHAP"], _ = timed(partial(trained.model.predict, snapshot))
-    seconds["canopy check"], _ = timed(lambda: canopy_verdicts(Canopies(inputs, CHECKPOINT)))
+    seconds["canopy check"], _ = timed(partial(canopy_verdicts, inputs, CHECKPOINT))
     return seconds

@@ -1,4 +1,4 @@
-"""A whole checkpoint week for 10,000 fields beside the usual tools, then the everyday commands."""
+"""A whole checkpoint week for 400 and 10,000 fields beside the usual tools, then the everyday commands."""
 
 import sys
 import time
@@ -15,7 +15,7 @@ from db.copy import read_frame
 from yieldops.demo.services import Services
 from yieldops.demo.stac import FILES_PATH
 
-FIELDS, SEASONS = 10_000, 5
+FEW_FIELDS, FIELDS, SEASONS = 400, 10_000, 5
 WINDOW_DEGREES = 0.05
 QUERIES = {
     "current_forecasts in a map window": """
@@ -27,6 +27,7 @@ QUERIES = {
 
 
 def measure() -> Iterator[Row]:
+    yield from beside_the_usual_tools(FEW_FIELDS)
     yield from usual_week()
 
 

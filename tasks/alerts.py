@@ -11,7 +11,7 @@ from db.standing import update_standing
 from tasks import outbox
 from tasks.groups import Group, load_inputs
 from tasks.run import Run, step
-from yieldops.alerts.canopy_drift import canopy_verdicts, season_curves
+from yieldops.alerts.canopy_drift import curves_of, verdicts_of
 from yieldops.alerts.canopy_peers import Canopies
 from yieldops.alerts.evidence import (
     canopy_evidence,
@@ -42,7 +42,7 @@ def raise_alerts(run: Run, group: Group) -> None:
         return
     inputs = load_inputs(run.workspace, group, run.as_of)
     canopies = Canopies(inputs, run.as_of)
-    canopy = canopy_verdicts(canopies)
+    canopy = verdicts_of(canopies)
     label = f"{crop_label(group.calendar.crop, group.calendar.season)} {group.kind}s"
     with run.transaction() as connection:
         standing = canopy[[*_STANDING, *_CANOPY_STANDING]].rename(columns=_CANOPY_STANDING)
@@ -126,7 +126,7 @@ class _Check:
             return []
         evidence = canopy_evidence(verdicts, forecasts["trend_kg_ha"], units, self.group.crop)
         touched = touched_alerts(before, evidence, self.growing.index, self.as_of)
-        curves = curves_by_unit(season_curves(canopies, self._charted(before, touched)))
+        curves = curves_by_unit(curves_of(canopies, self._charted(before, touched)))
         return self._store("canopy", before, touched.assign(curve=curves, drivers=None))
 
     def _yield(self, forecasts: pd.DataFrame, units: pd.DataFrame) -> list[str]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import pandas as pd
 
 from yieldops.alerts.canopy_drift import canopy_verdicts
-from yieldops.alerts.canopy_peers import Canopies
 from yieldops.alerts.lifecycle import STATE_COLUMNS, advance
 
 VISIBLE_AFTER_DAYS = 4
@@ -22,7 +21,7 @@ def replay(inputs, year, first=None, last=None):
     """Every Sunday's verdicts, with `on`, the `event` if any, and whether an alert is `open`."""
     calendar, state, weeks = inputs.calendar, no_alerts(), []
     for day in pd.date_range(first or calendar.start(year), last or calendar.end(year), freq="W-SUN"):
-        verdicts = canopy_verdicts(Canopies(inputs, day.date()))
+        verdicts = canopy_verdicts(inputs, day.date())
         step = advance(state, verdicts, day.date())
         state = step.open
         weeks.append(

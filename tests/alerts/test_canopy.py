@@ -9,7 +9,6 @@ from tests.alerts.canopy_replay import replay, score, without_dates
 from tests.season.real_fields import field_inputs
 from tests.season.tables import calendar, crop_curve, make_inputs, steady_weather
 from yieldops.alerts.canopy_drift import canopy_verdicts, season_curves
-from yieldops.alerts.canopy_peers import Canopies
 from yieldops.demo.world import World
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -47,7 +46,7 @@ def dimmed(inputs, first, last="2024-12-31", units="a", ndvi=0.7, evi=0.6):
 
 
 def verdict(inputs, day=JULY):
-    return canopy_verdicts(Canopies(inputs, day)).loc["a"]
+    return canopy_verdicts(inputs, day).loc["a"]
 
 
 def events(inputs):
@@ -55,7 +54,7 @@ def events(inputs):
 
 
 def test_a_failing_field_stands_out_from_its_neighbours_at_first_sight():
-    verdicts = canopy_verdicts(Canopies(dimmed(farm(), "2024-07-25"), JULY))
+    verdicts = canopy_verdicts(dimmed(farm(), "2024-07-25"), JULY)
     failing = verdicts.loc["a"]
     assert failing[["verdict", "reference", "series"]].tolist() == ["drift", "neighbours", "ndvi"]
     assert failing[["shortfall", "neighbour_shortfall"]].tolist() == pytest.approx([0.3, 0.3], abs=0.01)
@@ -141,15 +140,15 @@ def test_unseen_or_alone_is_unknown_and_says_why(inputs, reason):
 
 
 def test_a_year_without_the_crop_has_no_verdicts_or_curves():
-    assert canopy_verdicts(Canopies(farm(), date(2025, 7, 1))).empty
-    assert season_curves(Canopies(farm(), date(2025, 7, 1)), ["a"]).empty
+    assert canopy_verdicts(farm(), date(2025, 7, 1)).empty
+    assert season_curves(farm(), date(2025, 7, 1), ["a"]).empty
 
 
 def test_a_unit_with_only_leaf_area_is_judged_by_it():
     inputs = dimmed(farm(years=(2022, 2023, 2024)), "2024-07-15", ndvi=0.5)
     seen, own = inputs.observations, inputs.observations["unit"] == "a"
     seen = seen.assign(lai=seen["ndvi"].where(own) * 5, ndvi=seen["ndvi"].mask(own), evi=np.nan)
-    verdicts = canopy_verdicts(Canopies(replace(inputs, observations=seen), JULY))
+    verdicts = canopy_verdicts(replace(inputs, observations=seen), JULY)
     assert verdicts.loc[["a", "b"], ["verdict", "series"]].to_numpy().tolist() == [
         ["drift", "lai"],
         ["normal", "ndvi"],
@@ -166,14 +165,14 @@ def test_later_inputs_change_nothing():
         ),
         **{name: table[table["known_on"] <= pd.Timestamp(day)] for name, table in tables.items()},
     )
-    verdicts = canopy_verdicts(Canopies(inputs, day))
+    verdicts = canopy_verdicts(inputs, day)
     assert verdicts["shortfall"].notna().any()
-    pd.testing.assert_frame_equal(verdicts, canopy_verdicts(Canopies(then, day)))
+    pd.testing.assert_frame_equal(verdicts, canopy_verdicts(then, day))
 
 
 def test_curves_show_the_season_so_far_and_the_normal_to_come():
     inputs = dimmed(farm(years=(2021, 2023, 2024)), "2024-07-10")
-    curves = season_curves(Canopies(inputs, JULY), ["a", "c", "elsewhere"])
+    curves = season_curves(inputs, JULY, ["a", "c", "elsewhere"])
     assert set(curves["unit"]) == {"a", "c"}
     curve = curves[curves["unit"] == "a"].set_index("date").drop(columns="unit")
     last = curve.loc["2024-07-27"]
@@ -213,6 +212,6 @@ def test_bavarian_fields_with_an_alert_go_on_to_yield_less(dates):
 
 
 def test_kansas_fields_are_compared_only_with_their_own_crop():
-    verdicts = canopy_verdicts(Canopies(field_inputs("kansas", "corn"), date(2024, 7, 7)))
+    verdicts = canopy_verdicts(field_inputs("kansas", "corn"), date(2024, 7, 7))
     assert verdicts.loc["osm-1177630014", ["verdict", "reference"]].tolist() == ["normal", "own past seasons"]
     assert verdicts.loc["osm-1423087101", "reason"].startswith("nothing to compare with")

@@ -10,7 +10,6 @@ from db.connection import execute
 from tasks.groups import load_inputs, read_groups
 from tasks.imports import import_files
 from yieldops.alerts.canopy_drift import canopy_verdicts
-from yieldops.alerts.canopy_peers import Canopies
 from yieldops.demo.world import World
 from yieldops.files.options import ReadOptions
 from yieldops.season.features import build_panel
@@ -34,9 +33,7 @@ def test_views_of_other_crops_and_of_winter_are_left_out_and_change_nothing(home
 
     assert 0 < len(inputs.observations) < 0.7 * len(every)
     pd.testing.assert_frame_equal(build_panel(inputs, DAY).features, build_panel(whole, DAY).features)
-    pd.testing.assert_frame_equal(
-        canopy_verdicts(Canopies(inputs, DAY)), canopy_verdicts(Canopies(whole, DAY))
-    )
+    pd.testing.assert_frame_equal(canopy_verdicts(inputs, DAY), canopy_verdicts(whole, DAY))
 
 
 def bringing(home, kind, *lines):

@@ -16,7 +16,6 @@ from tests.web.conftest import serving
 from tests.web.names import EARLIER, HOSTILE_ID, HOSTILE_NAME, LATEST, MAPPED, NEW_FIELD
 from yieldops.alerts import render
 from yieldops.alerts.canopy_drift import season_curves
-from yieldops.alerts.canopy_peers import Canopies
 from yieldops.alerts.recipients import Recipient
 from yieldops.errors import InputError
 from yieldops.web import charts, shades
@@ -142,9 +141,7 @@ def test_a_units_curve_is_the_one_that_its_whole_group_gives(farm):
         )
     (group,) = read_groups(workspace, story.day)
 
-    whole = charts.canopy_curve(
-        season_curves(Canopies(load_inputs(workspace, group, story.day), story.day), [MAPPED])
-    )
+    whole = charts.canopy_curve(season_curves(load_inputs(workspace, group, story.day), story.day, [MAPPED]))
     assert story.canopy.marks == whole.marks
     assert {"normal", "near", "now"} <= dict(whole.marks).keys()
 

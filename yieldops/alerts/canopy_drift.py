@@ -1,6 +1,7 @@
 """Canopy drift: is a unit less green than its own past seasons, or its neighbours, at the same stage?"""
 
 from collections.abc import Iterable
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from yieldops.alerts.canopy_compare import RIPENING_AT, WATCH, closed_at, judge
 from yieldops.alerts.canopy_peers import Canopies, quantile
 from yieldops.alerts.canopy_seasons import CanopySeason
 from yieldops.season.crops import Crop
+from yieldops.season.inputs import Inputs
 from yieldops.season.ledger import as_dates
 from yieldops.season.smoothing import smooth
 from yieldops.season.views import GREENNESS_SERIES, Views
@@ -24,7 +26,17 @@ _JUDGED = {
 _CURVE_COLUMNS = ["unit", "date", "value", "observed", "normal_low", "normal", "normal_high", "neighbours"]
 
 
-def canopy_verdicts(canopies: Canopies) -> pd.DataFrame:
+def canopy_verdicts(inputs: Inputs, as_of: date) -> pd.DataFrame:
+    """As `verdicts_of`, from what was known on `as_of`."""
+    return verdicts_of(Canopies(inputs, as_of))
+
+
+def season_curves(inputs: Inputs, as_of: date, units: Iterable[str]) -> pd.DataFrame:
+    """As `curves_of`, from what was known on `as_of`."""
+    return curves_of(Canopies(inputs, as_of), units)
+
+
+def verdicts_of(canopies: Canopies) -> pd.DataFrame:
     """A verdict for each unit of the season under way.
 
     `drift` opens an alert, `watch` only keeps one open, `normal` lets it recover, `finished` closes it
@@ -103,7 +115,7 @@ def _decide(
     return _text(case, *verdicts), _text(case, *reasons)
 
 
-def season_curves(canopies: Canopies, units: Iterable[str]) -> pd.DataFrame:
+def curves_of(canopies: Canopies, units: Iterable[str]) -> pd.DataFrame:
     """For charts: these units' season so far, and what is usual at the same stage up to harvest.
 
     `observed` holds the clear views and `value` the smooth curve through them.

@@ -12,7 +12,7 @@ from db.connection import Connection
 from db.observations import read_observations
 from db.units import read_claims, read_units
 from yieldops.alerts.canopy_drift import season_curves
-from yieldops.alerts.canopy_peers import NEIGHBOURS, Canopies
+from yieldops.alerts.canopy_peers import NEIGHBOURS
 from yieldops.config import Config
 from yieldops.quantities import YieldUnit
 from yieldops.season.calendars import last_sunday
@@ -137,4 +137,4 @@ def _add_curves(connection: Connection, config: Config, story: Story, day: date)
     seasons = seasons[alike & (own_past | (seasons["year"] == season.year))]
     views, unused = read_observations(connection, units, seasons, calendar, day), pd.DataFrame()
     inputs = Inputs(config.crops[season.crop], calendar, units, seasons, unused, views, weather, unused)
-    story.canopy = charts.canopy_curve(season_curves(Canopies(inputs, day), [unit.key]))
+    story.canopy = charts.canopy_curve(season_curves(inputs, day, [unit.key]))
