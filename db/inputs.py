@@ -26,9 +26,8 @@ def read_features(connection: Connection, units: pd.DataFrame, calendar: Calenda
     members, names = member_columns(used, sorted(set().union(*used.values())))
     query = f"SELECT unit_id, batch_id, year, known_on {members} FROM feature WHERE {_OF_CROP}"
     table = _named(read_records(connection, f"features {crop}", query, **crop), units, day)
-    return table.drop(columns=[member for member in names if table[member].isna().all()]).rename(
-        columns=names
-    )
+    unknown = [member for member in names if table[member].isna().all()]
+    return table.drop(columns=unknown).rename(columns=names)
 
 
 def read_weather(connection: Connection, units: pd.DataFrame, day: date) -> pd.DataFrame:

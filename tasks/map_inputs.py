@@ -138,10 +138,9 @@ class MapInputs:
             return self._cells(one[3], under, self._scenes)
 
         passes = sorted(wanted)
+        answers = track(in_threads(read, passes), "Reading cells", len(passes))
         views: dict[Any, list[View]] = defaultdict(list)
-        for one, cells in zip(
-            passes, track(in_threads(read, passes), "Reading cells", len(passes)), strict=True
-        ):
+        for one, cells in zip(passes, answers, strict=True):
             for index, boundary in seasons.loc[wanted[one], "boundary_id"].items():
                 if boundary in cells:
                     views[index].append(View(*one, without_snow(cells[boundary])))

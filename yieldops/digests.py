@@ -26,7 +26,6 @@ def _content(part: object) -> bytes:
         return pd.util.hash_pandas_object(part, index=False).to_numpy().tobytes()
     # pandas would make a Python object of every text.
     texts = pa.table({"text": part.fillna("\1")})["text"].cast(pa.large_string()).combine_chunks()
-    joined = pc.binary_join(
-        pa.LargeListArray.from_arrays([0, len(texts)], texts), pa.scalar("\0", texts.type)
-    )
+    all_in_one = pa.LargeListArray.from_arrays([0, len(texts)], texts)
+    joined = pc.binary_join(all_in_one, pa.scalar("\0", texts.type))
     return bytes(joined[0].as_buffer())
