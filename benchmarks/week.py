@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import cache
 
 import numpy as np
@@ -76,6 +77,8 @@ def afterwards(home: Home, services: Services, fields: int) -> Iterator[Row]:
     of = f"{fields:,} fields"
     before = len(services.requests)
     yield from spent(f"run with nothing new, {of}", home("run", "--as-of", CHECKPOINT), 15)
+    next_day = home("run", "--as-of", CHECKPOINT + timedelta(1))
+    yield from spent(f"run with nothing new a day later, {of}", next_day, 15)
     files = sum(request.path.startswith(FILES_PATH) for request in services.requests[before:])
     yield at_most(f"run with nothing new, {of}: requests for pixels", files, 0)
     with home.transaction() as connection:
