@@ -8,7 +8,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import takewhile
@@ -50,7 +50,7 @@ def prefect_server(home: Path, *, scheduling: bool = False) -> Iterator[None]:
             os.environ.update(serving.client_settings())
         else:
             own = serving if scheduling else OwnServer(home / "prefect" / "run", scheduling=False)
-            os.environ.update(stack.enter_context(own.running(preload=_NEEDED_SOON)))
+            stack.enter_context(own.running())
         stack.enter_context(_settings_from_environment())
         stack.callback(_flush_events)
         yield
@@ -85,8 +85,8 @@ class OwnServer:
             return self._answers()
 
     @contextmanager
-    def running(self, preload: Sequence[str] = ()) -> Iterator[dict[str, str]]:
-        """Run the server for the block. Modules of `preload` are imported for as long as it is starting."""
+    def running(self) -> Iterator[None]:
+        """Run the server for the block, and point Prefect at it. Its start is spent on imports."""
         try:
             self.lock.acquire(timeout=0 if self.scheduling else -1)
         except Timeout:
@@ -100,13 +100,13 @@ class OwnServer:
             os.environ.update(self.client_settings())
             # Asked in a thread, as the server spends most of a second on its first answer.
             came_up = stack.enter_context(ThreadPoolExecutor(1)).submit(self._came_up, process)
-            for module in takewhile(lambda _: not came_up.done(), preload):
+            for module in takewhile(lambda _: not came_up.done(), _NEEDED_SOON):
                 importlib.import_module(module)
             if not came_up.result():
                 self._forget()
                 if not self._came_up(stack.enter_context(self._process())):
                     raise YieldOpsError(f"the Prefect server did not start; see {self.folder / 'log'}")
-            yield self.client_settings()
+            yield
 
     def _forget(self) -> None:
         for stale in self.folder.glob("prefect.db*"):

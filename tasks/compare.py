@@ -1,6 +1,5 @@
 """Compare learners, feature sets and lead times on a home's own data."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from db.models import add_validation
 from tasks.backtest import backtest_days, panel_to_score, scorable_groups
 from tasks.groups import Group, load_inputs, slot_of
 from tasks.workspace import Workspace
+from yieldops.digests import digest_of
 from yieldops.errors import DatabaseError, InputError, YieldOpsError
 from yieldops.models.adaptation import adaptation
 from yieldops.models.backtest import backtest
@@ -165,7 +165,7 @@ class _Study:
 
         panel, first = self._panel(self._lead, learner), self._seasons[0]
         read = training_digest(replace(panel, as_of=panel.cutoff(first)), learner)
-        name = hashlib.sha256((read + source_digest("season", "models")).encode()).hexdigest()[:24]
+        name = digest_of(read, source_digest("season", "models"))
         record = self._workspace.home / "tuning" / f"{name}.json"
         record.parent.mkdir(exist_ok=True)
         tried = json.loads(record.read_bytes()) if record.exists() else []

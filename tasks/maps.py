@@ -12,6 +12,7 @@ import pandas as pd
 from db import maps as store
 from db.unit_lookup import unit_called
 from tasks.map_inputs import MapInputs
+from yieldops.digests import digest_of
 from yieldops.errors import InputError
 from yieldops.maps.cells import cell_table, harvested, thinned
 from yieldops.maps.field_map import FieldMap, vigour_map, yield_map
@@ -163,19 +164,17 @@ class Mapper:
         if len({unit for table in tables.values() for unit in table["unit"][:1]}) < FEWEST_FIELDS:
             return None
         cells = pd.concat(tables.values(), ignore_index=True)
-        digest = hashlib.sha256(
-            pd.util.hash_pandas_object(cells).to_numpy().tobytes() + source_digest("maps").encode()
-        )
+        digest = digest_of(cells, source_digest("maps"))
         with self.inputs.workspace.transaction() as connection:
-            if store.find_model(connection, digest.hexdigest()) is None:
-                about = {"training_digest": digest.hexdigest(), "days_before_harvest": ahead.days}
+            if store.find_model(connection, digest) is None:
+                about = {"training_digest": digest, "days_before_harvest": ahead.days}
                 about |= {
                     "harvest_ids": list(tables),
                     "scene_keys": sorted(scenes),
                     "code_version": code_version(),
                 }
                 store.store_model(connection, fit(cells), about)
-            return store.find_model(connection, digest.hexdigest())
+            return store.find_model(connection, digest)
 
 
 def _why(model: MapModel | None) -> str:

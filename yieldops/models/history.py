@@ -16,11 +16,16 @@ MEMORY_YEARS = 30
 
 def known_yields(panel: Panel, year: int) -> pd.DataFrame:
     """The harvests of earlier seasons that were known at season `year`'s cutoff."""
-    return panel.yields.iloc[numbered_yields(panel, year).index]
+    return panel.yields.iloc[_numbered_yields(panel, year).index]
 
 
-def numbered_yields(panel: Panel, year: int) -> pd.DataFrame:
-    """The same, as `Panel.numbered_harvests`."""
+def harvest_counts(panel: Panel) -> pd.Series:
+    """How many of the `known_yields` of the season under way each unit has."""
+    counts = np.bincount(_numbered_yields(panel, panel.year)["unit"], minlength=len(panel.units))
+    return pd.Series(counts[: len(panel.units)], panel.units.index)
+
+
+def _numbered_yields(panel: Panel, year: int) -> pd.DataFrame:
     return panel.numbered_harvests(panel.cutoff(year), range(year - MEMORY_YEARS, year))
 
 
@@ -47,7 +52,7 @@ class History:
         """
         if not (panel.yields["year"] < year).any():
             return None
-        known = numbered_yields(panel, year)
+        known = _numbered_yields(panel, year)
         known = known[~flag_outliers(known) & (known["unit"] < len(panel.units))]
         unit, season, harvest = (known[name].to_numpy() for name in ("unit", "year", "yield_kg_ha"))
         wanted = np.bincount(unit[harvest > 0], minlength=len(panel.units)) > 0

@@ -9,13 +9,13 @@ from scipy.special import ndtri
 from yieldops.models.backtest import backtest
 from yieldops.models.confidence import judge, season_state
 from yieldops.models.forecasts import HIGH, OWN_HARVESTS, Forecasts
-from yieldops.models.history import known_yields, numbered_yields
+from yieldops.models.history import harvest_counts, known_yields
 from yieldops.models.intervals import distribution
 from yieldops.models.offsets import fit_offsets
 from yieldops.models.outliers import flag_outliers
 from yieldops.models.stored import Stored
 from yieldops.models.validation import VALIDATED_FROM, VALIDATION_SEASONS, Trained, Validation, held_out
-from yieldops.names import among, positions
+from yieldops.names import among
 from yieldops.season.panel import Panel
 
 VALIDATED_HARVESTS = 20
@@ -26,8 +26,7 @@ LARGEST_YIELD_GAP = (-0.75, 1.5)
 def field_basis(fields: Panel, regions: pd.Index) -> pd.Series:
     """How each field is forecast this season: `own`, `regional` (its parent is in `regions`) or `none`."""
     units = fields.status.index
-    counts = np.bincount(numbered_yields(fields, fields.year)["unit"], minlength=len(fields.units))
-    harvests = counts[positions(units, fields.units.index)]
+    harvests = harvest_counts(fields).reindex(units)
     has_region = among(fields.units["parent"].reindex(units), regions)
     return pd.Series(
         np.select([harvests >= OWN_HARVESTS, has_region], ["own", "regional"], "none"), index=units

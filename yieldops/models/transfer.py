@@ -14,7 +14,7 @@ from yieldops.models.fit import Fit
 from yieldops.models.fitting import fit_on
 from yieldops.models.forecasts import OWN_HARVESTS
 from yieldops.models.forward import Issued
-from yieldops.models.history import known_yields
+from yieldops.models.history import harvest_counts, known_yields
 from yieldops.models.leaks import refuse_leaks
 from yieldops.models.learners import AUTO
 from yieldops.models.model import LEVEL_DRIVER, SeasonModel
@@ -66,8 +66,7 @@ class Withheld(NamedTuple):
 
 
 def newcomers_of(panel: Panel) -> pd.Index:
-    harvests = known_yields(panel, panel.year)["unit"].value_counts()
-    return panel.units.index[harvests.reindex(panel.units.index, fill_value=0) < OWN_HARVESTS]
+    return panel.units.index[harvest_counts(panel) < OWN_HARVESTS]
 
 
 def withhold(panel: Panel, years: list[int], learner: str) -> Iterator[Withheld]:
