@@ -31,3 +31,21 @@ class YieldUnit:
 
     def text(self, kg_ha: float, *, signed: bool = False) -> str:
         return f"{self.number(kg_ha, signed=signed)} {self.label}"
+
+
+_BUSHEL_POUNDS = {
+    **dict.fromkeys(("oat", "oats"), 32),
+    "rice": 45,
+    **dict.fromkeys(("spring_barley", "buckwheat"), 48),
+    **dict.fromkeys(("canola", "rapeseed", "millet", "mustard"), 50),
+    **dict.fromkeys(("sorghum", "grain_sorghum", "milo", "rye", "flax", "flaxseed"), 56),
+    **dict.fromkeys(("durum", "durum_wheat", "peas", "dry_peas", "lentils", "chickpeas", "dry_beans"), 60),
+}
+"""The US bushel weights of crops that are not built in, so that their yields can be stored."""
+
+
+def bushel_weight(name: str, crop: Crop | None) -> float | None:
+    """The kg/ha in one bushel per acre: as declared, or else by the crop's name."""
+    if crop and crop.kg_ha_per_bu_ac:
+        return crop.kg_ha_per_bu_ac
+    return _BUSHEL_POUNDS[name] * KG_PER_POUND / HA_PER_ACRE if name in _BUSHEL_POUNDS else None

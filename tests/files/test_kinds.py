@@ -42,7 +42,6 @@ def test_yield_units(read, header, cell, options, kg_ha):
         (YIELDS.format("yield_t_ha", -3), "row 2: the yield is negative"),
         (YIELDS.format("yield_t_ha,known_on", "9,2019-12-01"), "cannot have been known"),
         (YIELDS.format("yield_t_ha", 9).replace("2020", "2026"), "in the future"),
-        (YIELDS.format("yield_t_ha", 9).replace("corn", "kale"), r"kale.*\[crops.NAME\]"),
     ],
 )
 def test_yields_are_never_guessed(read, content, message):
@@ -109,7 +108,8 @@ def test_quick_stats_rows_join_acres_and_keep_forecasts_apart():
         columns=["short_desc", "agg_level_desc", "county_code", "reference_period_desc", "Value"],
     ).assign(state_fips_code="19", year=2020)
     found = quickstats_yields(rows)
-    assert found["unit"].tolist() == ["19001"]
+    assert found["unit"].tolist() == ["19001", "19001"]
+    assert found["irrigated"].tolist() == [pd.NA, True]
     assert found.loc[0, ["yield_kg_ha", "harvested_ha"]].tolist() == approx([12_553.6, 4046.8564])
     assert quickstats_yields(pd.DataFrame()).empty
 

@@ -1,7 +1,7 @@
 """A table's columns under their plain names."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -119,6 +119,44 @@ class Columns:
             self.table.note(f"the unit is the column {quoted(header)}")
         return self.required(self.ids(header), header)
 
+    def farms(self) -> pd.Series:
+        """The farm of every row, from the file or `--farm`; missing where neither gives one."""
+        given = values.clean_text(self.options.farm) if self.options.farm else None
+        farms = self.text("farm", given)
+        if given:
+            self.table.refuse(
+                farms.str.casefold() != given.casefold(),
+                lambda i: (
+                    f"the farm is {quoted(farms.iloc[i])}, but --farm is {quoted(given)}; "
+                    "leave out --farm, or give --column farm= to ignore the file's"
+                ),
+            )
+        return farms
+
+    def owners(self) -> pd.DataFrame:
+        """The `unit` of every row, and its `farm` if any row has one."""
+        owners = pd.DataFrame({"unit": self.units()})
+        return owners.assign(farm=farms) if (farms := self.farms()).notna().any() else owners
+
+    def choice(self, name: str, meanings: Mapping[str, object], dtype: str) -> pd.Series:
+        """A column of known words, as their `meanings`. One that holds none of them is left unused."""
+        header = self.named.get(name) or next(iter(self.matching(NAMES[name])), None)
+        words = values.texts(self.table, header) if header else self.constant(None, "str")
+        keys = values.per_value(words, lambda word: None if word.lower() in values.MISSING else key(word))
+        known = keys.isin(list(meanings))
+        # Among other numbers, 0 and 1 are amounts and not "no" and "yes".
+        fits = name in self.named or known[keys.notna()].all() or known[keys.str.isalpha()].any()
+        if not fits or self.find(name) is None:
+            return self.constant(None, dtype)
+        self.table.refuse(
+            keys.notna() & ~known,
+            lambda i: (
+                f"{header} is {quoted(words.iloc[i])}, and not one of {listed(meanings, 8)}; "
+                f"--column {name}= ignores the column"
+            ),
+        )
+        return values.per_value(keys, meanings.get, dtype)
+
     def required(self, column: pd.Series, name: str) -> pd.Series:
         self.table.refuse(column.isna(), lambda _: f"{name} is blank")
         return column
@@ -205,6 +243,7 @@ class Columns:
         return values.numbers(self.table, header, self.options.decimal, bare), measure
 
     def finish(self) -> None:
-        """Refuse a `--column` that nothing asked for: it is a typing mistake."""
+        """Name the columns that were not used. A `--column` that nothing asked for is a typing mistake."""
         if self.named:
             raise self.table.error(f"--column {listed(self.named)} is not a column of this kind of table")
+        self.table.note_ignored(self.free)

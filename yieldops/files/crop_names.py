@@ -55,18 +55,13 @@ def keep_any_crop(columns: Columns, names: pd.Series) -> None:
         columns.table.note(f"not declared as crops, so stored but not forecast: {listed(others, 8)}")
 
 
-def declared_crops(columns: Columns, text: pd.Series) -> pd.Series:
-    """Every row's crop, missing where it is not a declared one."""
-    table, crops = columns.table, columns.options.crops
-    names = crop_names(columns, text, columns.options.crop)
+def required_crops(columns: Columns) -> pd.Series:
+    """Every row's crop. One that is not declared is kept, for the day that it is."""
+    names = crop_names(columns, columns.text("crop"), columns.options.crop)
     if names.isna().all():
         raise columns.missing("crop", ", or give --crop")
-    other = ~columns.required(names, "crop").isin(list(crops))
-    advice = f"{listed(names[other].unique())}. Declare others under [crops.NAME] in the config"
-    if other.all():
-        raise table.error(f"no crop here is a declared one ({listed(crops, 20)}): {advice}", names.index[0])
-    table.note(f"left out crops that are not declared: {advice}", other)
-    return names.mask(other)
+    keep_any_crop(columns, names)
+    return columns.required(names, "crop")
 
 
 def crop_name(cell: str, crops: Mapping[str, Crop]) -> str | None:

@@ -9,6 +9,7 @@ from yieldops.files.table import Table, shortened
 def distinct(table: Table, rows: pd.DataFrame, keys: list[str], advice: str = "") -> pd.DataFrame:
     """One row for each key, with its number in the file as `row`. Rows that disagree are refused."""
     rows = rows.rename_axis("row").reset_index()
+    keys = ["farm", *keys] if "farm" in rows else keys  # Two farms may use one id.
     if not may_repeat(rows, keys):
         return rows
     shared = rows[rows.duplicated(keys, keep=False)]

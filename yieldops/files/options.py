@@ -20,6 +20,7 @@ class ReadOptions:
     year: int | None = None
     kind: str | None = None
     parent: str | None = None
+    farm: str | None = None
     yield_unit: str | None = None
     date_order: str | None = None
     """`dmy` or `mdy`."""

@@ -32,7 +32,8 @@ _FIELDS = {
 }
 _DEFAULTS = {"program": "SURVEY", "period": "YEAR", "domain": "TOTAL", "county": None, "name": None}
 _YIELD = r" - YIELD, MEASURED IN ((?:BU|LB) / ACRE)$"
-_KEYS = ["unit", "crop", "year"]
+_PRACTICE = r", (NON-IRRIGATED|IRRIGATED)(?= - )"
+_KEYS = ["unit", "crop", "year", "irrigated"]
 
 
 def is_quickstats(table: Table) -> bool:
@@ -57,6 +58,9 @@ def read_quickstats(table: Table, crops: Mapping[str, Crop]) -> Read:
             f"this Quick Stats export holds {items}, and no final county or state yields of a declared crop; "
             "export a data item such as CORN, GRAIN - YIELD, MEASURED IN BU / ACRE for the period YEAR"
         )
+    table.note_ignored(
+        table.cells.columns.difference([_header(table, name) or "" for name in _FIELDS], sort=False)
+    )
     first = rows.drop_duplicates("unit")
     regions = undrawn_regions(first["unit"], _field(table, "name")[first["row"]].str.title().array)
     return Read(rows, table.notes, regions=regions)
@@ -89,7 +93,9 @@ def _records(table: Table, crops: Mapping[str, Crop]) -> pd.DataFrame:
     county = _field(table, "county").str.removesuffix(".0").str.zfill(3)
     unit = (state + county).where((level == "COUNTY") & (county < "888"))
     unit = unit.mask(level == "STATE", state.map(POSTAL).astype("str"))
-    crop = per_value(item, lambda text: find_crop(text.split(" - ")[0].replace("(EXCL DURUM)", ""), crops))
+    irrigated = item.str.extract(_PRACTICE)[0].map({"IRRIGATED": True, "NON-IRRIGATED": False})
+    of_crop = item.str.replace(_PRACTICE, "", regex=True)
+    crop = per_value(of_crop, lambda text: find_crop(text.split(" - ")[0].replace("(EXCL DURUM)", ""), crops))
     measure = item.str.extract(_YIELD)[0]
     is_area = item.str.endswith(" - ACRES HARVESTED")
     total = (_field(table, "program") == "SURVEY") & (_field(table, "domain") == "TOTAL")
@@ -104,6 +110,7 @@ def _records(table: Table, crops: Mapping[str, Crop]) -> pd.DataFrame:
             "unit": unit,
             "crop": crop,
             "year": year.astype("int64"),
+            "irrigated": irrigated.astype("boolean"),
             "period": _field(table, "period"),
             "is_area": is_area,
             "yield_kg_ha": to_kg_ha(table, value.mask(is_area), measure, crop, crops),
@@ -117,10 +124,11 @@ def _yields(table: Table, crops: Mapping[str, Crop]) -> pd.DataFrame:
     found = _records(table, crops)
     final = found["period"] == "YEAR"
     table.note("left out in-season forecasts", ~final)
-    areas = found[final & found["is_area"]].groupby(_KEYS)["harvested_ha"].first()
-    rows = found.loc[final & ~found["is_area"], [*_KEYS, "yield_kg_ha"]].join(areas, on=_KEYS)
+    areas = found.loc[final & found["is_area"], [*_KEYS, "harvested_ha"]].dropna(subset="harvested_ha")
+    rows = found.loc[final & ~found["is_area"], [*_KEYS, "yield_kg_ha"]]
+    rows = rows.merge(areas.drop_duplicates(_KEYS), "left", on=_KEYS).set_axis(rows.index)
     rows.insert(3, "season", "")
-    return checked_yields(table, rows.assign(known_on=pd.Series(dtype=DAY)), crops)
+    return checked_yields(table, rows.assign(known_on=pd.Series(dtype=DAY), source="official"), crops)
 
 
 def _plain(cell: object) -> str:

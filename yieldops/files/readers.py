@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from yieldops.files.columns import known_headers
+from yieldops.files.events import read_events
 from yieldops.files.options import ReadOptions
 from yieldops.files.quickstats import is_quickstats, read_quickstats
 from yieldops.files.seasons import read_seasons
@@ -30,6 +31,7 @@ READERS: dict[str, Callable[[Path, ReadOptions], Read]] = {
     "units": read_units,
     "seasons": partial(_from_file, read_seasons),
     "yields": partial(_from_file, _any_yields),
+    "events": partial(_from_file, read_events),
     "weather": partial(_from_file, read_weather),
     "observations": partial(_from_file, read_observations),
     "features": partial(_from_file, read_features),

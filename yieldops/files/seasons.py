@@ -6,13 +6,15 @@ from yieldops.files.columns import Columns
 from yieldops.files.crop_names import crop_names, keep_any_crop
 from yieldops.files.duplicates import distinct
 from yieldops.files.options import ReadOptions
+from yieldops.files.practices import practices
 from yieldops.files.table import Read, Table
 from yieldops.files.wide import by_year
 
 
 def read_seasons(table: Table, options: ReadOptions) -> Read:
     columns = Columns(by_year(table, "crop") or table, options)
-    seasons = season_rows(columns, columns.units(), columns.text("crop"), columns.years(), options.crop)
+    rows = columns.owners().assign(**practices(columns))
+    seasons = season_rows(columns, rows, columns.text("crop"), columns.years(), options.crop)
     if seasons.empty:
         raise columns.missing("crop", ", or give --crop")
     columns.finish()
@@ -20,23 +22,15 @@ def read_seasons(table: Table, options: ReadOptions) -> Read:
 
 
 def season_rows(
-    columns: Columns, units: pd.Series, crops: pd.Series, years: pd.Series, default_crop: str | None
+    columns: Columns, rows: pd.DataFrame, crops: pd.Series, years: pd.Series, default_crop: str | None
 ) -> pd.DataFrame:
-    """A season for each row that has a crop."""
+    """A season for each of `rows` that has a crop. They have `unit`, and any `farm` and practices."""
     table = columns.table
     sown, harvested = columns.day("sown_on"), columns.day("harvested_on")
     years = years.fillna(harvested.dt.year)
     crops = crop_names(columns, crops, default_crop, (sown.dt.year == years) & (sown.dt.month >= 3))
-    rows = pd.DataFrame(
-        {
-            "unit": units,
-            "crop": crops,
-            "year": years,
-            "season": columns.seasons(),
-            "sown_on": sown,
-            "harvested_on": harvested,
-        }
-    )[crops.notna()]
+    rows = rows.assign(crop=crops, year=years, season=columns.seasons(), sown_on=sown, harvested_on=harvested)
+    rows = rows[crops.notna()]
     if len(rows):
         rows["year"] = columns.required_years(rows["year"])
         table.note("rows without a crop are left out", crops.isna())

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from yieldops.files.columns import Columns
-from yieldops.files.crop_names import declared_crops
+from yieldops.files.crop_names import required_crops
 from yieldops.files.dates import DAY
 from yieldops.files.duplicates import distinct
 from yieldops.files.layout import REPEATED
@@ -28,7 +28,7 @@ _CALENDAR = {
     for column in ("month", "day_of_month", "day_of_year", "latitude", "longitude")
     for name in NAMES[column]
 }
-_RESERVED = ("row", "unit_id", "date", "sensor", "clear_fraction", "pixels", "note")
+_RESERVED = ("row", "farm", "unit_id", "date", "sensor", "clear_fraction", "pixels", "note")
 _RANGES = {
     "ndvi": (-1, 1),
     "ndre": (-1, 1),
@@ -37,12 +37,14 @@ _RANGES = {
     "fpar": (0, 1),
     "lai": (0, 15),
 }
+_MOST_FILL_VALUES = 7
+"""MODIS LAI has this many."""
 _SERIES_HEADERS = ("variable", "series", "band", "indicator", "parameter", "index", "metric")
 
 
 def read_observations(table: Table, options: ReadOptions) -> Read:
     columns = Columns(table, options)
-    rows = pd.DataFrame({"unit": columns.units(), "date": days(columns), "known_on": columns.day("known_on")})
+    rows = columns.owners().assign(date=days(columns), known_on=columns.day("known_on"))
     dates, known = rows["date"], rows["known_on"]
     table.refuse(dates > pd.Timestamp(options.today), lambda i: f"{dates.iloc[i]:%Y-%m-%d} is in the future")
     table.refuse(
@@ -53,7 +55,7 @@ def read_observations(table: Table, options: ReadOptions) -> Read:
     )
     if header := columns.find("sensor"):
         rows["sensor"] = texts(table, header)
-    keys = list(rows.columns)
+    keys = [name for name in rows.columns if name != "farm"]
     if "sensor" in rows:  # An export, whose notes are the product's own.
         rows["note"] = columns.text("note")
     for name in ("clear_fraction", "pixels"):
@@ -67,14 +69,11 @@ def read_observations(table: Table, options: ReadOptions) -> Read:
 
 def read_features(table: Table, options: ReadOptions) -> Read:
     columns = Columns(table, options)
-    rows = pd.DataFrame(
-        {
-            "unit": columns.units(),
-            "crop": declared_crops(columns, columns.text("crop")),
-            "year": columns.required_years(columns.years()),
-            "season": columns.seasons(),
-            "known_on": columns.day("known_on"),
-        }
+    rows = columns.owners().assign(
+        crop=required_crops(columns),
+        year=columns.required_years(columns.years()),
+        season=columns.seasons(),
+        known_on=columns.day("known_on"),
     )
     if rows["known_on"].isna().all():
         raise columns.missing("known_on", ". It is the day on which a row's values could first have been had")
@@ -82,9 +81,9 @@ def read_features(table: Table, options: ReadOptions) -> Read:
     if answers := [header for header in columns.free if YIELD.split(header)]:
         table.note(f"left out {listed(answers)}: a yield is what is forecast, so import it as yields")
         columns.free = [header for header in columns.free if header not in answers]
-    keys = list(rows.columns)
+    keys = [name for name in rows.columns if name != "farm"]
     rows = _with_values(table, rows, _series(columns, _LABELS))
-    return Read(distinct(table, rows[rows["crop"].notna()], keys), table.notes)
+    return Read(distinct(table, rows, keys), table.notes)
 
 
 def days(columns: Columns) -> pd.Series:
@@ -112,17 +111,19 @@ def _series(columns: Columns, labels: set[str]) -> pd.DataFrame:
     table = columns.table
     names, amounts = columns.matching(_SERIES_HEADERS), columns.matching(["value"])
     if names and amounts and not holds_numbers(table.cells[names[0]]):
+        table.note_ignored(header for header in columns.free if header not in (names[0], amounts[0]))
         return _from_long(columns, names[0], amounts[0])
     headers = {name: header for name, header in columns.named.items() if header}
-    skipped = []
+    skipped, labelling = [], []
     for header in columns.free:
         name = plain_name(header.replace(REPEATED, ""))
         if key(header) in labels or re.match(r"unnamed_\d|index_level_\d", name) or not name:
-            continue
-        if name not in _RANGES and not holds_numbers(table.cells[header]):
+            labelling.append(header)
+        elif name not in _RANGES and not holds_numbers(table.cells[header]):
             skipped.append(header)
         elif headers.setdefault(name, header) != header:
             raise table.error(f"two columns are called {quoted(name)}; rename or remove one")
+    table.note_ignored(labelling)
     if skipped:
         table.note(f"left out columns that are not numbers: {listed(skipped)}")
     series = {name: numbers(table, header, columns.options.decimal) for name, header in headers.items()}
@@ -154,7 +155,10 @@ def _in_range(columns: Columns, name: str, values: pd.Series) -> pd.Series:
         values = values / 100
     low, high = _RANGES[name]
     outside = (values < low) | (values > high)
-    if outside.sum() > max(1, 0.2 * values.count()) or outside.sum() == values.count():
+    # A fill value is one number, but scaled values are many.
+    far = values[values > 5 * high]
+    scaled = far.nunique() > _MOST_FILL_VALUES and len(far) > 0.01 * values.count()
+    if scaled or outside.sum() > max(1, 0.2 * values.count()) or outside.sum() == values.count():
         columns.table.refuse(
             outside,
             lambda i: (

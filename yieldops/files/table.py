@@ -44,6 +44,11 @@ class Table:
         if remark not in self.notes:
             self.notes.append(remark)
 
+    def note_ignored(self, headers: Iterable[str]) -> None:
+        """Name those of these columns that hold anything."""
+        if filled := [header for header in headers if self.cells[header].notna().any()]:
+            self.note(f"ignored columns: {listed(filled, 40)}")
+
 
 @dataclass(frozen=True)
 class Read:

@@ -18,7 +18,7 @@ _GENERIC = (
 )
 
 
-def unit_ids(columns: Columns, file_name: str, places: pd.Series) -> pd.Series:
+def unit_ids(columns: Columns, file_name: str, places: pd.Series, farms: pd.Series) -> pd.Series:
     """The file's ids; failing that its names, the file's name, or ids made from `places`."""
     table = columns.table
     if columns.options.unit:
@@ -35,13 +35,13 @@ def unit_ids(columns: Columns, file_name: str, places: pd.Series) -> pd.Series:
             return (
                 columns.required(ids, header)
                 if key(header) in UNIT_IDS
-                else _from_names(columns, ids, places)
+                else _from_names(columns, ids, places, farms)
             )
     for header in columns.matching(NAMES["name"]):
         names = columns.ids(header)
         if names.notna().any():
             table.note(f"ids are from the column {quoted(header)}; --column unit=HEADER picks another")
-            return _from_names(columns, names, places)
+            return _from_names(columns, names, places, farms)
     if places.isna().all():
         raise columns.missing("unit")
     names = table.cells.get(FILE_NAME, columns.constant(clean_text(file_name), "str"))
@@ -49,6 +49,11 @@ def unit_ids(columns: Columns, file_name: str, places: pd.Series) -> pd.Series:
         table.note("there is no id column, so the id is the file's name")
         return names
     return _made(columns, places)
+
+
+def within_farms(ids: pd.Series, farms: pd.Series) -> pd.Series:
+    """Texts that are equal only where both the id and the farm are."""
+    return farms.fillna("").str.casefold() + "\n" + ids if farms.notna().any() else ids
 
 
 def _identifies(name: str, ids: pd.Series, places: pd.Series) -> bool:
@@ -63,10 +68,11 @@ def _identifies(name: str, ids: pd.Series, places: pd.Series) -> bool:
     return name == "id" and ids.nunique() > 1 and ids.notna().all() and "0" not in ids.values
 
 
-def _from_names(columns: Columns, names: pd.Series, places: pd.Series) -> pd.Series:
+def _from_names(columns: Columns, names: pd.Series, places: pd.Series, farms: pd.Series) -> pd.Series:
     if places.isna().all():
         return columns.required(names, "the name")
-    shared = (places.groupby(names).transform("nunique") > 1) & (not columns.options.merge_parts)
+    outlines = places.groupby(within_farms(names, farms)).transform("nunique")
+    shared = (outlines > 1) & (not columns.options.merge_parts)
     columns.table.note(
         f"duplicate ids get a suffix (--merge-parts joins them): {listed(names[shared].unique())}",
         shared,

@@ -16,11 +16,12 @@ from yieldops.files.crop_names import crop_names, keep_any_crop
 from yieldops.files.duplicates import distinct
 from yieldops.files.layer import Layer
 from yieldops.files.options import ReadOptions
+from yieldops.files.practices import irrigation
 from yieldops.files.seasons import season_rows
 from yieldops.files.table import Read, Table, listed, quoted
-from yieldops.files.unit_ids import place_keys, unit_ids
+from yieldops.files.unit_ids import place_keys, unit_ids, within_farms
 from yieldops.files.values import per_value
-from yieldops.files.vectors import open_features
+from yieldops.files.vectors import FILE_NAME, open_features
 from yieldops.files.vocabulary import AREA, NAMES, key
 from yieldops.files.wide import by_year
 
@@ -28,7 +29,9 @@ REGION_HA = 5_000
 _SMALL_REGION_HA = 300
 _KINDS = {
     **dict.fromkeys(("field", "fields", "plot", "parcel", "paddock"), "field"),
-    **dict.fromkeys(("region", "regions", "county", "state", "province", "district", "country"), "region"),
+    **dict.fromkeys(
+        ("farm", "region", "regions", "county", "state", "province", "district", "country"), "region"
+    ),
 }
 
 
@@ -39,9 +42,10 @@ def read_units(path: Path, options: ReadOptions) -> Read:
     shapes = _without_sketches(layer, geometry.repaired(layer))
     table, index = layer.table, layer.table.cells.index
     longitudes, latitudes = geometry.centres(shapes)
-    ids = unit_ids(columns, layer.name, place_keys(longitudes, latitudes, index))
+    farms = columns.farms()
+    ids = unit_ids(columns, layer.name, place_keys(longitudes, latitudes, index), farms)
     if options.merge_parts:
-        shapes = geometry.merged(shapes, ids)
+        shapes = geometry.merged(shapes, within_farms(ids, farms))
         longitudes, latitudes = geometry.centres(shapes)
     rows = pd.DataFrame(
         {
@@ -58,12 +62,20 @@ def read_units(path: Path, options: ReadOptions) -> Read:
     rows.insert(3, "kind", _kinds(table, stated_kinds, rows))
     rows["kind_stated"] = stated_kinds.notna()
     _add_stated(columns, rows)
-    crops, seasons = _crops(columns, rows["unit"], path.stem)
+    rows = rows.assign(
+        farm=farms,
+        irrigated=irrigation(columns),
+        active_from=columns.day("active_from"),
+        retired_on=columns.day("retired_on"),
+    )
+    crops, seasons = _crops(columns, rows, path.stem)
     rows.insert(4, "crop", crops)
+    rows["variety"] = columns.text("variety") if crops.notna().any() else None
+    columns.free = [header for header in columns.free if header != FILE_NAME]
     columns.finish()
     table.refuse(rows["unit"] == rows["parent"], lambda i: f"{rows['unit'].iloc[i]} is its own parent")
     rows = _once_each(table, rows)
-    _note_overlaps(table, rows)
+    rows["overlapping"] = _overlapping(table, rows)
     return Read(rows, table.notes, seasons)
 
 
@@ -87,7 +99,7 @@ def _parents(columns: Columns) -> pd.Series:
     parents = columns.text("parent", columns.options.parent)
     keys = {key(header): header for header in columns.table.cells.columns}
     if {"statefp", "countyfp", "geoid"} <= set(keys):  # The Census Bureau's counties.
-        return parents.fillna(columns.table.cells[keys["statefp"]].map(POSTAL).astype("str"))
+        return parents.fillna(columns.table.cells[columns.take(keys["statefp"])].map(POSTAL).astype("str"))
     return parents
 
 
@@ -114,20 +126,24 @@ def _add_stated(columns: Columns, rows: pd.DataFrame) -> None:
             rows["area_ha"] = rows["area_ha"].fillna(stated.where(stated > 0))
 
 
-def _crops(columns: Columns, units: pd.Series, file_name: str) -> tuple[pd.Series, pd.DataFrame | None]:
+def _crops(columns: Columns, units: pd.DataFrame, file_name: str) -> tuple[pd.Series, pd.DataFrame | None]:
     """This season's crops, and the seasons of those that the file gives a year."""
     table, options = columns.table, columns.options
     text, years = columns.text("crop"), columns.years()
     if years.isna().all() and text.notna().any():
         years = years.fillna(_year_in_name(table, file_name, options))
     seasons, current = [], options.crop
-    if wide := by_year(replace(table, cells=table.cells[columns.free].assign(unit=units)), "crop"):
+    owners = units[["unit", "farm"]]
+    if wide := by_year(replace(table, cells=table.cells[columns.free].assign(**owners)), "crop"):
         past = Columns(wide, ReadOptions(options.crops, options.today, date_order=options.date_order))
-        seasons.append(season_rows(past, wide.cells["unit"], past.text("crop"), past.years(), None))
+        seasons.append(season_rows(past, wide.cells[["unit", "farm"]], past.text("crop"), past.years(), None))
+        table.note_ignored(header for header in past.free if header not in (*table.cells, "unit", "farm"))
+        columns.free = [header for header in columns.free if header in wide.cells]
     if options.year or (years.notna().any() and text.notna().any()):
         # Without --year, --crop is this season's and says nothing of the file's year.
         dated, current = (options.crop, None) if options.year else (None, options.crop)
-        seasons.append(season_rows(columns, units, text, years, dated))
+        grown = owners.assign(irrigated=units["irrigated"], variety=columns.text("variety"))
+        seasons.append(season_rows(columns, grown, text, years, dated))
         text = columns.constant(None, "str")
     elif columns.matching((*NAMES["sown_on"], *NAMES["harvested_on"])):
         table.note("sowing and harvest dates are left out, as there is no harvest year; give --year")
@@ -135,7 +151,7 @@ def _crops(columns: Columns, units: pd.Series, file_name: str) -> tuple[pd.Serie
     keep_any_crop(columns, crops)
     if not (seasons := [part for part in seasons if len(part)]):
         return crops, None
-    keys = ["unit", "crop", "year", "season"]
+    keys = ["farm", "unit", "crop", "year", "season"]
     return crops, pd.concat(seasons).drop_duplicates(keys, keep="last", ignore_index=True)
 
 
@@ -149,25 +165,28 @@ def _year_in_name(table: Table, file_name: str, options: ReadOptions) -> float:
 
 
 def _once_each(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
-    again = rows[rows["unit"].duplicated(keep=False)]
-    for unit, group in again[again["geometry"].notna()].groupby("unit", sort=False):
+    ids, drawn = within_farms(rows["unit"], rows["farm"]), rows["geometry"].notna()
+    for _, group in rows[ids.duplicated(keep=False) & drawn].groupby(ids, sort=False):
         differs = ~shapely.equals(group["geometry"].iloc[0], group["geometry"].to_numpy())
         if differs.any():
             raise table.error(
                 f"{table.row_word}s {group.index[0]} and {group.index[differs][0]} have the duplicate id "
-                f"{quoted(unit)} and different shapes; give --merge-parts if they are parts of one field, "
-                "or take ids from another column with --column unit=HEADER"
+                f"{quoted(group['unit'].iloc[0])} and different shapes; give --merge-parts if they are parts "
+                "of one field, or take ids from another column with --column unit=HEADER"
             )
-    shapes = rows[rows["geometry"].notna()].drop_duplicates("unit").set_index("unit")["geometry"]
-    once = distinct(table, rows.drop(columns="geometry").round(9), ["unit"])
-    found = shapes.reindex(once["unit"]).to_numpy()
+    shapes = rows["geometry"].set_axis(ids)[(drawn & ~ids.where(drawn).duplicated()).to_numpy()]
+    numbers = rows[["latitude", "longitude", "area_ha"]].round(9)
+    once = distinct(table, rows.drop(columns="geometry").assign(**numbers), ["unit"])
+    found = shapes.reindex(within_farms(once["unit"], once["farm"])).to_numpy()
     once.insert(6, "geometry", pd.Series(found, dtype=object).where(pd.notna(found), None))
     return once
 
 
-def _note_overlaps(table: Table, rows: pd.DataFrame) -> None:
+def _overlapping(table: Table, rows: pd.DataFrame) -> np.ndarray:
+    """Which rows are fields that share ground with another of the file. They are named in a note."""
     fields = rows[(rows["kind"] == "field") & (shapely.get_dimensions(rows["geometry"].to_numpy()) == 2)]
     pairs = geometry.overlaps(*(fields[name].to_numpy() for name in ("geometry", "longitude", "latitude")))
     if len(pairs):
         names = fields["unit"].to_numpy()[pairs]
         table.note(f"fields overlap: {listed(f'{a} with {b}' for a, b in names)}")
+    return rows.index.isin(fields.index[pairs.ravel()])

@@ -37,7 +37,17 @@ NAMES: dict[str, tuple[str, ...]] = {
     "unit": (*UNIT_IDS, "id", *UNIT_NAMES, *_PLACES),
     "name": ("name", *UNIT_NAMES, *_PLACES),
     "parent": _keys("parent parent_id parent_unit"),
+    "farm": _keys(
+        "grower grower_name client client_name farm farm_name farm_id betrieb exploitation fazenda finca"
+    ),
     "kind": _keys("kind unit_kind"),
+    "active_from": _keys("active_from"),
+    "retired_on": _keys("retired_on"),
+    "irrigated": _keys("irrigated irrigation irr irrigation_practice practice water_regime bewassert riego"),
+    "variety": _keys("variety hybrid cultivar seed_variety sorte variete variedad"),
+    "source": _keys("source yield_source"),
+    "event": _keys("event event_type cause type"),
+    "damage_pct": _keys("damage_pct damage_percent loss_pct loss_percent damage loss"),
     "crop": _keys("crop crop_name crop_type commodity kultur fruchtart frucht culture cultivo cultura"),
     "year": _keys("year harvest_year crop_year season_year yr erntejahr jahr annee ano"),
     "season": _keys("season season_name"),
@@ -60,7 +70,7 @@ NAMES: dict[str, tuple[str, ...]] = {
         "geometry wkt geom the_geom wkt_geom geometry_wkt wkb_geometry boundary polygon shape geo"
     ),
     "sensor": ("sensor",),
-    "note": ("note",),
+    "note": _keys("note notes comment comments remark remarks"),
     "clear_fraction": ("clearfraction",),
     "pixels": ("pixels",),
 }

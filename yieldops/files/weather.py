@@ -36,7 +36,7 @@ _CYBENCH = {
 
 def read_weather(table: Table, options: ReadOptions) -> Read:
     columns = Columns(table, options)
-    rows = pd.DataFrame({"unit": columns.units(), "date": days(columns), "known_on": columns.day("known_on")})
+    rows = columns.owners().assign(date=days(columns), known_on=columns.day("known_on"))
     table.refuse(
         (rows["date"] > pd.Timestamp(options.today)) & rows["known_on"].isna(),
         lambda i: (

@@ -6,37 +6,43 @@ import numpy as np
 import pandas as pd
 
 from yieldops.files.columns import Columns
-from yieldops.files.crop_names import declared_crops
+from yieldops.files.crop_names import required_crops
 from yieldops.files.duplicates import distinct
 from yieldops.files.options import ReadOptions
+from yieldops.files.practices import practices
 from yieldops.files.table import Read, Table, listed, quoted
 from yieldops.files.values import per_value
 from yieldops.files.vocabulary import BUSHELS, HARVESTED, YIELD, Measure, key
 from yieldops.files.wide import by_year
+from yieldops.quantities import bushel_weight
 from yieldops.season.crops import Crop
 
 _MEASURE_HEADERS = ("yieldunit", "yieldunits", "yielduom", "uom", "unitmeasure", "units", "unit", "einheit")
+_SOURCES = {
+    **dict.fromkeys(("weighed", "scale", "ticket", "scaleticket", "weighbridge", "elevator"), "weighed"),
+    **dict.fromkeys(("combine", "monitor", "yieldmonitor", "yieldmap"), "combine"),
+    **dict.fromkeys(("official", "survey", "usda", "nass"), "official"),
+}
 _LABELS = listed(dict.fromkeys(measure.label for measure in YIELD.measures.values()), 20)
 
 
 def read_yields(table: Table, options: ReadOptions) -> Read:
     columns = Columns(by_year(table, "yield") or table, options)
     measures = _measure_column(columns)
-    units, crops = columns.units(), declared_crops(columns, columns.text("crop"))
-    years = columns.years()
+    rows = columns.owners().assign(crop=required_crops(columns))
+    harvested, years = columns.day("harvested_on"), columns.years()
     if years.isna().all():
-        years = columns.day("harvested_on").dt.year
-    rows = pd.DataFrame(
-        {
-            "unit": units,
-            "crop": crops,
-            "year": columns.required_years(years),
-            "season": columns.seasons(),
-            "yield_kg_ha": _kg_ha(columns, crops, measures),
-            "harvested_ha": _hectares(columns),
-            "known_on": columns.day("known_on"),
-        }
-    )[crops.notna()]
+        years = harvested.dt.year
+    rows = rows.assign(
+        year=columns.required_years(years),
+        season=columns.seasons(),
+        yield_kg_ha=_kg_ha(columns, rows["crop"], measures),
+        harvested_ha=_hectares(columns),
+        known_on=columns.day("known_on"),
+        harvested_on=harvested,
+        source=columns.choice("source", _SOURCES, "str"),
+        **practices(columns),
+    )
     columns.finish()
     rows = checked_yields(table, rows, options.crops)
     if rows.empty:
@@ -55,13 +61,13 @@ def checked_yields(table: Table, rows: pd.DataFrame, crops: Mapping[str, Crop]) 
     table.note("a yield of 0 on no harvested area is missing, and left out", unharvested)
     rows = rows[~blank & ~unharvested]
     for name, median in rows[rows["yield_kg_ha"] > 0].groupby("crop")["yield_kg_ha"].median().items():
-        low, high = crops[name].plausible_kg_ha
+        low, high = crops.get(name, Crop()).plausible_kg_ha
         if not low <= median <= high:
             raise table.error(
                 f"the median {name} yield comes to {median:,.0f} kg/ha, outside the plausible {low:,.0f} to "
                 f"{high:,.0f}; check the unit of measure, and that these are not production or area"
             )
-    return distinct(table, rows, ["unit", "crop", "year", "season", "known_on"])
+    return distinct(table, rows, ["unit", "crop", "year", "season", "irrigated", "source", "known_on"])
 
 
 def to_kg_ha(
@@ -74,12 +80,13 @@ def to_kg_ha(
         lambda i: f"the yield's unit is {quoted(measures.fillna('').iloc[i])}, and not one of {_LABELS}",
     )
     factors = per_value(found, lambda label: YIELD.measures[key(label)].factor, "float64")
-    bushel = per_value(names, lambda name: crops[name].kg_ha_per_bu_ac or np.nan, "float64")
+    bushel = per_value(names, lambda name: bushel_weight(name, crops.get(name)) or np.nan, "float64")
     in_bushels = found == BUSHELS.label
-    table.refuse(
-        in_bushels & names.notna() & bushel.isna() & amounts.notna(),
-        lambda i: f"{names.iloc[i]} has no bushel weight; set kg_ha_per_bu_ac under [crops.{names.iloc[i]}]",
-    )
+    no_weight = in_bushels & names.notna() & bushel.isna() & amounts.notna()
+    advice = "has no bushel weight; set kg_ha_per_bu_ac under [crops.NAME] in the config"
+    if no_weight.sum() == amounts.count():
+        table.refuse(no_weight, lambda i: f"{names.iloc[i]} {advice}")
+    table.note(f"left out {listed(names[no_weight].unique())}, which {advice}", no_weight)
     return amounts * factors.mask(in_bushels, bushel)
 
 
@@ -157,12 +164,18 @@ def _check_times(table: Table, rows: pd.DataFrame, options: ReadOptions) -> None
         known.dt.year < years,
         lambda i: f"the yield of {years.iloc[i]} cannot have been known on {known.iloc[i]:%Y-%m-%d}",
     )
+    cut = rows["harvested_on"]
+    table.refuse(
+        cut.notna() & ~((cut.dt.year - years).isin([0, 1]) & (cut <= pd.Timestamp(options.today))),
+        lambda i: f"a harvest on {cut.iloc[i]:%Y-%m-%d} is in the future, or not that of {years.iloc[i]}",
+    )
 
 
 def _check_bushels(columns: Columns, bushels: pd.Series, crops: pd.Series) -> None:
     """Tonnes read as bushels give a smallholder's yield, which passes the crop's own range."""
     for name, values in bushels.groupby(crops.to_numpy()):
-        if values.count() >= 3 and values.max() < 0.8 * columns.options.crops[name].plausible_kg_ha[1] / 1000:
+        crop = columns.options.crops.get(name)
+        if values.count() >= 3 and crop and values.max() < 0.8 * crop.plausible_kg_ha[1] / 1000:
             raise columns.table.error(
                 f"no {name} yield is above {values.max():g} bu/ac, which is implausible; they look like t/ha"
             )
