@@ -9,7 +9,7 @@ from db.connection import Connection, Row, execute, rows, scalar
 _BELOW = """
     WITH RECURSIVE below AS (
         SELECT id FROM unit WHERE id = ANY(:units)
-        UNION SELECT unit.id FROM unit JOIN below ON unit.parent_id = below.id
+        UNION SELECT unit_link.id FROM unit_link JOIN below ON above_id = below.id
     )
 """
 
@@ -83,8 +83,8 @@ def muted_above(connection: Connection, unit: int) -> str | None:
         connection,
         """
         WITH RECURSIVE above AS (
-            SELECT parent_id AS id FROM unit WHERE id = :unit
-            UNION SELECT parent_id FROM unit JOIN above USING (id)
+            SELECT above_id AS id FROM unit_link WHERE id = :unit
+            UNION SELECT above_id FROM unit_link JOIN above USING (id)
         )
         SELECT min(key) FROM alert_mute JOIN unit ON unit.id = unit_id WHERE unit_id IN (TABLE above)
         """,
@@ -112,4 +112,6 @@ def waiting_messages(connection: Connection) -> Sequence[Row[Any]]:
 
 def open_notices(connection: Connection) -> Sequence[Row[Any]]:
     """The `topic`, `subject`, `text`, `raised_on` and `last_seen_on` of each problem that has not ended."""
-    return rows(connection, "SELECT * FROM notice WHERE resolved_on IS NULL ORDER BY topic, subject")
+    return rows(
+        connection, "SELECT * FROM notice WHERE resolved_on IS NULL AND reader = '' ORDER BY topic, subject"
+    )

@@ -2,14 +2,17 @@
 
 import json
 from datetime import date
+from typing import NamedTuple
 
 import pandas as pd
 
-from db.connection import Connection, execute, scalar
+from db.connection import Connection, execute, rows, scalar
 from db.copy import read_frame, stage
 from db.layouts import layouts
 from yieldops.alerts.evidence import EVIDENCE
+from yieldops.alerts.track_record import CAUSE_DAYS
 from yieldops.season.calendars import Calendar
+from yieldops.season.events import FALSE_ALARM, NOTE
 
 REPLAN_FROM_ROWS = 300
 """A drought adds thousands of rows at once. Planned as if there were none, the next joins take minutes."""
@@ -35,47 +38,75 @@ _WEEKS = """
 """
 
 
+class Clock(NamedTuple):
+    id: int
+    checked_on: date | None
+    """The day of the last check. None if there was none, or if its inputs have been corrected since."""
+
+
 def wind_clock(
-    connection: Connection, calendar: Calendar, kind: str, year: int, day: date, parents: pd.Series
-) -> int | None:
-    """Move a season's clock to `day` and give its id, or None if it already stands later."""
-    clock: int | None = scalar(
+    connection: Connection,
+    calendar: Calendar,
+    kind: str,
+    year: int,
+    day: date,
+    units: pd.DataFrame,
+    *,
+    complete: bool,
+) -> Clock | None:
+    """Move a season's clock to `day`, or give None if it already stands later.
+
+    `units` grow the crop, and have `parent` and `farm`. A check of inputs that are not `complete` is redone.
+    """
+    season = {"calendar": calendar.key, "kind": kind, "year": year}
+    query = """
+        SELECT checked_on FROM alert_clock
+        WHERE (calendar, kind, year) = (:calendar, :kind, :year) AND NOT outdated
+        """
+    checked_on = scalar(connection, query, **season)
+    counts = units[["parent", "farm"]].fillna("").value_counts().reset_index(name="units")
+    clock = scalar(
         connection,
         """
-        INSERT INTO alert_clock (calendar, kind, year, checked_on, ends_on, units_by_parent)
-        VALUES (:calendar, :kind, :year, :day, :ends_on, CAST(:counts AS jsonb))
+        INSERT INTO alert_clock (calendar, kind, year, checked_on, ends_on, units_by_parent, outdated)
+        VALUES (:calendar, :kind, :year, :day, :ends_on, CAST(:counts AS jsonb), NOT :complete)
         ON CONFLICT (calendar, kind, year) DO UPDATE
-        SET checked_on = :day, ends_on = :ends_on, units_by_parent = excluded.units_by_parent
+        SET checked_on = :day, ends_on = :ends_on, units_by_parent = excluded.units_by_parent,
+            outdated = NOT :complete
         WHERE alert_clock.checked_on <= :day RETURNING id
         """,
-        calendar=calendar.key,
-        kind=kind,
-        year=year,
+        **season,
         day=day,
         ends_on=calendar.end(year),
-        counts=json.dumps(parents.fillna("").value_counts().to_dict()),
+        counts=counts.to_json(orient="records"),
+        complete=complete,
     )
-    return clock
+    return None if clock is None else Clock(clock, checked_on)
 
 
 def close_past_seasons(connection: Connection, day: date, *, all_checked: bool) -> None:
     """Quietly close what is open in seasons that ended before `day`, and stop their clocks.
 
     If every group was checked on `day`, one whose clock stayed behind has no units left, and closes too.
+    If a correction took them away, their alerts are withdrawn.
     """
     execute(
         connection,
         """
         WITH closed AS (
-            UPDATE alert SET state = 'closed', closed_on = least(ends_on, :day), curve = NULL FROM alert_clock
+            UPDATE alert SET closed_on = least(ends_on, :day), curve = NULL, state = CASE
+                WHEN outdated AND ends_on >= :day AND unit_id IN (SELECT id FROM unit
+                WHERE retired_on IS NULL)
+                THEN 'withdrawn' ELSE 'closed' END
+            FROM alert_clock
             WHERE clock_id = alert_clock.id AND state = 'open'
               AND (ends_on < :day OR (:all_checked AND alert_clock.checked_on < :day))
-            RETURNING alert.id, closed_on, severity
+            RETURNING alert.id, closed_on, state, severity
         ), stopped AS (
             UPDATE alert_clock SET checked_on = ends_on + 1 WHERE ends_on < :day AND checked_on <= ends_on
         )
         INSERT INTO alert_event (alert_id, as_of, event, severity)
-        SELECT id, closed_on, 'closed', severity FROM closed ORDER BY id
+        SELECT id, closed_on, state, severity FROM closed ORDER BY id
         """,
         day=day,
         all_checked=all_checked,
@@ -87,7 +118,7 @@ def open_alerts(connection: Connection, clock: int, rule: str) -> pd.DataFrame:
     return read_frame(
         connection,
         """
-        SELECT unit.key AS unit, alert.severity, announced_shortfall, normal_since, announced_on,
+        SELECT unit.key AS unit, alert.severity, announced_shortfall, normal_since, opened_on, announced_on,
                earlier.severity AS earlier_severity, earlier.shortfall AS earlier_shortfall
         FROM alert JOIN unit ON unit.id = unit_id
         CROSS JOIN LATERAL (SELECT max(as_of) AS announced_on FROM alert_event WHERE alert_id = alert.id) last
@@ -164,6 +195,12 @@ def store_check(
         execute(connection, "ANALYZE alert, alert_event, alert_clock")
 
 
+def forecast_weeks(connection: Connection, calendar: Calendar, kind: str, year: int, day: date) -> list[date]:
+    """The weeks of one group's season that have been forecast, up to a day, in order."""
+    weeks = rows(connection, _WEEKS, calendar=calendar.key, kind=kind, year=year, day=day)
+    return [week.as_of for week in reversed(weeks)]
+
+
 def latest_forecasts(
     connection: Connection, calendar: Calendar, kind: str, year: int, day: date
 ) -> pd.DataFrame:
@@ -226,31 +263,45 @@ def contributions(connection: Connection, year: int, forecast_ids: list[int]) ->
     return pd.concat(tables) if tables else pd.DataFrame()
 
 
-def harvest_outcomes(connection: Connection, day: date) -> pd.DataFrame:
-    """What `track_records` needs, from the harvests known on `day`."""
+def alert_outcomes(connection: Connection, day: date) -> pd.DataFrame:
+    """What `track_records` needs, from the harvests and the scouts' reports known on `day`."""
     return read_frame(
         connection,
-        """
+        f"""
         WITH alerted AS (
-            SELECT DISTINCT unit_id, crop, year, season, rule FROM alert WHERE opened_on <= :day
+            SELECT unit_id, crop, alert.year, season, rule, unit.kind, min(opened_on) AS opened_on,
+                   max(ends_on) AS ends_on
+            FROM alert JOIN unit ON unit.id = unit_id JOIN alert_clock ON alert_clock.id = clock_id
+            WHERE opened_on <= :day AND state <> 'withdrawn' GROUP BY 1, 2, 3, 4, 5, 6
         ), harvest AS (
             SELECT DISTINCT ON (unit_id, crop, year, season) unit_id, crop, year, season, kind, yield_kg_ha
-            FROM yield JOIN unit ON unit.id = unit_id
+            FROM whole_yield JOIN unit ON unit.id = unit_id
             WHERE known_on <= :day AND (crop, year, season) IN (SELECT crop, year, season FROM alerted)
-            ORDER BY unit_id, crop, year, season, known_on DESC, batch_id DESC
+            ORDER BY unit_id, crop, year, season, known_on DESC
         ), others AS (
             SELECT crop, year, season, kind,
                    percentile_cont(0.5) WITHIN GROUP (ORDER BY yield_kg_ha) AS others_kg_ha
-            FROM harvest LEFT JOIN alerted USING (unit_id, crop, year, season)
+            FROM harvest LEFT JOIN alerted USING (unit_id, crop, year, season, kind)
             WHERE rule IS NULL GROUP BY crop, year, season, kind
+        ), scouted AS (
+            SELECT DISTINCT ON (unit_id, crop, year, season, rule) unit_id, crop, year, season, rule,
+                   event <> :false_alarm AS confirmed
+            FROM alerted JOIN events USING (unit_id)
+            WHERE known_on <= :day AND date <= ends_on AND (event <> :note OR damage_pct > 0)
+              AND date >= opened_on - CASE event WHEN :false_alarm THEN 0 ELSE {CAUSE_DAYS} END
+            ORDER BY unit_id, crop, year, season, rule, date DESC, confirmed
         )
-        SELECT crop, kind, year, rule, yield_kg_ha, others_kg_ha,
+        SELECT crop, kind, year, rule, yield_kg_ha, others_kg_ha, confirmed,
                (SELECT trend_kg_ha FROM forecast
                 WHERE (forecast.unit_id, forecast.crop, forecast.year, forecast.season)
                     = (alerted.unit_id, alerted.crop, alerted.year, alerted.season)
                 ORDER BY as_of DESC, id DESC LIMIT 1) AS trend_kg_ha
-        FROM alerted JOIN harvest USING (unit_id, crop, year, season)
+        FROM alerted LEFT JOIN harvest USING (unit_id, crop, year, season, kind)
+        LEFT JOIN scouted USING (unit_id, crop, year, season, rule)
         LEFT JOIN others USING (crop, year, season, kind)
+        WHERE yield_kg_ha IS NOT NULL OR confirmed IS NOT NULL
         """,
         day=day,
+        note=NOTE,
+        false_alarm=FALSE_ALARM,
     )

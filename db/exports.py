@@ -8,42 +8,47 @@ import pandas as pd
 from db.connection import Connection
 from db.copy import read_frame
 from db.harvest import export_points
-from db.imports import with_members
+from db.series_imports import with_members
+from yieldops.models.reported import outliers_among
 
 _UNITS = """
-    SELECT u.key AS unit, u.name, parent.key AS parent, u.kind, b.latitude, b.longitude, b.area_ha,
-           elevation_m
-    FROM unit u LEFT JOIN unit parent ON parent.id = u.parent_id LEFT JOIN boundary b ON b.id = u.boundary_id
-    LEFT JOIN elevation ON elevation.boundary_id = b.id
-    ORDER BY u.key
+    SELECT unit, v.name, parent, v.kind, latitude, longitude, area_ha, elevation_m, farm, active,
+           v.active_from, v.retired_on, irrigated
+    FROM units v JOIN unit u ON u.id = unit_id LEFT JOIN elevation USING (boundary_id)
+    WHERE v.kind <> 'farm' ORDER BY unit
 """
 _SEASONS = """
-    SELECT DISTINCT ON (key, year, season, crop) key AS unit, crop, year, season, sown_on, harvested_on
-    FROM (
-        SELECT u.key, u.kind, s.*, max(batch_id) OVER (PARTITION BY unit_id, year, season) AS latest
-        FROM season s JOIN unit u ON u.id = s.unit_id WHERE source = 'given'
-    ) AS given
-    WHERE kind = 'region' OR batch_id = latest
-    ORDER BY key, year, season, crop, batch_id DESC
+    SELECT unit, crop, year, season, sown_on, harvested_on, irrigated, variety, farm
+    FROM given_season JOIN units USING (unit_id) ORDER BY unit, year, season, crop
 """
-_YIELDS = """
-    SELECT DISTINCT ON (u.key, crop, year, season)
-           u.key AS unit, crop, year, season, yield_kg_ha, harvested_ha, known_on, outlier
-    FROM yield y JOIN unit u ON u.id = y.unit_id
-    ORDER BY u.key, crop, year, season, known_on DESC, batch_id DESC
-"""
+_EVENTS = (
+    "SELECT unit, date, event, damage_pct, note, known_on, farm FROM events ORDER BY unit, date, event, note"
+)
+
+
+def _yields(connection: Connection) -> pd.DataFrame:
+    query = """
+        SELECT unit, crop, year, season, yield_kg_ha, harvested_ha, known_on, source, practice,
+               CASE WHEN practice <> '' THEN practice = 'irrigated' END AS irrigated, farm
+        FROM latest_yield JOIN units USING (unit_id) ORDER BY unit, crop, year, season, practice
+        """
+    found = read_frame(connection, query)
+    found.insert(7, "outlier", outliers_among(found))
+    return found.drop(columns="practice")
 
 
 def _observations(connection: Connection) -> pd.DataFrame:
     found = with_members(
         connection,
-        "DISTINCT ON (u.id, date, sensor) key AS unit, date, known_on, sensor, clear_fraction, pixels, note",
-        """observation o JOIN unit u ON u.id = o.unit_id
+        "DISTINCT ON (u.id, date, sensor) u.key AS unit, date, known_on, sensor, clear_fraction, pixels, "
+        "note, "
+        "farm.key AS farm",
+        """observation o JOIN unit u ON u.id = o.unit_id LEFT JOIN unit farm ON farm.id = u.farm_id
            WHERE o.boundary_id IS NULL OR o.boundary_id = u.boundary_id""",
         "u.id, date, sensor, known_on DESC, batch_id DESC",
     )
     found["pixels"] = found["pixels"].astype("Int64")
-    return found.sort_values("unit", kind="stable")
+    return found.assign(farm=found.pop("farm")).sort_values("unit", kind="stable")
 
 
 def _forecasts(connection: Connection) -> pd.DataFrame:
@@ -54,7 +59,8 @@ def _forecasts(connection: Connection) -> pd.DataFrame:
 EXPORTS: dict[str, Callable[[Connection], pd.DataFrame]] = {
     "units": partial(read_frame, query=_UNITS),
     "seasons": partial(read_frame, query=_SEASONS),
-    "yields": partial(read_frame, query=_YIELDS),
+    "yields": _yields,
+    "events": partial(read_frame, query=_EVENTS),
     "observations": _observations,
     "forecasts": _forecasts,
     "alerts": partial(read_frame, query="SELECT * FROM alert_history ORDER BY unit, opened_on, alert_id"),

@@ -13,6 +13,7 @@ from db.copy import copy_frame, ensure_partitions, read_frame
 from db.layouts import layout_id
 from db.models import Slot
 from db.tables.forecasts import forecast
+from db.undo import OUTDATED
 from yieldops.models.forecasts import Forecasts
 
 
@@ -118,6 +119,15 @@ def issued_seasons(connection: Connection) -> Sequence[Row[Any]]:
     return rows(connection, f"{query} GROUP BY calendar, kind, year")
 
 
+def outdated_days(connection: Connection, calendar: str, day: date) -> list[date]:
+    """The weeks up to `day` whose forecasts were made from a change since undone."""
+    query = """
+        SELECT DISTINCT as_of FROM standing_issue
+        WHERE calendar = :calendar AND as_of <= :day AND stamp = :stamp
+        """
+    return [row.as_of for row in rows(connection, query, calendar=calendar, day=day, stamp=OUTDATED)]
+
+
 def newest_issues(connection: Connection, day: date) -> Sequence[Row[Any]]:
     """For each group, the last issue that has forecasts as of `day` or before."""
     query = """
@@ -152,7 +162,7 @@ def forecast_with_evidence(connection: Connection, forecast_id: int) -> Row[Any]
         JOIN snapshot s USING (id, year)
         JOIN layout ON layout.id = s.layout_id
         JOIN model m ON m.id = f.model_id
-        JOIN unit u ON u.id = f.unit_id
+        JOIN every_unit u ON u.id = f.unit_id
         JOIN issue i ON i.id = f.issue_id
         JOIN run r ON r.id = i.run_id
         WHERE f.id = :id

@@ -93,9 +93,15 @@ def add_model(
 
 
 def current_model(connection: Connection, slot: Slot, role: str) -> Row[Any] | None:
-    """The `id`, `artifact`, `validation_run_id` and `provisional` of a slot's newest promoted model."""
+    """The `id`, `artifact`, `validation_run_id` and `gives_way` of a slot's newest promoted model.
+
+    It gives way without a comparison if its inputs were incomplete, or the user has corrected any since.
+    """
     query = f"""
-        SELECT id, artifact, validation_run_id, provisional FROM model
+        SELECT id, artifact, validation_run_id, provisional OR EXISTS (
+            SELECT FROM change WHERE undone_at > recorded_at OR (corrects AND made_at > recorded_at)
+        ) AS gives_way
+        FROM model
         WHERE {_IN_SLOT} AND role = :role AND promoted ORDER BY id DESC LIMIT 1
         """
     return first_row(connection, query, **asdict(slot), role=role)

@@ -10,7 +10,8 @@ import pandas as pd
 
 from db.connection import Connection, Row, execute, rows
 from db.copy import read_frame
-from yieldops.alerts.notices import Notice, Topic
+from yieldops.alerts.notices import Notice, Topic, reader_of
+from yieldops.alerts.recipients import Recipient
 
 _GROWING = "as_of = :day AND canopy <> 'finished' AND sown_on <= :day"
 
@@ -20,11 +21,11 @@ def raise_notices(connection: Connection, topic: Topic, notices: Sequence[Notice
     found = rows(
         connection,
         """
-        INSERT INTO notice (topic, subject, key, text, level, raised_on, last_seen_on)
-        SELECT DISTINCT ON (subject, key) :topic, subject, key, text, level, :day, :day
+        INSERT INTO notice (topic, subject, key, reader, text, level, raised_on, last_seen_on)
+        SELECT DISTINCT ON (subject, key, reader) :topic, subject, key, reader, text, level, :day, :day
         FROM jsonb_to_recordset(CAST(:notices AS jsonb))
-             AS given (subject text, key text, text text, level int)
-        ON CONFLICT (topic, subject, key) WHERE resolved_on IS NULL DO UPDATE
+             AS given (subject text, key text, reader text, text text, level int)
+        ON CONFLICT (topic, subject, key, reader) WHERE resolved_on IS NULL DO UPDATE
         SET text = excluded.text, level = greatest(notice.level, excluded.level),
             last_seen_on = greatest(notice.last_seen_on, :day)
         RETURNING id
@@ -63,38 +64,47 @@ def is_overtaken(connection: Connection, day: date) -> bool:
     return bool(rows(connection, "SELECT id FROM run WHERE as_of > :day LIMIT 1", day=day))
 
 
-def queue_notices(connection: Connection, operators: list[str]) -> None:
-    """Queue each open notice once per level, and take back those that were overtaken before being sent."""
+def queue_notices(connection: Connection, operators: Sequence[Recipient]) -> None:
+    """Queue each open notice once per level, and take back those that were overtaken before being sent.
+
+    An operator who is limited to some farms gets only the notices written for them.
+    """
+    audience = "unnest(CAST(:operators AS text[]), CAST(:readers AS text[])) AS audience (operator, reader)"
+    values = {
+        "operators": [each.name for each in operators],
+        "readers": [reader_of(each) for each in operators],
+    }
     execute(
         connection,
-        """
+        f"""
         UPDATE delivery SET state = 'withdrawn' FROM notice
-        WHERE notice.id = notice_id AND state = 'pending' AND delivery.level IS NOT NULL
-          AND (resolved_on IS NOT NULL OR delivery.level < notice.level)
+        WHERE notice.id = notice_id AND state = 'pending' AND (
+            (delivery.level IS NOT NULL AND (resolved_on IS NOT NULL OR delivery.level < notice.level))
+            OR (recipient, notice.reader) NOT IN (SELECT * FROM {audience}))
         """,
+        **values,
     )
     execute(
         connection,
-        """
+        f"""
         INSERT INTO delivery (recipient, notice_id, level)
-        SELECT operator, id, level FROM notice, unnest(CAST(:operators AS text[])) AS operator
+        SELECT operator, id, level FROM notice JOIN {audience} USING (reader)
         WHERE resolved_on IS NULL AND (topic, subject) <> ('delivery', 'Messages to ' || operator)
           AND NOT EXISTS (SELECT FROM delivery WHERE notice_id = notice.id AND recipient = operator
                           AND delivery.level = notice.level AND state <> 'withdrawn')
         """,
-        operators=operators,
+        **values,
     )
 
 
 def growing_fields(connection: Connection, day: date) -> pd.DataFrame:
-    """What `unseen_notices` needs: the fields that are sown and not yet ripe."""
+    """What `unseen_notices` needs, and what routes them: the fields that are sown and not yet ripe."""
     return read_frame(
         connection,
         f"""
-        SELECT coalesce(unit.name, unit.key) AS name, coalesce(parent.key, '') AS parent,
-               greatest(last_clear_on, sown_on) AS unseen_since
-        FROM standing JOIN unit ON unit.id = unit_id LEFT JOIN unit AS parent ON parent.id = unit.parent_id
-        WHERE unit.kind = 'field' AND {_GROWING}
+        SELECT unit, coalesce(name, unit) AS name, coalesce(farm, parent, '') AS parent,
+               coalesce(parent, '') AS region, crop, greatest(last_clear_on, sown_on) AS unseen_since
+        FROM standing JOIN units USING (unit_id) WHERE kind = 'field' AND {_GROWING}
         """,
         day=day,
     )

@@ -13,9 +13,11 @@ from db.connection import Connection, scalar
 from db.copy import read_frame
 from db.layouts import layouts, member_columns
 from db.packs import PackKey, packed
+from db.units import read_descent
 from yieldops.digests import digest_of
 from yieldops.names import among
 from yieldops.season.calendars import Calendar
+from yieldops.season.descent import with_ancestors_values
 from yieldops.season.views import IMAGERY_SERIES
 
 _FIXED = pa.schema(
@@ -60,12 +62,34 @@ def read_observations(
             tables += packed(connection, PackKey(pack_as, year, digest), through, read_after)
         elif (rows := read_after(0)) is not None:
             tables.append(rows)
+    if len(descent := read_descent(connection, units["id"])) and years:
+        span = calendar.start(years[0]), calendar.end(years[-1])
+        tables += _inherited(connection, descent, units["id"], span, through, day)
     table = pa.concat_tables((_known(each, day) for each in tables), promote_options="default")
     unused = [name for name in table.column_names[len(_FIXED) :] if table[name].null_count == len(table)]
     frame = table.drop_columns(unused).to_pandas(split_blocks=True)
     place = pd.Index(units["id"]).get_indexer(frame.pop("unit_id"))
     frame.insert(0, "unit", pd.Categorical.from_codes(place, units.index))
     return frame.rename(columns=lambda name: name.removeprefix(_SERIES))
+
+
+def _inherited(
+    connection: Connection,
+    descent: pd.DataFrame,
+    ids: pd.Series,
+    span: tuple[date, date],
+    through: int,
+    day: date,
+) -> list[pa.Table]:
+    """What the ancestors of some units were seen to be, on the days on which the units were not seen."""
+    related = pd.concat([descent["unit_id"], descent["ancestor_id"]]).drop_duplicates()
+    if (table := _read_rows(connection, related, span, through, 0)) is None:
+        return []
+    own = _known(table, day).to_pandas()
+    series = [name for name in own.columns if name.startswith(_SERIES)]
+    rows = with_ancestors_values(own, descent, ["date", "sensor"], series).iloc[len(own) :]
+    rows = rows[rows["unit_id"].isin(ids)]
+    return [pa.Table.from_pandas(rows, table.schema, preserve_index=False).replace_schema_metadata()]
 
 
 def _known(table: pa.Table, day: date) -> pa.Table:

@@ -14,11 +14,15 @@ from db.connection import Connection, execute
 from db.copy import read_frame, stage
 from yieldops.alerts.evidence import EVIDENCE
 from yieldops.alerts.places import Places
+from yieldops.alerts.track_record import CAUSE_DAYS
 
 _LATEST_EVENT = "(SELECT max(id) FROM alert_event WHERE alert_id = alert.id)"
 _REOPENED = """EXISTS (
     SELECT FROM alert AS later WHERE later.id > alert.id
     AND (later.unit_id, later.clock_id, later.rule) = (alert.unit_id, alert.clock_id, alert.rule))"""
+_PLACES = "coalesce(farm, parent, '') AS parent, coalesce(parent, '') AS region"
+"""Alerts are told under their farm where they have one, and routed by their region too."""
+_ENDED_WITH_NEWS = "('recovered', 'withdrawn')"
 _REACHED = "(cardinality(reached) > 0 AND coalesce(CAST(:mailbox AS text) = ANY(reached), true))"
 _PENDING = f"recipient = :recipient AND delivery.state = 'pending' AND NOT {_REACHED}"
 
@@ -27,7 +31,7 @@ def read_places(connection: Connection) -> Places:
     query = """
         SELECT unit.key, coalesce(unit.name, unit.key) AS name, coalesce(above.key, '') AS parent
         FROM unit LEFT JOIN unit AS above ON above.id = unit.parent_id
-        WHERE unit.id IN (SELECT parent_id FROM unit)
+        WHERE unit.id IN (SELECT above_id FROM unit_link)
     """
     return Places(read_frame(connection, query).set_index("key"))
 
@@ -37,7 +41,7 @@ def tellable_alerts(connection: Connection, day: date | None) -> pd.DataFrame:
     return read_frame(
         connection,
         f"""
-        SELECT {_LATEST_EVENT} AS event_id, unit, name, coalesce(parent, '') AS parent,
+        SELECT {_LATEST_EVENT} AS event_id, unit, {_PLACES},
                alert.crop, alert.severity
         FROM alert JOIN alert_history ON alert_id = alert.id
         WHERE alert.state = 'open' AND alert.checked_on = coalesce(:day, alert.checked_on)
@@ -48,7 +52,7 @@ def tellable_alerts(connection: Connection, day: date | None) -> pd.DataFrame:
 
 
 def queue_alerts(connection: Connection, recipient: str, event_ids: pd.Series) -> None:
-    """Queue these events, and the recovery of each alert that reached the recipient, once."""
+    """Queue these events, and the recovery or withdrawal of each alert that reached the recipient, once."""
     stage(connection, "event_id int", event_ids.to_frame("event_id"))
     queued = execute(
         connection,
@@ -62,7 +66,8 @@ def queue_alerts(connection: Connection, recipient: str, event_ids: pd.Series) -
             JOIN alert_event AS earlier USING (alert_id)
             JOIN delivery ON event_id = earlier.id AND recipient = :recipient AND cardinality(reached) > 0
             JOIN alert ON alert.id = recovery.alert_id JOIN alert_clock ON alert_clock.id = clock_id
-            WHERE recovery.event = 'recovered' AND muted_until IS NULL AND alert_clock.checked_on <= ends_on
+            WHERE recovery.event IN {_ENDED_WITH_NEWS} AND muted_until IS NULL
+              AND alert_clock.checked_on <= ends_on
               AND NOT {_REOPENED}
         ) AS owed ORDER BY event_id
         ON CONFLICT (event_id, recipient) DO UPDATE SET state = 'pending' WHERE delivery.state = 'withdrawn'
@@ -84,10 +89,27 @@ def withdraw_stale(connection: Connection, recipients: list[str]) -> None:
             JOIN alert_history USING (alert_id) JOIN alert ON alert.id = alert_id
             WHERE delivery.state = 'pending'
               AND (muted_until IS NOT NULL OR event_id <> {_LATEST_EVENT} OR {_REOPENED})
+        ) OR event_id IN (
+            SELECT alert_event.id FROM alert_event JOIN alert ON alert.id = alert_id
+            JOIN retracted_unit ON retracted_unit.id = unit_id
         ))
         """,
         recipients=recipients,
     )
+
+
+def waiting_alerts(connection: Connection, recipient: str) -> pd.DataFrame:
+    """The `delivery_id` of each alert that waits for a recipient, with what routes it."""
+    query = f"""
+        SELECT delivery.id AS delivery_id, unit, {_PLACES}, crop
+        FROM delivery JOIN alert_event ON alert_event.id = event_id JOIN alert_history USING (alert_id)
+        WHERE recipient = :recipient AND delivery.state = 'pending'
+        """
+    return read_frame(connection, query, recipient=recipient)
+
+
+def withdraw(connection: Connection, delivery_ids: list[int]) -> None:
+    execute(connection, "UPDATE delivery SET state = 'withdrawn' WHERE id = ANY(:ids)", ids=delivery_ids)
 
 
 def alerts_for(connection: Connection, recipient: str, mailbox: str | None) -> pd.DataFrame:
@@ -109,23 +131,28 @@ def alerts_for(connection: Connection, recipient: str, mailbox: str | None) -> p
             FROM waiting JOIN alert_history USING (alert_id) JOIN weak_zones AS zone USING (unit, crop, year)
             WHERE rank = 1 AND as_of BETWEEN opened_on AND checked_on ORDER BY alert_id, as_of DESC
         )
-        SELECT delivery_id, unit, name, kind, coalesce(parent, '') AS parent, alert.crop, alert.season,
+        SELECT delivery_id, unit, name, kind, {_PLACES}, alert.crop, alert.season,
                alert.year, alert.rule, alert.severity, alert.opened_on, alert.checked_on, alert.verdict,
                alert.acknowledged_at IS NOT NULL AS acknowledged, muted_until IS NOT NULL AS muted,
                CASE WHEN event IS NULL THEN '' WHEN earlier_on IS NULL THEN 'opened' ELSE event END AS news,
                earlier_on, earlier_shortfall, drivers, curve,
+               CASE WHEN event IS NOT NULL THEN (
+                   SELECT json_agg(json_build_array(date, events.event, damage_pct, note) ORDER BY date)
+                   FROM events
+                   WHERE events.unit_id = alert.unit_id AND date >= alert.opened_on - {CAUSE_DAYS}
+                     AND known_on <= alert.checked_on) END AS events,
                zone_kind, zone_part, zone_ha, zone_below_pct, zone_latitude, zone_longitude,
                {", ".join(f"alert.{name}" for name in EVIDENCE)}
         FROM alert JOIN alert_history ON alert_id = alert.id
         LEFT JOIN waiting USING (alert_id) LEFT JOIN told USING (alert_id)
         LEFT JOIN weakest USING (alert_id)
-        WHERE alert.state = 'open' OR (event = 'recovered' AND earlier_on IS NOT NULL)
+        WHERE alert.state = 'open' OR (event IN {_ENDED_WITH_NEWS} AND earlier_on IS NOT NULL)
         """,
         recipient=recipient,
         mailbox=mailbox,
     )
     return table.assign(
-        **{name: table[name].map(json.loads, na_action="ignore") for name in ("drivers", "curve")}
+        **{name: table[name].map(json.loads, na_action="ignore") for name in ("drivers", "curve", "events")}
     )
 
 
@@ -148,11 +175,10 @@ def watched_units(connection: Connection) -> pd.DataFrame:
     return read_frame(
         connection,
         """
-        SELECT crop, season, year, kind, parent, CAST(sum(CAST(units AS int)) AS int) AS units
+        SELECT crop, season, year, kind, coalesce(nullif(farm, ''), parent) AS parent, parent AS region, units
         FROM (SELECT DISTINCT clock_id, crop, season FROM alert WHERE state = 'open') AS alerted
         JOIN alert_clock ON alert_clock.id = clock_id,
-             jsonb_each_text(units_by_parent) AS counted (parent, units)
-        GROUP BY crop, season, year, kind, parent
+             jsonb_to_recordset(units_by_parent) AS counted (parent text, farm text, units int)
         """,
     )
 

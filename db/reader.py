@@ -5,7 +5,15 @@ from sqlalchemy import URL
 
 from db.connection import SCHEMA, Connection, Database, driver, rows, scalar
 
-_INTERNAL_VIEWS = ("standing_issue",)
+INTERNAL_VIEWS = (
+    "standing_issue",
+    "every_unit",
+    "unit_link",
+    "given_season",
+    "yield_revision",
+    "latest_yield",
+    "whole_yield",
+)
 
 
 def reader_url(database: Database, password: str) -> URL:
@@ -32,7 +40,7 @@ def grant_views(connection: Connection) -> None:
     for (view,) in rows(
         connection, "SELECT viewname FROM pg_views WHERE schemaname = :schema", schema=SCHEMA
     ):
-        if view not in _INTERNAL_VIEWS:
+        if view not in INTERNAL_VIEWS:
             session.execute(sql.SQL("GRANT SELECT ON {} TO {}").format(sql.Identifier(SCHEMA, view), role))
 
 

@@ -18,7 +18,14 @@ class Overview(NamedTuple):
 
 def overview(connection: Connection) -> Overview:
     return Overview(
-        rows(connection, "SELECT kind, count(*) AS units FROM unit GROUP BY kind ORDER BY kind"),
+        rows(
+            connection,
+            """
+            SELECT CASE WHEN retired_on <= current_date THEN 'retired '
+              ELSE '' END || kind AS kind, count(*) AS units
+            FROM unit GROUP BY 1 ORDER BY 1
+            """,
+        ),
         first_row(connection, "SELECT * FROM run WHERE flow = 'weekly' ORDER BY id DESC LIMIT 1"),
         rows(
             connection,
@@ -34,8 +41,12 @@ def overview(connection: Connection) -> Overview:
 
 def freshness(connection: Connection) -> Rows:
     """For each `kind` of input, the `source` of its last batch and when that was stored."""
-    query = "SELECT DISTINCT ON (kind) kind, source, recorded_at FROM batch WHERE cardinality(scene_ids) = 0"
-    return rows(connection, f"{query} ORDER BY kind, id DESC")
+    query = """
+        SELECT DISTINCT ON (kind) kind, source, recorded_at FROM batch
+        LEFT JOIN change ON change.id = change_id
+        WHERE cardinality(scene_ids) = 0 AND kind <> 'undo' AND undone_at IS NULL ORDER BY kind, batch.id DESC
+        """
+    return rows(connection, query)
 
 
 def feeds(connection: Connection) -> Rows:
@@ -78,7 +89,55 @@ def alert_counts(connection: Connection) -> Rows:
 
 
 def unit_standing(connection: Connection, unit_id: int) -> Rows:
-    return rows(connection, "SELECT * FROM standing WHERE unit_id = :id ORDER BY year, crop", id=unit_id)
+    """Without a crop that the user has corrected since the run."""
+    query = """
+        SELECT * FROM standing WHERE unit_id = :id AND coalesce((
+            SELECT bool_or(crop = standing.crop) FROM given_season
+            JOIN unit ON unit.id = :id AND kind = 'field'
+            WHERE (unit_id, year, season) = (:id, standing.year, standing.season)), true)
+        ORDER BY year, crop
+        """
+    return rows(connection, query, id=unit_id)
+
+
+def unit_seasons(connection: Connection, unit_id: int, year: int | None) -> Rows:
+    """One year's `crop`, `irrigated`, `variety` and any yield, by default the last year's."""
+    query = """
+        WITH recorded AS (
+            SELECT crop, year, season, irrigated, variety, yield_kg_ha, y.source, practice
+            FROM (SELECT * FROM given_season WHERE unit_id = :id) AS s
+            FULL JOIN (SELECT * FROM latest_yield WHERE unit_id = :id) AS y USING (crop, year, season)
+        )
+        SELECT * FROM recorded WHERE year = coalesce(:year, (SELECT max(year) FROM recorded))
+        ORDER BY crop, season, practice
+        """
+    return rows(connection, query, id=unit_id, year=year)
+
+
+def relatives(connection: Connection, unit_id: int) -> Row[Any]:
+    """The keys of a field's direct `ancestors` and `successors`."""
+    query = """
+        SELECT ARRAY(SELECT key FROM descent JOIN unit ON id = ancestor_id WHERE unit_id = :id
+        ORDER BY key) AS ancestors,
+               ARRAY(SELECT key FROM descent JOIN unit ON id = unit_id WHERE ancestor_id = :id
+               ORDER BY key) AS successors
+        """
+    return rows(connection, query, id=unit_id)[0]
+
+
+def events_within(connection: Connection, unit_id: int | None) -> Rows:
+    """The events of a unit, of those below it and of their ancestors, or all events; oldest first."""
+    query = """
+        WITH RECURSIVE related AS (
+            SELECT CAST(:id AS int) AS id
+            UNION SELECT link.id FROM related JOIN (
+                TABLE unit_link UNION ALL SELECT ancestor_id, unit_id
+                FROM descent) AS link ON above_id = related.id
+        )
+        SELECT * FROM events WHERE CAST(:id AS int) IS NULL OR unit_id IN (TABLE related)
+        ORDER BY date, unit, event
+        """
+    return rows(connection, query, id=unit_id)
 
 
 def unit_forecasts(connection: Connection, unit_id: int, year: int | None) -> Rows:

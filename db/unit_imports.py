@@ -9,54 +9,133 @@ import pandas as pd
 import shapely
 
 from db.batches import add_batch
+from db.changes import CURRENT
 from db.connection import Connection, execute, rows, scalar
 from db.copy import read_frame, stage
 from yieldops.errors import InputError
 
 BULK_UNITS = 10_000
+SAME_GROUND = 0.1
+"""Two outlines are on the same ground if they share this much of the smaller."""
 _SAME_DEGREES = 1e-8
+_STAGED = {
+    **dict.fromkeys(("unit", "local_id", "name", "parent", "farm", "kind"), "text"),
+    **dict.fromkeys(("latitude", "longitude", "area_ha"), "float8"),
+    **dict.fromkeys(("kind_stated", "irrigated", "overlapping"), "boolean"),
+    **dict.fromkeys(("active_from", "retired_on"), "date"),
+    "geometry": "geometry",
+}
+_NEAR_DEGREES = {"field": 0.003, "region": 1.0}
+"""How far a unit that is given as a point may move and be the same."""
 
 
 @dataclass(frozen=True)
 class UnitChanges:
     added: int
     parents_added: list[str]
-    described: int
-    """Stored units with a new name, kind or parent."""
+    described: list[str]
+    """Stored units with a new name, kind, parent, farm, irrigation or dates."""
     redrawn: list[str]
-    moved: list[str]
-    """The fields among `redrawn` that are now somewhere else altogether."""
 
 
 def store_units(connection: Connection, units: pd.DataFrame, source: str) -> UnitChanges:
-    """Add or update units as the units reader gives them. A parent that is not known becomes a region."""
-    described = units[["unit", "name", "parent", "kind", "latitude", "longitude", "area_ha"]].assign(
-        kind_stated=units.get("kind_stated", True), geometry=shapely.to_wkb(units["geometry"].to_numpy())
+    """Add or update units, each under its key as `unit`. A parent that is not known becomes a region.
+
+    They have the columns that the units reader gives, and any `local_id`. Their farms are stored already.
+    """
+    described = units.reindex(columns=list(_STAGED)).assign(
+        kind_stated=units.get("kind_stated", True),
+        overlapping=units.get("overlapping", False),
+        geometry=shapely.to_wkb(units["geometry"].to_numpy()),
     )
-    stage(
-        connection,
-        "unit text, name text, parent text, kind text, latitude float8, longitude float8, area_ha float8, "
-        "kind_stated boolean, geometry geometry",
-        described.sort_values("unit"),
-    )
-    redrawn, moved = _redrawn(connection, units)
+    stage(connection, ", ".join(map(" ".join, _STAGED.items())), described.sort_values("unit"))
+    redrawn = _redrawn(connection, units)
     parents = _add_parents(connection)
     changed = _describe(connection)
-    is_bulk = len(units) >= BULK_UNITS and not scalar(connection, "SELECT true FROM boundary LIMIT 1")
+    is_bulk = len(units) >= BULK_UNITS and not last_boundary(connection)
     with _checked_afterwards(connection) if is_bulk else nullcontext():
         added = _add_units(connection)
     drawn = _add_boundaries(connection, redrawn)
     _refuse_cycles(connection, source)
     if added or changed or drawn:
         add_batch(connection, "units", source)
-    return UnitChanges(added, parents, changed, redrawn, moved)
+    return UnitChanges(added, parents, changed, redrawn)
 
 
-def _redrawn(connection: Connection, units: pd.DataFrame) -> tuple[list[str], list[str]]:
+def lie_elsewhere(connection: Connection, shapes: pd.Series) -> pd.Series:
+    """Of shapes by key, how many km each is from its stored unit, if it is not on that unit's ground."""
+    _stage_shapes(connection, shapes)
+    query = f"""
+        SELECT s.unit, ST_DistanceSphere(ST_Centroid(s.geometry), ST_Centroid(b.geometry)) / 1000 AS km
+        FROM staged s JOIN unit u ON u.key = s.unit JOIN boundary b ON b.id = u.boundary_id
+        WHERE NOT b.geometry = s.geometry AND CASE
+            WHEN ST_Dimension(s.geometry) = 2 AND ST_Dimension(b.geometry) = 2
+            THEN {_shared("s.geometry", "b.geometry")} < :same
+            ELSE ST_Distance(s.geometry, b.geometry) > CASE kind WHEN 'field' THEN :field ELSE :region END END
+        """
+    return read_frame(connection, query, same=SAME_GROUND, **_NEAR_DEGREES).set_index("unit")["km"]
+
+
+def last_boundary(connection: Connection) -> int:
+    return int(scalar(connection, "SELECT coalesce(max(id), 0) FROM boundary"))
+
+
+def fields_beneath(connection: Connection, after: int) -> pd.DataFrame:
+    """Each field drawn `after` a boundary id, as `unit`, with each `other`, older field on its ground.
+
+    Both have their `_id`. `share` is the part of the unit that the other covers, `retired_on` is the other's,
+    and `is_new` says if the change under way added the unit. Pairs that overlapped before are left out.
+    """
+    query = f"""
+        SELECT u.key AS unit, u.id AS unit_id, u.change_id IS NOT DISTINCT FROM {CURRENT} AS is_new,
+               other.key AS other, other.id AS other_id, other.retired_on,
+               coalesce(ST_Area(ST_Intersection(new.geometry, old.geometry)) / nullif(ST_Area(new.geometry),
+                   0), 1)
+               AS share
+        FROM boundary new JOIN unit u ON u.boundary_id = new.id AND u.kind = 'field'
+        JOIN boundary old ON old.geometry && new.geometry AND old.id <= :after
+        JOIN unit other ON other.boundary_id = old.id AND other.kind = 'field'
+        WHERE :after > 0 AND new.id > :after
+          AND CASE WHEN ST_Dimension(new.geometry) = 2 AND ST_Dimension(old.geometry) = 2
+                   THEN {_shared("new.geometry", "old.geometry")} >= :same
+                   -- A point has no ground, so it is the same field only if it is as large.
+                   ELSE ST_Intersects(new.geometry, old.geometry)
+                     AND abs(new.area_ha / old.area_ha - 1) < 0.02 END
+          AND coalesce(other.retired_on > u.active_from, true)
+            AND coalesce(u.retired_on > other.active_from, true)
+          AND NOT EXISTS (
+              SELECT FROM unit_edit JOIN boundary before ON before.id = unit_edit.boundary_id
+              WHERE edited_by = {CURRENT} AND unit_edit.id = u.id
+                AND {_shared("before.geometry", "old.geometry")} >= :same)
+        ORDER BY u.key, share DESC
+        """
+    if after:  # Planned from old statistics, a large import would compare every pair.
+        execute(connection, "ANALYZE boundary (id)")
+    return read_frame(connection, query, after=after, same=SAME_GROUND)
+
+
+def mark_overlapping(connection: Connection, unit_ids: list[int]) -> None:
+    query = """
+        UPDATE boundary SET overlapping = true WHERE id IN (SELECT boundary_id FROM unit WHERE id = ANY(:ids))
+        """
+    execute(connection, query, ids=unit_ids)
+
+
+def _shared(one: str, other: str) -> str:
+    """SQL for the share of the smaller of two polygons that lies in both."""
+    return f"ST_Area(ST_Intersection({one}, {other})) / nullif(least(ST_Area({one}), ST_Area({other})), 0)"
+
+
+def _stage_shapes(connection: Connection, shapes: pd.Series) -> None:
+    wkb = shapely.to_wkb(shapely.set_srid(shapes.to_numpy(), 4326), include_srid=True)
+    stage(connection, "unit text, geometry geometry", pd.DataFrame({"unit": shapes.index, "geometry": wkb}))
+
+
+def _redrawn(connection: Connection, units: pd.DataFrame) -> list[str]:
     stored = read_frame(
         connection,
         """
-        SELECT s.unit, u.kind, b.geometry AS old, b.area_ha AS old_ha
+        SELECT s.unit, b.geometry AS old, b.area_ha AS old_ha
         FROM staged s JOIN unit u ON u.key = s.unit JOIN boundary b ON b.id = u.boundary_id
         WHERE NOT b.geometry = ST_SetSRID(s.geometry, 4326)
            OR (ST_Dimension(s.geometry) = 0 AND s.area_ha <> coalesce(b.area_ha, 0))
@@ -65,8 +144,7 @@ def _redrawn(connection: Connection, units: pd.DataFrame) -> tuple[list[str], li
     old, new = shapely.from_wkb(stored["old"].to_numpy(object)), stored["geometry"].to_numpy()
     same = shapely.equals_exact(_canonical(old), _canonical(new), _SAME_DEGREES)
     same &= stored["area_ha"].isna() | np.isclose(stored["area_ha"], stored["old_ha"], rtol=1e-4)
-    far = shapely.distance(shapely.envelope(old), shapely.envelope(new)) > 0.01
-    return stored["unit"][~same].tolist(), stored["unit"][far & (stored["kind"] == "field")].tolist()
+    return stored["unit"][~same].tolist()
 
 
 def _canonical(shapes: np.ndarray) -> np.ndarray:
@@ -89,22 +167,35 @@ def _add_parents(connection: Connection) -> list[str]:
     return [row.key for row in added]
 
 
-def _describe(connection: Connection) -> int:
+def _describe(connection: Connection) -> list[str]:
     """A kind that the file does not state counts only for a unit that gets its first shape."""
-    return execute(
+    columns = "name, kind, farm_id, irrigated, active_from, retired_on"
+    changed = rows(
         connection,
-        """
-        UPDATE unit SET name = new.name, kind = new.kind FROM (
-            SELECT u.id, coalesce(s.name, u.name) AS name, s.parent, p.key AS old_parent,
-                   CASE WHEN s.kind_stated OR (u.boundary_id IS NULL AND s.geometry IS NOT NULL
-                             AND NOT EXISTS (SELECT FROM unit child WHERE child.parent_id = u.id))
-                        THEN s.kind ELSE u.kind END AS kind
+        f"""
+        WITH new (id, {columns}, has_new_parent) AS (
+            SELECT u.id, coalesce(s.name, u.name),
+                   CASE WHEN u.kind <> 'farm'
+                     AND (s.kind_stated OR (u.boundary_id IS NULL AND s.geometry IS NOT NULL
+                             AND NOT EXISTS (SELECT FROM unit child WHERE child.parent_id = u.id)))
+                        THEN s.kind ELSE u.kind END,
+                   coalesce(farm.id, u.farm_id), coalesce(s.irrigated, u.irrigated),
+                   coalesce(s.active_from, u.active_from), coalesce(s.retired_on, u.retired_on),
+                   s.parent IS NOT NULL AND s.parent IS DISTINCT FROM p.key
             FROM staged s JOIN unit u ON u.key = s.unit LEFT JOIN unit p ON p.id = u.parent_id
-        ) AS new
-        WHERE unit.id = new.id AND (unit.name, unit.kind, new.old_parent)
-              IS DISTINCT FROM (new.name, new.kind, coalesce(new.parent, new.old_parent))
+            LEFT JOIN unit farm ON farm.key = s.farm
+        )
+        UPDATE unit SET ({columns}) = ({_of("new", columns)}) FROM new
+        WHERE unit.id = new.id AND (has_new_parent
+          OR ({_of("unit", columns)}) IS DISTINCT FROM ({_of("new", columns)}))
+        RETURNING key
         """,
     )
+    return sorted(row.key for row in changed)
+
+
+def _of(table: str, columns: str) -> str:
+    return ", ".join(f"{table}.{name}" for name in columns.split(", "))
 
 
 @contextmanager
@@ -137,17 +228,19 @@ def _add_units(connection: Connection) -> int:
                    CASE WHEN geometry IS NOT NULL THEN nextval(boundaries) END AS boundary_id
             FROM sequences, staged s WHERE NOT EXISTS (SELECT FROM unit u WHERE u.key = s.unit)
         ), drawn AS (
-            INSERT INTO boundary (id, unit_id, geometry, latitude, longitude, area_ha)
-            SELECT boundary_id, id, ST_SetSRID(geometry, 4326), latitude, longitude, area_ha
+            INSERT INTO boundary (id, unit_id, geometry, latitude, longitude, area_ha, overlapping)
+            SELECT boundary_id, id, ST_SetSRID(geometry, 4326), latitude, longitude, area_ha, overlapping
             FROM new WHERE boundary_id IS NOT NULL
         )
-        INSERT INTO unit (id, key, name, kind, parent_id, boundary_id)
-        SELECT new.id, new.unit, new.name, new.kind, p.id, new.boundary_id
-        FROM new LEFT JOIN unit p ON p.key = new.parent
+        INSERT INTO unit (id, key, local_id, name, kind, parent_id, farm_id, boundary_id, irrigated,
+                          active_from, retired_on)
+        SELECT new.id, new.unit, new.local_id, new.name, new.kind, p.id, farm.id, new.boundary_id,
+               new.irrigated, new.active_from, new.retired_on
+        FROM new LEFT JOIN unit p ON p.key = new.parent LEFT JOIN unit farm ON farm.key = new.farm
         """,
     )
     if added:
-        execute(connection, "ANALYZE unit (id, key, parent_id, boundary_id)")
+        execute(connection, "ANALYZE unit (id, key, parent_id, farm_id, boundary_id, change_id)")
     execute(
         connection,
         """
@@ -163,8 +256,8 @@ def _add_boundaries(connection: Connection, redrawn: list[str]) -> int:
         connection,
         """
         WITH drawn AS (
-            INSERT INTO boundary (unit_id, geometry, latitude, longitude, area_ha)
-            SELECT u.id, ST_SetSRID(s.geometry, 4326), s.latitude, s.longitude, s.area_ha
+            INSERT INTO boundary (unit_id, geometry, latitude, longitude, area_ha, overlapping)
+            SELECT u.id, ST_SetSRID(s.geometry, 4326), s.latitude, s.longitude, s.area_ha, s.overlapping
             FROM staged s JOIN unit u ON u.key = s.unit
             WHERE s.geometry IS NOT NULL
               AND (u.boundary_id IS NULL OR s.unit IN (SELECT unnest(CAST(:redrawn AS text[]))))

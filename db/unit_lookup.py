@@ -9,12 +9,22 @@ from yieldops.errors import InputError
 IDS_SUGGESTED = 8
 
 
+_UNITS = """
+    SELECT unit_id AS id, unit AS key, v.name, v.kind, parent, farm, area_ha, v.active_from, v.retired_on
+    FROM units v JOIN unit u ON u.id = unit_id
+    """
+
+
+def units_like(connection: Connection, text: str) -> Sequence[Row[Any]]:
+    """The units with this id, name or FARM/ID in any letter case."""
+    in_farm = "coalesce(farm, parent) || '/' || coalesce(local_id, unit)"
+    spellings = f"lower(unit), lower(v.name), lower(local_id), lower({in_farm})"
+    return rows(connection, f"{_UNITS} WHERE lower(:text) IN ({spellings}) ORDER BY unit", text=text)
+
+
 def units_called(connection: Connection, text: str) -> Sequence[Row[Any]]:
-    """The unit with this id or, failing that, those with this id or name in any letter case."""
-    query = "SELECT unit_id AS id, unit AS key, name, kind, parent, area_ha FROM units"
-    return rows(connection, f"{query} WHERE unit = :text", text=text) or rows(
-        connection, f"{query} WHERE lower(:text) IN (lower(unit), lower(name)) ORDER BY unit", text=text
-    )
+    """The unit with this id or, failing that, those like it."""
+    return rows(connection, f"{_UNITS} WHERE unit = :text", text=text) or units_like(connection, text)
 
 
 def unit_called(connection: Connection, text: str) -> Row[Any]:

@@ -14,7 +14,7 @@ from yieldops.sources.weather_upkeep import Coverage
 
 
 def units_to_serve(connection: Connection) -> pd.DataFrame:
-    """Located units without imported weather: `unit_id`, `latitude`, `longitude`, and their cell's `key`."""
+    """Located units: `unit_id`, `latitude`, `longitude`, and their cell's `key`."""
     return read_frame(
         connection,
         """
@@ -22,7 +22,6 @@ def units_to_serve(connection: Connection) -> pd.DataFrame:
         FROM unit
         JOIN boundary ON boundary.id = unit.boundary_id
         LEFT JOIN weather_cell AS cell ON cell.id = unit.cell_id
-        WHERE cell.provider IS DISTINCT FROM 'imported'
         """,
     )
 

@@ -10,14 +10,17 @@ from db.connection import Connection, Row, rows, scalar
 from db.copy import read_frame
 from yieldops.alerts.recipients import SEVERITIES
 
+EVENT_DAYS = 180
+"""So long after an event, lists still name it beside its unit."""
 _SUNDAY = "(as_of - extract(dow FROM as_of)::int)"
 
 
 def data_version(connection: Connection) -> tuple[Any, list[Any]]:
     """What changes with the places, and what changes with anything said of them."""
     query = """
-        SELECT (SELECT (max(id), max(recorded_at)) FROM batch WHERE kind = 'units'),
-               max(id), max(finished_at), (SELECT max(id) FROM issue), (SELECT max(id) FROM alert_event)
+        SELECT (SELECT (max(id), max(recorded_at)) FROM batch WHERE kind IN ('units', 'undo')),
+               max(id), max(finished_at), (SELECT max(id) FROM issue), (SELECT max(id) FROM alert_event),
+               (SELECT max(id) FROM change)
         FROM run
         """
     places, *figures = rows(connection, query)[0]
@@ -27,7 +30,8 @@ def data_version(connection: Connection) -> tuple[Any, list[Any]]:
 def read_places(connection: Connection) -> pd.DataFrame:
     """Every unit by `unit_id`, with its centre and the box around its outline."""
     query = """
-        SELECT u.id AS unit_id, key AS unit, coalesce(name, key) AS name, kind, parent_id,
+        SELECT u.id AS unit_id, key AS unit, coalesce(name, key) AS name, kind, parent_id, farm_id,
+               active_from, retired_on, u.id IN (SELECT ancestor_id FROM descent) AS successors,
                area_ha::real AS outline_ha, longitude, latitude,
                ST_XMin(box)::real AS west, ST_YMin(box)::real AS south,
                ST_XMax(box)::real AS east, ST_YMax(box)::real AS north
@@ -78,18 +82,32 @@ def read_week(connection: Connection, year: int, week: date) -> pd.DataFrame:
                 SELECT DISTINCT ON (alert_id) alert_id, severity, shortfall FROM alert_event
                 WHERE as_of < CAST(:week AS date) + 7 ORDER BY alert_id, id DESC
             ) AS event ON alert_id = alert.id
-            WHERE year = :year AND coalesce(closed_on >= CAST(:week AS date) + 7, true) GROUP BY 1, 2, 3
+            WHERE year = :year AND state <> 'withdrawn'
+              AND coalesce(closed_on >= CAST(:week AS date) + 7, true) GROUP BY 1, 2, 3
         )
         SELECT unit_id, crop, season, as_of, forecast_kg_ha, low_kg_ha, high_kg_ha, trend_kg_ha, area_ha,
-               validation, is_baseline, alarm,
+               validation, is_baseline, alarm, reported,
                coalesce(canopy, CASE WHEN drift IS NOT NULL THEN 'drift' END) AS canopy,
                CASE WHEN canopy IS NULL THEN drift ELSE canopy_shortfall END::real AS canopy_shortfall
         FROM forecasts
         FULL JOIN watched USING (unit_id, crop, season)
         FULL JOIN alerted USING (unit_id, crop, season)
+        LEFT JOIN (
+            SELECT unit_id, string_agg(DISTINCT event, ', ') AS reported FROM events
+            WHERE date > CAST(:week AS date) - :event_days AND known_on < CAST(:week AS date) + 7
+            GROUP BY unit_id
+        ) AS recent USING (unit_id)
         """
     newest = scalar(connection, issues, year=year, week=week) or []
-    return read_frame(connection, query, year=year, week=week, issues=newest, severities=list(SEVERITIES))
+    return read_frame(
+        connection,
+        query,
+        year=year,
+        week=week,
+        issues=newest,
+        event_days=EVENT_DAYS,
+        severities=list(SEVERITIES),
+    )
 
 
 def handled_units(connection: Connection, unit_ids: list[int], year: int | None) -> set[int]:

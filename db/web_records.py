@@ -10,17 +10,17 @@ import pandas as pd
 from db.connection import Connection, Row, execute, rows
 from db.copy import read_frame
 
-Subject = Literal["forecasts", "units", "alerts"]
+Subject = Literal["forecasts", "units", "alerts", "events"]
 
-_VIEWS = {"forecasts": "forecast_history", "units": "units", "alerts": "alert_history"}
-_CURSORS = {"forecasts": "v.forecast_id", "units": "u.id", "alerts": "v.alert_id"}
+_VIEWS = {"forecasts": "forecast_history", "units": "units", "alerts": "alert_history", "events": "events"}
+_CURSORS = {"forecasts": "v.forecast_id", "units": "u.id", "alerts": "v.alert_id", "events": "v.event_id"}
 _HIDDEN = ["unit_id", "issue_id", "geometry"]
 _CONDITIONS = {
     "unit": "u.key = :unit",
     "within": """u.id IN (
         WITH RECURSIVE below AS (
             SELECT id FROM unit WHERE key = :within
-            UNION SELECT unit.id FROM unit JOIN below ON unit.parent_id = below.id
+            UNION SELECT unit_link.id FROM unit_link JOIN below ON above_id = below.id
         ) TABLE below
     )""",
     "kind": "u.kind = :kind",

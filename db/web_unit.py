@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 
 from db.connection import Connection, Row, driver, first_row, rows, scalar
+from db.copy import read_frame
+from db.units import read_descent
+from yieldops.season.descent import with_ancestors_values
 
 Rows = Sequence[Row[Any]]
 
@@ -20,10 +23,12 @@ def find_unit(connection: Connection, key: str) -> Row[Any] | None:
     query = """
         SELECT u.id, u.key, coalesce(u.name, u.key) AS name, u.kind, b.area_ha, b.latitude, b.longitude,
                parent.key AS parent, coalesce(parent.name, parent.key) AS parent_name,
-               EXISTS (SELECT FROM unit child WHERE child.parent_id = u.id) AS gathers,
+               farm.key AS farm, coalesce(farm.name, farm.key) AS farm_name, u.active_from, u.retired_on,
+               u.kind = 'farm' OR EXISTS (SELECT FROM unit child WHERE child.parent_id = u.id) AS gathers,
                (SELECT until FROM alert_mute WHERE unit_id = u.id) AS muted_until
         FROM unit u
         LEFT JOIN unit parent ON parent.id = u.parent_id
+        LEFT JOIN unit farm ON farm.id = u.farm_id
         LEFT JOIN boundary b ON b.id = u.boundary_id
         WHERE u.key = :key
         """
@@ -39,7 +44,12 @@ def seasons(connection: Connection, unit_id: int) -> Rows:
             UNION ALL SELECT year, crop, season, as_of, canopy <> 'unknown' FROM standing
                       WHERE unit_id = :id AND crop IS NOT NULL
             UNION ALL SELECT year, crop, season, as_of, canopy <> 'unknown' FROM {_STANDING_BY_WEEK}
-        ) AS seen GROUP BY 1, 2, 3 ORDER BY max(as_of) FILTER (WHERE telling) DESC NULLS LAST, 1 DESC, 2, 3
+        ) AS seen
+        -- Without a crop that the user has since corrected.
+        WHERE coalesce((
+            SELECT bool_or(crop = seen.crop) FROM given_season JOIN unit ON unit.id = :id AND kind = 'field'
+            WHERE (unit_id, year, season) = (:id, seen.year, seen.season)), true)
+        GROUP BY 1, 2, 3 ORDER BY max(as_of) FILTER (WHERE telling) DESC NULLS LAST, 1 DESC, 2, 3
         """
     return rows(connection, query, id=unit_id)
 
@@ -60,18 +70,27 @@ def lineage(connection: Connection, forecast_id: int) -> Row[Any]:
 
 
 def harvests(connection: Connection, unit_id: int, crop: str, season: str, day: date) -> pd.Series:
-    """Yields by year, as known on a day."""
+    """Yields by year, as known on a day, with those that the unit has from fields before it."""
+    descent = read_descent(connection, [unit_id])
     query = """
-        SELECT DISTINCT ON (year) year, yield_kg_ha FROM yield
-        WHERE unit_id = :id AND crop = :crop AND season = :season AND known_on <= :day
-        ORDER BY year, known_on DESC, batch_id DESC
+        SELECT DISTINCT ON (unit_id, year) unit_id, year, known_on, yield_kg_ha FROM whole_yield
+        WHERE unit_id = ANY(:ids) AND crop = :crop AND season = :season AND known_on <= :day
+        ORDER BY unit_id, year, known_on DESC
         """
-    found = rows(connection, query, id=unit_id, crop=crop, season=season, day=day)
-    return pd.Series({row.year: row.yield_kg_ha for row in found}, dtype=float)
+    found = read_frame(
+        connection, query, ids=[unit_id, *descent["ancestor_id"].tolist()], crop=crop, season=season, day=day
+    )
+    found = with_ancestors_values(found, descent, ["year"], ["yield_kg_ha"])
+    return found[found["unit_id"] == unit_id].set_index("year")["yield_kg_ha"].sort_index()
 
 
 def is_observed(connection: Connection, unit_id: int) -> bool:
-    return bool(scalar(connection, "SELECT true FROM observation WHERE unit_id = :id LIMIT 1", id=unit_id))
+    """Whether the unit, or a field before it, may have been seen."""
+    query = """
+        SELECT EXISTS (SELECT FROM observation WHERE unit_id = :id) OR EXISTS (SELECT FROM descent
+        WHERE unit_id = :id)
+        """
+    return bool(scalar(connection, query, id=unit_id))
 
 
 def read_heat_and_rain(connection: Connection, units: pd.DataFrame, day: date) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from tasks.cluster import on_cluster
 from tasks.coverage import explain_missing_forecasts, withdraw_abandoned_forecasts
 from tasks.extraction import extract_scenes
 from tasks.fluorescence import read_fluorescence
-from tasks.forecasts import forecast_week
+from tasks.forecasts import due_days, forecast_week
 from tasks.groups import Group, by_calendar, read_groups
 from tasks.land import read_elevations, read_past_crops
 from tasks.map_refresh import refresh_maps
@@ -62,7 +62,7 @@ def refresh_forecasts() -> None:
 def forecast_crop(run: Run, kinds: dict[str, Group]) -> None:
     """Forecast each due week for the regions and fields of one calendar."""
     first = next(iter(kinds.values()))
-    days = first.calendar.forecast_days(run.as_of)
+    days = due_days(run, first.calendar)
     with run.carrying_on(first.label):
         weeks = track(days, f"Forecasting {first.label}", len(days))
         if count := sum(forecast_week(run, kinds, day) for day in weeks):

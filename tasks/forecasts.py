@@ -1,7 +1,8 @@
 """Forecast the groups of one calendar for one week."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 from itertools import chain, repeat
 from typing import Any
@@ -9,27 +10,42 @@ from typing import Any
 import pandas as pd
 
 from db.batches import last_batch
-from db.forecasts import Made, add_issue, newest_issue, restamp
-from db.inputs import read_yields
+from db.forecasts import Made, add_issue, newest_issue, outdated_days, restamp
+from db.inputs import last_harvest_known, read_practice_yields, read_yields
 from db.models import pinned_ids
-from db.units import enclosing_regions, read_units
+from db.units import enclosing_regions, own_hectares, read_units
 from tasks.contest import own_model, snapshot_of
 from tasks.groups import Group, load_inputs, slot_of
 from tasks.run import Run, step
 from tasks.training import model_for
 from yieldops.digests import digest_of
 from yieldops.models.learners import AUTO
-from yieldops.models.regional import field_basis, train_regional
+from yieldops.models.regional import field_basis, train_regional, with_practice_ratios
+from yieldops.models.reported import UNDAMAGED, reports, with_reports
 from yieldops.models.rollup import known_areas
 from yieldops.models.training import training_digest
 from yieldops.models.transfer import newcomers_of, train_transfer
 from yieldops.names import among
 from yieldops.provenance import source_digest
+from yieldops.season.calendars import Calendar, last_sunday
+from yieldops.season.events import losses, without_later_images
 from yieldops.season.features import build_panel
 from yieldops.season.panel import Panel
 from yieldops.season.rotation import nearest_ancestors
 
 UNITS_PER_BATCH = 2500
+
+
+def due_days(run: Run, calendar: Calendar) -> list[date]:
+    """The weeks to forecast: the calendar's, those that an undo has outdated, and that of a late harvest."""
+    days, sunday = calendar.forecast_days(run.as_of), last_sunday(run.as_of)
+    with run.transaction() as connection:
+        due = {*days, *outdated_days(connection, calendar.key, run.as_of)}
+        if days and days[-1] < sunday:
+            known = last_harvest_known(connection, calendar, calendar.year_of(run.as_of), sunday)
+            if known and known > days[-1]:
+                due.add(last_sunday(known + timedelta(days=6)))
+    return sorted(due)
 
 
 @step
@@ -86,8 +102,7 @@ def _from_own_harvests(run: Run, group: Group, panel: Panel, units: pd.Index | N
     digest = digest_of(training_digest(panel, AUTO), _method())
     if (stored := own_model(run, group, panel, digest)) is None:
         return []
-    snapshot = snapshot_of(run, group, panel, stored[1])
-    return _predict(run, group, panel, *stored, snapshot, units)
+    return _predict(run, group, panel, *stored, lambda seen: snapshot_of(run, group, seen, stored[1]), units)
 
 
 def _for_regions(run: Run, group: Group, panel: Panel) -> list[Made]:
@@ -104,11 +119,11 @@ def _for_regions(run: Run, group: Group, panel: Panel) -> list[Made]:
             units.index.isin(panel.units.loc[new, "parent"]) & ~units.index.isin(panel.units.index)
         ]
         official = read_yields(connection, parents, group.calendar, panel.as_of)
-    snapshot = stored[1].snapshot(
-        replace(panel, yields=pd.concat([panel.yields, official], ignore_index=True))
-    )
+    yields = pd.concat([panel.yields, official], ignore_index=True)
     made = _from_own_harvests(run, group, panel, growing.difference(new))
-    return made + _predict(run, group, panel, *stored, snapshot, new)
+    return made + _predict(
+        run, group, panel, *stored, lambda seen: stored[1].snapshot(replace(seen, yields=yields)), new
+    )
 
 
 def _for_fields(
@@ -120,7 +135,8 @@ def _for_fields(
         return _from_own_harvests(run, group, fields, basis.index[basis == "own"])
 
     regions, table = panels["region"], pd.concat(part.forecasts.table for part in of_regions)
-    placed = _under_regions(run, fields, groups["region"].units.loc[table.index])
+    place = _placer(run, groups["region"], regions, table.index)
+    placed = place(fields)
     basis = field_basis(placed, table.index)
     made = _from_own_harvests(run, group, fields, basis.index[basis == "own"])
     if (leaning := basis.index[basis == "regional"]).empty:
@@ -128,32 +144,55 @@ def _for_fields(
     digest = digest_of(training_digest(placed, "regional"), training_digest(regions, AUTO), _method())
     slot = slot_of(group, fields.as_of)
     if stored := model_for(run, slot, "regional", digest, partial(train_regional, placed, regions)):
-        made += _predict(run, group, fields, *stored, stored[1].snapshot(placed, table), leaning)
+        made += _predict(
+            run, group, fields, *stored, lambda seen: stored[1].snapshot(place(seen), table), leaning
+        )
     return made
 
 
-def _under_regions(run: Run, fields: Panel, regions: pd.DataFrame) -> Panel:
-    """Each field's parent becomes the one of `regions` that it lies in, or else the nearest above it."""
+def _placer(run: Run, group: Group, regions: Panel, forecast: pd.Index) -> Callable[[Panel], Panel]:
+    """Makes each field's parent the forecast region that it lies in, or else the nearest above it."""
     with run.transaction() as connection:
-        above = nearest_ancestors(read_units(connection)["parent"], regions.index)
-        around = enclosing_regions(connection, regions["id"].tolist())
-    return replace(fields, units=fields.units.assign(parent=around.combine_first(above)))
+        above = nearest_ancestors(read_units(connection)["parent"], forecast)
+        around = enclosing_regions(connection, group.units.loc[forecast, "id"].tolist())
+        parts = read_practice_yields(connection, group.units, group.calendar, regions.as_of)
+    parents = around.combine_first(above)
+    return lambda fields: with_practice_ratios(
+        replace(fields, units=fields.units.assign(parent=parents)), regions, parts
+    )
 
 
 def _predict(
-    run: Run, group: Group, panel: Panel, model_id: int, model: Any, snapshot: pd.DataFrame, units: pd.Index
+    run: Run,
+    group: Group,
+    panel: Panel,
+    model_id: int,
+    model: Any,
+    snapshot_from: Callable[[Panel], pd.DataFrame],
+    units: pd.Index,
 ) -> list[Made]:
+    snapshot = snapshot_from(panel)
     snapshot = snapshot[among(snapshot.index, units)]
     if len(snapshot) == 0:
         return []
+    lost = losses(group.season_events(panel.as_of))
+    lost = lost[among(lost["unit"], snapshot.index)]
+    snapshot = snapshot.join(reports(panel, lost))
+    if len(lost):
+        inputs = without_later_images(load_inputs(run.workspace, group, panel.as_of), lost)
+        unseen = snapshot_from(build_panel(inputs, panel.as_of)).loc[lost["unit"].unique()]
+        snapshot[UNDAMAGED] = model.predict(unseen).table["forecast_kg_ha"]
+    growing = group.growing(panel.year, panel.as_of)
+    with run.transaction() as connection:
+        outlines = panel.units.assign(area_ha=own_hectares(connection, group.units.loc[growing.index]))
     context = pd.DataFrame(
         {
             "unit_id": group.units["id"],
             "boundary_id": group.units["boundary_id"].astype("Int64"),
             "cell_id": group.units["cell_id"].astype("Int64"),
-            "area_ha": known_areas(panel.units, panel.yields, panel.as_of, panel.year)["area_ha"],
+            "area_ha": known_areas(outlines, panel.yields, panel.as_of, panel.year)["area_ha"],
             "kg_ha_per_bu_ac": group.crop.kg_ha_per_bu_ac,
-            "crop_source": group.growing(panel.year)["crop_source"],
+            "crop_source": growing["crop_source"],
             "stage": panel.status["stage"],
             "newest_input_on": panel.status["newest_input_on"],
         },
@@ -161,7 +200,7 @@ def _predict(
     )
     batches = [snapshot.iloc[at : at + UNITS_PER_BATCH] for at in range(0, len(snapshot), UNITS_PER_BATCH)]
     return [
-        Made(model_id, batch, forecasts, context.loc[batch.index])
+        Made(model_id, batch, with_reports(forecasts, batch), context.loc[batch.index])
         for batch, forecasts in zip(batches, run.map(model.predict, batches), strict=True)
     ]
 

@@ -10,13 +10,16 @@ import pandas as pd
 from db.inputs import read_features, read_weather, read_yields
 from db.models import Slot
 from db.observations import read_observations
-from db.units import read_claims, read_units
+from db.units import read_claims, read_events, read_units
 from tasks.workspace import Workspace
 from yieldops.names import among, positions
 from yieldops.season.calendars import Calendar
 from yieldops.season.crops import Crop, crop_label
+from yieldops.season.descent import of_active_fields
+from yieldops.season.events import in_seasons, with_replanting
 from yieldops.season.inputs import Inputs
-from yieldops.season.rotation import calendar_numbers, resolve_seasons, without_totals
+from yieldops.season.rotation import calendar_numbers, resolve_seasons, with_irrigation, without_totals
+from yieldops.season.stations import with_stations
 
 _UNIT_COLUMNS = ["name", "kind", "parent", "latitude", "longitude", "area_ha", "cell"]
 Seasons = tuple[pd.DataFrame, pd.DataFrame]
@@ -26,7 +29,14 @@ Seasons = tuple[pd.DataFrame, pd.DataFrame]
 # Not a dataclass, whose fields Prefect would search and copy for every task.
 class Group:
     def __init__(
-        self, crop: Crop, calendar: Calendar, kind: str, units: pd.DataFrame, seasons: pd.DataFrame, day: date
+        self,
+        crop: Crop,
+        calendar: Calendar,
+        kind: str,
+        units: pd.DataFrame,
+        seasons: pd.DataFrame,
+        events: pd.DataFrame,
+        day: date,
     ) -> None:
         self.crop = crop
         self.calendar = calendar
@@ -36,20 +46,28 @@ class Group:
         """As `Inputs.units`, with `id` and `boundary_id`."""
         self.seasons = seasons
         """As `Inputs.seasons`, with `crop_source` and `known_on`."""
+        self.events = events
+        """As `read_events` gives them."""
         self.day = day
         """Nothing known later is in the group."""
         self.loaded: Inputs | None = None
 
-    def growing(self, year: int) -> pd.DataFrame:
-        """The seasons of one year, indexed by unit."""
-        return self.seasons[self.seasons["year"] == year].set_index("unit")
+    def growing(self, year: int, day: date | None = None) -> pd.DataFrame:
+        """One year's seasons by unit, of the units that are active on a day, by default the group's."""
+        seasons = self.seasons[self.seasons["year"] == year]
+        return of_active_fields(seasons, self.units, day or self.day, year).set_index("unit")
+
+    def season_events(self, day: date) -> pd.DataFrame:
+        """The events known on a day, of the season then under way."""
+        events = in_seasons(self.events, self.calendar, day)
+        return events[events["year"] == self.calendar.year_of(day)]
 
 
 def read_seasons(workspace: Workspace, day: date) -> Seasons:
     """Every unit, and every season known on a day with its `kind` and its `calendar`'s key, if it has one."""
     with workspace.transaction() as connection:
         units, claims = read_units(connection), read_claims(connection)
-    seasons = without_totals(resolve_seasons(claims, units["kind"], day), units)
+    seasons = without_totals(with_irrigation(resolve_seasons(claims, units["kind"], day), units), units)
     calendars = workspace.config.all_calendars
     keys = pd.array([calendar.key for calendar in calendars], "str")
     return units, seasons.assign(
@@ -58,19 +76,22 @@ def read_seasons(workspace: Workspace, day: date) -> Seasons:
     )
 
 
-def under_way(workspace: Workspace, seasons: pd.DataFrame, day: date) -> pd.DataFrame:
-    """The seasons under way on a day or, between seasons, the next. Without a calendar, that year's."""
+def under_way(workspace: Workspace, units: pd.DataFrame, seasons: pd.DataFrame, day: date) -> pd.DataFrame:
+    """Active units' seasons under way on a day, or else their next. Without a calendar, that year's."""
     years = {calendar.key: calendar.current_year(day) for calendar in workspace.config.all_calendars}
     year_now = np.array([*years.values(), day.year])[positions(seasons["calendar"], pd.Index(years))]
-    return seasons[seasons["year"] == year_now]
+    return of_active_fields(seasons[seasons["year"] == year_now], units, day, 0)
 
 
 def form_groups(workspace: Workspace, units: pd.DataFrame, seasons: pd.DataFrame, day: date) -> list[Group]:
     calendars = {calendar.key: calendar for calendar in workspace.config.all_calendars}
+    with workspace.transaction() as connection:
+        events = read_events(connection)
     groups = []
     for (key, kind), rows in seasons.groupby(["calendar", "kind"]):
         calendar, members = calendars[key], units[among(units.index, rows["unit"])]
-        groups.append(Group(workspace.config.crops[calendar.crop], calendar, kind, members, rows, day))
+        crop, own_events = workspace.config.crops[calendar.crop], events[among(events["unit"], members.index)]
+        groups.append(Group(crop, calendar, kind, members, rows, own_events, day))
     return groups
 
 
@@ -101,7 +122,8 @@ def load_inputs(workspace: Workspace, group: Group, as_of: date) -> Inputs:
             group.loaded = Inputs(
                 group.crop,
                 calendar,
-                units[_UNIT_COLUMNS],
+                # Fields of one farm share more of their season than fields of one region.
+                units[_UNIT_COLUMNS].assign(parent=units["farm"].fillna(units["parent"])),
                 group.seasons,
                 read_yields(connection, units, calendar, day),
                 read_observations(
@@ -110,11 +132,18 @@ def load_inputs(workspace: Workspace, group: Group, as_of: date) -> Inputs:
                 read_weather(connection, units, day),
                 read_features(connection, units, calendar, day),
             )
-    seasons = group.seasons[~(group.seasons["known_on"] > pd.Timestamp(as_of))]
-    seasons = seasons[seasons["year"] <= group.calendar.year_of(as_of)]
-    units = group.loaded.units
+    year = group.calendar.year_of(as_of)
+    seasons = group.seasons[
+        ~(group.seasons["known_on"] > pd.Timestamp(as_of)) & (group.seasons["year"] <= year)
+    ]
+    seasons = of_active_fields(seasons, group.units, as_of, year)
+    seasons = with_replanting(seasons, in_seasons(group.events, group.calendar, as_of))
+    units = group.loaded.units[among(group.loaded.units.index, seasons["unit"])]
+    if seasons["irrigated"].notna().any():
+        units = units.assign(irrigated=seasons.groupby("unit")["irrigated"].last())
     return replace(
         group.loaded,
-        units=units[among(units.index, seasons["unit"])],
+        units=units,
         seasons=seasons[["unit", "year", "sown_on", "harvested_on"]].reset_index(drop=True),
+        weather=with_stations(group.loaded.weather, as_of),
     )

@@ -24,6 +24,7 @@ from yieldops.maps.views import MAP_SENSORS, View, best_sensor, without_snow
 from yieldops.progress import track
 from yieldops.season.crops import Crop
 from yieldops.season.phenology import daily_warmth
+from yieldops.season.stations import with_stations
 from yieldops.season.weather import DailyWeather
 from yieldops.sources.stac import search_areas
 from yieldops.sources.stac_maps import elevation_tiles
@@ -85,8 +86,8 @@ class MapInputs:
         harvests = self.harvests[self.harvests["unit"].isin(units.index)]
         with self.workspace.transaction() as connection:
             outlines = store.read_outlines(connection, units["boundary_id"].astype(int).tolist())
-            cells = read_harvested_cells(connection, harvests["harvest_id"].tolist())
-            weather = read_weather(connection, units, self.day)
+            cells = read_harvested_cells(connection, harvests["harvest_id"].tolist(), self.day)
+            weather = with_stations(read_weather(connection, units, self.day), self.day)
         seasons = seasons.assign(boundary_id=seasons["unit"].map(units["boundary_id"]))
         seasons = seasons[seasons["boundary_id"].isin(list(outlines))].astype({"boundary_id": int})
         grids = {boundary: FieldGrid.of(outline) for boundary, outline in outlines.items()}

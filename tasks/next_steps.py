@@ -11,6 +11,7 @@ from yieldops.models.forecasts import OWN_HARVESTS
 from yieldops.names import among
 from yieldops.plurals import count
 from yieldops.season.crops import crop_label
+from yieldops.season.descent import is_active
 from yieldops.season.rotation import nearest_ancestors
 from yieldops.sources.states import STATES
 from yieldops.sources.usda import COMMODITIES
@@ -28,19 +29,19 @@ def next_steps(workspace: Workspace) -> list[str]:
     """Lines to tell the user."""
     today = workspace.today()
     units, seasons = read_seasons(workspace, today)
-    current = under_way(workspace, seasons, today)
+    current = under_way(workspace, units, seasons, today)
     with workspace.transaction() as connection:
         harvests = harvest_counts(connection)
         county_ids = units.loc[units["parent"].isin(STATES), "id"].tolist()
         in_county = enclosing_regions(connection, county_ids).index
     current = current.merge(harvests, "left", on=["unit", "crop", "season"]).fillna({"harvests": 0})
 
-    is_field = units["kind"] == "field"
-    gathers = among(units.index, units["parent"])
+    is_field = (units["kind"] == "field") & is_active(units, today)
+    is_region = (units["kind"] == "region") & ~among(units.index, units["parent"])
     reported = current.loc[current["harvests"] > 0, "unit"].unique()
     missing = {
         ("field", "this season's crop", _CROP): units.index[is_field].difference(current["unit"].unique()),
-        ("region", "recent yields", _YIELDS): units.index[~is_field & ~gathers].difference(reported),
+        ("region", "recent yields", _YIELDS): units.index[is_region].difference(reported),
     }
     for (crop, season), rows in current.groupby(["crop", "season"]):
         label, placed = crop_label(crop, season), rows["calendar"].notna()

@@ -1,17 +1,18 @@
 """Queueing news for recipients and delivering it. No Prefect, so commands and a failed flow can use it."""
 
+from collections.abc import Sequence
 from datetime import date
 
 from db import alert_review, notices, outbox
-from db.alerts import harvest_outcomes
+from db.alerts import alert_outcomes
 from db.connection import Connection
 from db.locks import locked
-from db.unit_lookup import units_called
+from db.unit_lookup import units_like
 from tasks.workspace import Workspace
 from yieldops.alerts.delivery import Channel, channels
 from yieldops.alerts.digest import Situation, compose
 from yieldops.alerts.message import Digest
-from yieldops.alerts.notices import DELIVERY, ROUTING, RUN, Notice, operators, run_notices
+from yieldops.alerts.notices import DELIVERY, ROUTING, RUN, Notice, failure_notices, for_operators, operators
 from yieldops.alerts.recipients import Recipient
 from yieldops.alerts.track_record import track_records
 from yieldops.alerts.wording import Wording
@@ -22,27 +23,51 @@ from yieldops.season.crops import find_crop
 
 FAILURES_BEFORE_NOTICE = 3
 """A channel that fails once or twice and then works is nobody's concern."""
+NOWHERE = "\n"
+"""The id of no unit. A recipient whose only place is unknown must not be left with none, which means all."""
 
 
-def readers(config: Config) -> list[Recipient]:
-    """The recipients, with their crops under the names that alerts use."""
+def readers(connection: Connection, config: Config) -> list[Recipient]:
+    """The recipients, with their places under the ids and their crops under the names that alerts use."""
     return [
         recipient.model_copy(
-            update={"crops": tuple(find_crop(crop, config.crops) for crop in recipient.crops)}
+            update={
+                "parents": tuple(
+                    key for text in recipient.parents for key in _keys_of(connection, text) or [NOWHERE]
+                ),
+                "crops": tuple(find_crop(crop, config.crops) for crop in recipient.crops),
+            }
         )
         for recipient in config.recipients
     ]
 
 
+def _keys_of(connection: Connection, text: str) -> list[str]:
+    """What a recipient's place means: a farm, else regions, else fields if they are all of one farm."""
+    found = units_like(connection, text)
+    for kind in ("farm", "region"):
+        if keys := [unit.key for unit in found if unit.kind == kind]:
+            return keys
+    found = [unit for unit in found if unit.key == text] or found
+    return [unit.key for unit in found] if len({unit.farm or unit.parent for unit in found}) == 1 else []
+
+
 def queue_news(connection: Connection, config: Config, day: date | None, *, send: bool) -> None:
     """Take back what no longer holds and, if sending, queue what each recipient has not been told."""
     outbox.withdraw_stale(connection, [recipient.name for recipient in config.recipients])
-    if send and config.recipients:
-        places, alerts = outbox.read_places(connection), outbox.tellable_alerts(connection, day)
-        for recipient in readers(config):
+    if not config.recipients:
+        return
+    places, alerts = outbox.read_places(connection), outbox.tellable_alerts(connection, day) if send else None
+    for recipient in readers(connection, config):
+        if alerts is not None:
             outbox.queue_alerts(
                 connection, recipient.name, alerts["event_id"][places.routes(recipient, alerts)]
             )
+        if (
+            recipient.parents or recipient.crops
+        ):  # A field may have moved to another farm since it was queued.
+            waiting = outbox.waiting_alerts(connection, recipient.name)
+            outbox.withdraw(connection, waiting["delivery_id"][~places.covers(recipient, waiting)].tolist())
 
 
 def deliver(workspace: Workspace, today: date) -> tuple[list[str], list[str]]:
@@ -52,10 +77,16 @@ def deliver(workspace: Workspace, today: date) -> tuple[list[str], list[str]]:
     with locked(workspace.database, "outbox"):
         with workspace.transaction() as connection:
             queue_news(connection, config, today, send=False)
-            notices.set_notices(connection, ROUTING, unknown_places(connection, config), today)
+            routing = for_operators(
+                config.recipients,
+                unknown_places(connection, config.recipients),
+                lambda own: unknown_places(connection, [own]),
+            )
+            notices.set_notices(connection, ROUTING, routing, today)
             notices.set_notices(connection, DELIVERY, _stuck_channels(connection), today)
-            notices.queue_notices(connection, [operator.name for operator in operators(config.recipients)])
-        for recipient in readers(config):
+            notices.queue_notices(connection, operators(config.recipients))
+            recipients = readers(connection, config)
+        for recipient in recipients:
             try:
                 sent += [recipient.name] if _deliver_to(workspace, recipient) else []
             except DeliveryError as error:
@@ -66,16 +97,19 @@ def deliver(workspace: Workspace, today: date) -> tuple[list[str], list[str]]:
 def report_failed_run(workspace: Workspace, today: date, cause: str) -> None:
     """Tell the operators of a run that broke off before `send_alerts`. `cause` must hold no secret."""
     with workspace.transaction() as connection:
-        notices.raise_notices(connection, RUN, run_notices([cause]), today)
+        notices.raise_notices(connection, RUN, failure_notices(workspace.config.recipients, [cause]), today)
     deliver(workspace, today)
 
 
-def unknown_places(connection: Connection, config: Config) -> list[Notice]:
+def unknown_places(connection: Connection, recipients: Sequence[Recipient]) -> list[Notice]:
     """A mistyped farm would otherwise silence a recipient without a sign."""
     return [
-        Notice(f"Routing of {recipient.name}", f"No farm, region or field is called {', '.join(unknown)}.")
-        for recipient in config.recipients
-        if (unknown := [text for text in recipient.parents if not units_called(connection, text)])
+        Notice(
+            f"Routing of {recipient.name}",
+            f"No farm, region or field is called {', '.join(unknown)}, or fields of several farms are.",
+        )
+        for recipient in recipients
+        if (unknown := [text for text in recipient.parents if not _keys_of(connection, text)])
     ]
 
 
@@ -84,12 +118,12 @@ def preview(workspace: Workspace, recipient: Recipient) -> tuple[Digest | None, 
     with workspace.transaction() as connection, connection.begin_nested() as rehearsal:
         config = workspace.config.model_copy(update={"recipients": (recipient,)})
         queue_news(connection, config, None, send=True)
-        digest, _ = _waiting(connection, config, readers(config)[0], None)
+        digest, _ = _waiting(connection, config, readers(connection, config)[0], None)
         due = digest is not None
         if not due:
             newcomer = config.model_copy(update={"recipients": (recipient.model_copy(update={"name": ""}),)})
             queue_news(connection, newcomer, None, send=True)
-            digest, _ = _waiting(connection, config, readers(newcomer)[0], None)
+            digest, _ = _waiting(connection, config, readers(connection, newcomer)[0], None)
         rehearsal.rollback()
     return digest, due
 
@@ -138,9 +172,7 @@ def _waiting(
     delivery_ids = [*news["delivery_id"].astype(int).tolist(), *problems["delivery_id"].tolist()]
     if not delivery_ids:
         return None, []
-    records = (
-        track_records(harvest_outcomes(connection, news["checked_on"].max().date())) if len(news) else {}
-    )
+    records = track_records(alert_outcomes(connection, news["checked_on"].max().date())) if len(news) else {}
     situation = Situation(alerts, problems, outbox.watched_units(connection), outbox.read_places(connection))
     say = Wording(config.crops, recipient.units or config.units, records, config.web.url)
     return compose(situation, recipient, say, simulated=config.simulated), delivery_ids

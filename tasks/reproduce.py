@@ -9,6 +9,7 @@ from db.connection import Row
 from db.forecasts import forecast_with_evidence
 from tasks.workspace import Workspace
 from yieldops.errors import InputError
+from yieldops.models.reported import with_reports
 from yieldops.models.training import load_model
 
 COMPARED = ("forecast_kg_ha", "low_kg_ha", "high_kg_ha", "trend_kg_ha", "p_below_trend")
@@ -26,7 +27,7 @@ def reproduce(workspace: Workspace, forecast_id: int) -> Reproduction:
     if stored is None:
         raise InputError(f"there is no forecast {forecast_id}; `yieldops show UNIT` lists a unit's ids")
     snapshot = pd.DataFrame([stored.numbers], pd.Index([stored.unit], name="unit"), stored.names, float)
-    again = load_model(stored.artifact).predict(snapshot)
+    again = with_reports(load_model(stored.artifact).predict(snapshot), snapshot)
     recomputed = {name: float(again.table[name].iloc[0]) for name in COMPARED}
     before = [*(getattr(stored, name) for name in COMPARED), *stored.quantiles_kg_ha]
     # Sums come out in another order for one row than for many.

@@ -7,6 +7,7 @@ from tasks.groups import Group, form_groups, read_seasons, under_way
 from tasks.run import Run, step
 from yieldops.names import among
 from yieldops.season.crops import crop_label
+from yieldops.season.descent import is_active
 
 UNKNOWN_CROP = "its crop is not known; give it with `yieldops import seasons FILE`"
 
@@ -15,10 +16,14 @@ UNKNOWN_CROP = "its crop is not known; give it with `yieldops import seasons FIL
 def open_seasons(run: Run) -> list[Group]:
     """Record what each unit grows now, and return the groups to forecast."""
     units, seasons = run.seasons = read_seasons(run.workspace, run.as_of)
-    current = under_way(run.workspace, seasons, run.as_of)
+    current = under_way(run.workspace, units, seasons, run.as_of)
     # A farm or state that only gathers other units has no crop to be missed.
-    gathers = among(units.index, units["parent"]) & units["kind"].eq("region")
-    unknown = units.index[~gathers].difference(current["unit"].unique()).to_frame(index=False, name="unit")
+    gathers = (among(units.index, units["parent"]) & units["kind"].eq("region")) | units["kind"].eq("farm")
+    unknown = (
+        units.index[~gathers & is_active(units, run.as_of)]
+        .difference(current["unit"].unique())
+        .to_frame(index=False, name="unit")
+    )
     rows = pd.concat(
         [
             current.assign(why_no_forecast=_why_not_followed(run, current)),

@@ -25,7 +25,7 @@ def model_for(
             current = current_model(connection, slot, role)
             promoted = (
                 current is None
-                or current.provisional
+                or current.gives_way
                 or replaces(trained.validation, read_validation(connection, current.validation_run_id))
             )
             add_model(

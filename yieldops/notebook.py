@@ -63,9 +63,15 @@ class Home:
         year: int | None = None,
         ended: bool = False,
     ) -> GeoDataFrame:
-        """The open alerts; with `ended`, also those that recovered or closed."""
+        """The open alerts; with `ended`, also those that have ended."""
         state = None if ended else "open"
         return self._records("alerts", crop, unit=unit, within=within, bbox=bbox, year=year, state=state)
+
+    def events(
+        self, *, unit: str | None = None, within: str | None = None, bbox: Box | None = None
+    ) -> GeoDataFrame:
+        """Notes, damage and replanting."""
+        return self._records("events", None, unit=unit, within=within, bbox=bbox)
 
     def sql(self, query: str, **values: Any) -> pd.DataFrame:
         """A query with `:name` parameters. A result with a `geometry` column is a GeoDataFrame."""

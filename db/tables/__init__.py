@@ -1,10 +1,11 @@
 """The tables. Importing this package declares them all on `metadata`."""
 
-from db.tables import alerts, embeddings, forecasts, inputs, maps, official, scenes, standing, units
+from db.tables import alerts, changes, embeddings, forecasts, inputs, maps, official, scenes, standing, units
 from db.tables.base import metadata
 
 __all__ = [
     "alerts",
+    "changes",
     "embeddings",
     "forecasts",
     "inputs",

@@ -3,6 +3,7 @@
 from sqlalchemy import (
     ARRAY,
     BigInteger,
+    Boolean,
     CheckConstraint,
     Date,
     DateTime,
@@ -31,7 +32,11 @@ alert = Table(
     required("opened_on", Date),
     required("checked_on", Date),
     optional("closed_on", Date),
-    required("state", Text, CheckConstraint("state IN ('open', 'recovered', 'closed')", name="alert_state")),
+    required(
+        "state",
+        Text,
+        CheckConstraint("state IN ('open', 'recovered', 'closed', 'withdrawn')", name="alert_state"),
+    ),
     required("severity", Text),
     required("verdict", Text),
     required("announced_shortfall", Double),
@@ -59,8 +64,10 @@ alert_clock = Table(
     required("year", SmallInteger),
     required("checked_on", Date),
     required("ends_on", Date),
-    # How many units grow the crop, by parent's key: what makes many alerts one event.
+    # How many `units` grow the crop under each `parent` and `farm`: what makes many alerts one event.
     required("units_by_parent", JSONB),
+    # Inputs of weeks already checked have changed, so the next check starts from the season's beginning.
+    required("outdated", Boolean, server_default="false"),
     UniqueConstraint("calendar", "kind", "year", name="alert_clock_season"),
 )
 
@@ -81,7 +88,7 @@ alert_event = Table(
 alert_mute = Table(
     "alert_mute",
     metadata,
-    link("unit", primary_key=True, autoincrement=False),
+    required("unit_id", Integer, primary_key=True, autoincrement=False),
     required("until", Date),
     now(),
 )
@@ -98,8 +105,16 @@ notice = Table(
     required("raised_on", Date),
     required("last_seen_on", Date),
     optional("resolved_on", Date),
+    # The one recipient it is for, who is limited to some farms. Empty for those who may hear of all.
+    required("reader", Text, server_default=""),
     Index(
-        "notice_open", "topic", "subject", "key", unique=True, postgresql_where=text("resolved_on IS NULL")
+        "notice_open",
+        "topic",
+        "subject",
+        "key",
+        "reader",
+        unique=True,
+        postgresql_where=text("resolved_on IS NULL"),
     ),
 )
 

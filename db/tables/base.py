@@ -13,7 +13,10 @@ from sqlalchemy import (
     SmallInteger,
     Text,
     func,
+    text,
 )
+
+from db.changes import CURRENT
 
 metadata = MetaData()
 
@@ -46,3 +49,8 @@ def season_key(**options: Any) -> list[Column[Any]]:
         required("year", SmallInteger, **options),
         required("season", Text, **options),
     ]
+
+
+def made_by_change() -> Column[int]:
+    """The change that `db.changes.begin_change` opened in the storing transaction. A run's rows have none."""
+    return optional("change_id", Integer, server_default=text(CURRENT))

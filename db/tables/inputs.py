@@ -4,7 +4,6 @@ from geoalchemy2 import Geometry
 from sqlalchemy import (
     ARRAY,
     REAL,
-    Boolean,
     Date,
     DateTime,
     Double,
@@ -17,7 +16,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
-from db.tables.base import identity, link, metadata, now, optional, required, season_key
+from db.tables.base import identity, link, made_by_change, metadata, now, optional, required, season_key
 from yieldops.season.inputs import WEATHER_COLUMNS
 
 layout = Table("layout", metadata, identity(), required("names", ARRAY(Text)))
@@ -32,6 +31,7 @@ batch = Table(
     link("layout", nullable=True),
     required("scene_ids", ARRAY(Integer)),
     now(),
+    made_by_change(),
 )
 
 harvest_yield = Table(
@@ -42,8 +42,11 @@ harvest_yield = Table(
     required("known_on", Date),
     required("yield_kg_ha", Double),
     optional("harvested_ha", Double),
-    required("outlier", Boolean, server_default="false"),
     required("batch_id", Integer),
+    # weighed, combine or official.
+    required("source", Text, server_default="weighed"),
+    # irrigated or dryland where the yield is of that part alone, and otherwise empty.
+    required("practice", Text, server_default=""),
     Index("yield_unit", "unit_id", "year"),
 )
 
@@ -71,6 +74,7 @@ scene = Table(
     required("footprint", Geometry(srid=4326)),
     required("description", JSONB),
     now(),
+    made_by_change(),
 )
 
 observation = Table(
@@ -105,7 +109,7 @@ pack = Table(
     prefixes=["UNLOGGED"],
 )
 
-# A unit with imported weather has a cell of its own, with the provider `imported`.
+# A unit's imported weather is in a cell of its own, its station, with the provider `imported`.
 weather_cell = Table(
     "weather_cell",
     metadata,
@@ -118,6 +122,7 @@ weather_cell = Table(
     optional("asked_through", Date),
     optional("checked_on", Date),
     optional("asked_at", DateTime(timezone=True)),
+    optional("unit_id", Integer, unique=True),
 )
 
 weather = Table(

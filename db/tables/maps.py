@@ -17,14 +17,14 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
-from db.tables.base import identity, link, metadata, now, optional, required, season_key
+from db.tables.base import identity, link, made_by_change, metadata, now, optional, required, season_key
 
-# More files for a season make a new row. The old one keeps its cells, which models were trained on.
+# More files for a season make a new row. The old one stays, for its models and for an undo.
 harvest = Table(
     "harvest",
     metadata,
     identity(),
-    link("unit", index=True),
+    required("unit_id", Integer, index=True),
     *season_key(),
     link("boundary"),
     required("sources", ARRAY(Text)),
@@ -41,6 +41,8 @@ harvest = Table(
     required("cells_parquet", LargeBinary),
     required("replaced", Boolean, server_default="false"),
     now(),
+    made_by_change(),
+    optional("replaced_by_change", Integer),
 )
 
 harvest_point = Table(
@@ -89,7 +91,7 @@ field_map = Table(
     "field_map",
     metadata,
     identity(),
-    link("unit"),
+    required("unit_id", Integer),
     *season_key(),
     required("as_of", Date),
     link("boundary"),

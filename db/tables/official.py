@@ -2,7 +2,7 @@
 
 from sqlalchemy import Date, Table, Text
 
-from db.tables.base import metadata, required
+from db.tables.base import made_by_change, metadata, required
 
 official_feed = Table(
     "official_feed",
@@ -10,4 +10,5 @@ official_feed = Table(
     required("state", Text, primary_key=True),
     required("crop", Text, primary_key=True),
     required("checked_on", Date),
+    made_by_change(),
 )

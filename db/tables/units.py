@@ -1,9 +1,9 @@
 """Units, their outlines and what they grow."""
 
 from geoalchemy2 import Geometry
-from sqlalchemy import REAL, CheckConstraint, Date, Double, ForeignKey, Index, Integer, Table, Text
+from sqlalchemy import REAL, Boolean, CheckConstraint, Date, Double, ForeignKey, Index, Integer, Table, Text
 
-from db.tables.base import identity, link, metadata, now, optional, required, season_key
+from db.tables.base import identity, link, made_by_change, metadata, now, optional, required, season_key
 
 unit = Table(
     "unit",
@@ -11,13 +11,31 @@ unit = Table(
     identity(),
     required("key", Text, unique=True),
     optional("name", Text),
-    required("kind", Text, CheckConstraint("kind IN ('field', 'region')", name="unit_kind")),
+    required("kind", Text, CheckConstraint("kind IN ('field', 'region', 'farm')", name="unit_kind")),
     link("unit", "parent_id", nullable=True, index=True),
     optional(
         "boundary_id", Integer, ForeignKey("boundary.id", use_alter=True, name="unit_boundary"), index=True
     ),
     link("weather_cell", "cell_id", nullable=True),
     now(),
+    link("unit", "farm_id", nullable=True, index=True),
+    # The id in the farm's own files, where another unit had it first and the key is FARM/ID.
+    optional("local_id", Text),
+    # For the seasons that do not say.
+    optional("irrigated", Boolean),
+    # A field is active from the first of these days until the day before the second.
+    optional("active_from", Date),
+    optional("retired_on", Date),
+    made_by_change(),
+)
+
+# A field that a split or merge made, and how much of it was each earlier field.
+descent = Table(
+    "descent",
+    metadata,
+    required("unit_id", Integer, primary_key=True),
+    required("ancestor_id", Integer, primary_key=True, index=True),
+    required("share", Double),
 )
 
 # An edited outline is a new row, so that old forecasts keep theirs.
@@ -31,6 +49,8 @@ boundary = Table(
     required("longitude", Double),
     optional("area_ha", Double),
     now(),
+    # Whether it was stored on the ground of another field.
+    required("overlapping", Boolean, server_default="false"),
 )
 
 # What was said about a season, by whom. yieldops.season.rotation decides which rows count.
@@ -44,7 +64,23 @@ season = Table(
     required("source", Text, CheckConstraint("source IN ('given', 'crop map')", name="season_source")),
     optional("known_on", Date),
     required("batch_id", Integer),
+    optional("irrigated", Boolean),
+    optional("variety", Text),
     Index("season_unit", "unit_id", "year"),
+)
+
+# It belongs to the season in which its date falls.
+event = Table(
+    "event",
+    metadata,
+    identity(),
+    required("unit_id", Integer, index=True),
+    required("date", Date),
+    required("event", Text),
+    optional("damage_pct", Double),
+    optional("note", Text),
+    required("known_on", Date),
+    required("batch_id", Integer),
 )
 
 # Where each open season stood at the latest run. Every run rewrites it.

@@ -26,18 +26,38 @@ SELECT
 FROM forecast f
 JOIN issue i ON i.id = f.issue_id
 JOIN run r ON r.id = i.run_id
-JOIN unit u ON u.id = f.unit_id
+JOIN every_unit u ON u.id = f.unit_id
 LEFT JOIN unit parent ON parent.id = u.parent_id;
 
+-- Without what the user has since said was not so: a field already retired, or growing another crop.
 CREATE OR REPLACE VIEW forecast_history AS
-SELECT * FROM forecast_revisions WHERE issue_id IN (SELECT id FROM standing_issue);
+SELECT f.*, farm.key AS farm
+FROM forecast_revisions f
+JOIN standing_issue i ON i.id = f.issue_id
+JOIN unit u ON u.id = f.unit_id
+LEFT JOIN unit farm ON farm.id = u.farm_id
+WHERE coalesce(u.retired_on > f.as_of, true) AND NOT EXISTS (
+    SELECT FROM season other
+    WHERE (other.unit_id, other.year, other.season) = (f.unit_id, f.year, f.season) AND u.kind = 'field'
+      AND other.source = 'given' AND other.batch_id > i.last_batch_id AND NOT EXISTS (
+          SELECT FROM season same
+          WHERE (same.unit_id, same.year, same.season, same.source, same.crop)
+              = (other.unit_id, other.year, other.season, other.source, f.crop)
+            AND same.batch_id >= other.batch_id)
+);
 
 CREATE OR REPLACE VIEW current_forecasts AS
-SELECT f.*, b.geometry
-FROM forecast_revisions f
+SELECT forecast_id, unit, f.name, f.kind, parent, crop, season, year, checkpoint, as_of,
+       forecast_kg_ha, low_kg_ha, high_kg_ha, trend_kg_ha, forecast_bu_ac, low_bu_ac, high_bu_ac, trend_bu_ac,
+       vs_trend_pct, p_below_trend, p_shortfall, change_kg_ha, f.area_ha, production_t,
+       confidence, basis, validation, caveats, crop_source, stage, quantiles_kg_ha, newest_input_on,
+       issued_at, live, simulated, f.unit_id, issue_id, b.geometry, farm
+FROM forecast_history f
 JOIN unit u ON u.id = f.unit_id
 LEFT JOIN boundary b ON b.id = u.boundary_id
 WHERE f.issue_id IN (SELECT DISTINCT ON (calendar, kind) id FROM issue ORDER BY calendar, kind, as_of DESC, id DESC)
+  -- A field that was split or merged stands for its ground until its successors have forecasts.
+  AND (coalesce(u.retired_on > current_date, true) OR u.id IN (SELECT ancestor_id FROM descent))
   AND NOT EXISTS (
       SELECT FROM forecast later
       WHERE later.unit_id = f.unit_id AND later.as_of > f.as_of AND later.year > f.year AND later.season = f.season
@@ -49,7 +69,7 @@ SELECT
     f.id AS forecast_id, u.key AS unit, f.crop, f.season, f.year::int, f.as_of,
     part.driver, part.effect_kg_ha, part.effect_kg_ha / f.kg_ha_per_bu_ac AS effect_bu_ac
 FROM forecast f
-JOIN unit u ON u.id = f.unit_id
+JOIN every_unit u ON u.id = f.unit_id
 JOIN layout l ON l.id = f.drivers_layout_id
 CROSS JOIN unnest(l.names, f.drivers_kg_ha) AS part (driver, effect_kg_ha);
 
@@ -68,27 +88,38 @@ SELECT
     ) AS features,
     ARRAY(
         SELECT DISTINCT scene.key
-        FROM observation o JOIN batch ON batch.id = o.batch_id JOIN scene ON scene.id = ANY(batch.scene_ids)
+        FROM (
+            SELECT unit_id, boundary_id, known_on, batch_id FROM observation
+            UNION ALL
+            SELECT unit_id, boundary_id, known_on, batch_id FROM retracted_observation WHERE retracted_at > i.issued_at
+        ) o
+        JOIN batch ON batch.id = o.batch_id
+        JOIN (SELECT id, key FROM scene UNION ALL SELECT id, key FROM retracted_scene) scene
+          ON scene.id = ANY(batch.scene_ids)
         WHERE o.unit_id = f.unit_id AND o.boundary_id = f.boundary_id
           AND o.known_on <= f.as_of AND o.batch_id <= i.last_batch_id
         ORDER BY 1
     ) AS scenes,
     (SELECT key FROM weather_cell WHERE id = f.cell_id) AS weather_cell,
     (
-        SELECT jsonb_object_agg(y.year, y.yield_kg_ha ORDER BY y.known_on, y.batch_id) FROM yield y
-        WHERE (y.unit_id, y.crop, y.season) = (f.unit_id, f.crop, f.season) AND y.year < f.year
-          AND y.known_on <= f.as_of AND y.batch_id <= i.last_batch_id
+        SELECT jsonb_object_agg(y.year, y.yield_kg_ha ORDER BY y.source <> 'combine', y.batch_id, y.known_on)
+        FROM (
+            SELECT CAST('infinity' AS timestamptz) AS retracted_at, 0, * FROM yield UNION ALL TABLE retracted_yield
+        ) y
+        WHERE (y.unit_id, y.crop, y.season, y.practice) = (f.unit_id, f.crop, f.season, '') AND y.year < f.year
+          AND y.known_on <= f.as_of AND y.batch_id <= i.last_batch_id AND y.retracted_at > i.issued_at
     ) AS earlier_yields_kg_ha,
     ARRAY(
-        SELECT DISTINCT kind || ': ' || source FROM batch
-        WHERE id <= i.last_batch_id AND first_known_on <= f.as_of AND cardinality(scene_ids) = 0 ORDER BY 1
+        SELECT DISTINCT kind || ': ' || source FROM batch LEFT JOIN change ON change.id = change_id
+        WHERE batch.id <= i.last_batch_id AND first_known_on <= f.as_of AND cardinality(scene_ids) = 0
+          AND kind <> 'undo' AND coalesce(undone_at > i.issued_at, true) ORDER BY 1
     ) AS sources,
     i.last_batch_id, m.last_batch_id AS training_batch_id, f.boundary_id,
     r.id AS run_id, r.code_version, r.config, r.libraries, i.issued_at, i.live
 FROM forecast f
 JOIN issue i ON i.id = f.issue_id
 JOIN run r ON r.id = i.run_id
-JOIN unit u ON u.id = f.unit_id
+JOIN every_unit u ON u.id = f.unit_id
 JOIN model m ON m.id = f.model_id
 JOIN validation_run v ON v.id = m.validation_run_id;
 

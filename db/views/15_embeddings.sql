@@ -1,7 +1,7 @@
 CREATE OR REPLACE VIEW forecast_embeddings AS
 SELECT f.id AS forecast_id, u.key AS unit, f.as_of, e.encoder, e.scene_keys AS scenes, e.numbers AS embedding
 FROM forecast f
-JOIN unit u ON u.id = f.unit_id
+JOIN every_unit u ON u.id = f.unit_id
 JOIN snapshot s ON s.id = f.id AND s.year = f.year
 JOIN layout l ON l.id = s.layout_id
 JOIN embedding e ON e.id = s.numbers[array_position(l.names, 'embedding_id')]::int;

@@ -10,11 +10,11 @@ FROM forecast f
 JOIN issue i ON i.id = f.issue_id
 JOIN unit u ON u.id = f.unit_id
 JOIN (
-    SELECT DISTINCT ON (unit_id, crop, season, year) * FROM yield
-    ORDER BY unit_id, crop, season, year, known_on DESC, batch_id DESC
+    SELECT DISTINCT ON (unit_id, crop, season, year) * FROM whole_yield
+    ORDER BY unit_id, crop, season, year, known_on DESC
 ) harvest ON (harvest.unit_id, harvest.crop, harvest.season, harvest.year) = (f.unit_id, f.crop, f.season, f.year)
 -- What was said first is what counts: a later revision cannot mend the record.
-WHERE NOT EXISTS (
+WHERE f.basis NOT IN ('harvested', 'abandoned') AND NOT EXISTS (
     SELECT FROM forecast earlier
     WHERE (earlier.unit_id, earlier.as_of, earlier.crop, earlier.season) = (f.unit_id, f.as_of, f.crop, f.season)
       AND earlier.id < f.id

@@ -2,7 +2,7 @@ CREATE OR REPLACE VIEW alert_history AS
 WITH RECURSIVE muted AS (
     SELECT unit_id, until FROM alert_mute
     UNION
-    SELECT unit.id, until FROM unit JOIN muted ON unit.parent_id = muted.unit_id
+    SELECT id, until FROM unit_link JOIN muted ON above_id = muted.unit_id
 )
 SELECT alert.id AS alert_id,
        unit.key AS unit,
@@ -31,16 +31,21 @@ SELECT alert.id AS alert_id,
        alert.last_clear_on,
        alert.forecast_id,
        alert.acknowledged_at,
-       CASE WHEN mute.until >= alert.checked_on THEN mute.until END AS muted_until
+       CASE WHEN mute.until >= alert.checked_on THEN mute.until END AS muted_until,
+       farm.key AS farm
 FROM alert
 JOIN unit ON unit.id = alert.unit_id
 LEFT JOIN unit AS parent ON parent.id = unit.parent_id
+LEFT JOIN unit AS farm ON farm.id = unit.farm_id
 LEFT JOIN (SELECT unit_id, max(until) AS until FROM muted GROUP BY unit_id) AS mute ON mute.unit_id = unit.id;
 
 CREATE OR REPLACE VIEW open_alerts AS
-SELECT alert_history.*, boundary.geometry
-FROM alert_history
-JOIN unit ON unit.key = alert_history.unit
+SELECT alert_id, unit, a.name, a.kind, parent, crop, season, year, rule, state, severity, opened_on, checked_on,
+       closed_on, verdict, percent_below, compared_with, percent_below_neighbours, measure, value, expected,
+       p_shortfall, a.area_ha, at_risk_t, last_clear_on, forecast_id, acknowledged_at, muted_until,
+       boundary.geometry, farm
+FROM alert_history a
+JOIN unit ON unit.key = a.unit
 LEFT JOIN boundary ON boundary.id = unit.boundary_id
 WHERE state = 'open';
 
@@ -56,11 +61,11 @@ BEGIN
             ('alert_id', 'One alert, from its opening to its end.'),
             ('name', 'Its name, or else its id.'),
             ('rule', 'yield: the forecast is well below trend. canopy: the crop is less green than expected.'),
-            ('state', 'open, recovered, or closed by ripening, harvest or the end of the season.'),
+            ('state', 'open, recovered, withdrawn as its inputs were wrong, or closed by ripening, harvest or the end of the season.'),
             ('severity', 'warning, serious or critical: the worst that the alert has reached.'),
             ('opened_on', 'The day of the run that opened it.'),
             ('checked_on', 'The day of the last run that checked it.'),
-            ('closed_on', 'The day on which it recovered or closed.'),
+            ('closed_on', 'The day on which it ended.'),
             ('verdict', 'The last check: drift, watch, normal, finished, or unknown when it could not be seen.'),
             ('percent_below', 'How far value is below expected, in percent.'),
             ('compared_with', 'Where expected comes from: trend, own past seasons or neighbours.'),

@@ -55,6 +55,7 @@ def situation(*tables, above=None, notices=(), **changes):
         earlier_shortfall=np.nan,
         earlier_on=pd.NaT,
         zone_part=None,
+        events=None,
         drivers=[[["rain in mid-season", -1500.0], ["heat in mid-season", -600.0]]] * len(alerts),
         curve=[CURVE] * len(alerts),
     ).assign(**changes)

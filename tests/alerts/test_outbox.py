@@ -9,7 +9,6 @@ from db import outbox as stored_outbox
 from db.connection import URL_VARIABLE
 from db.weather import point_to_cells
 from tasks import outbox
-from tasks.imports import import_files
 from tests.alerts.farm import FIELDS, Farm, sunday
 from yieldops.alerts import render
 from yieldops.cli.main import app
@@ -17,6 +16,7 @@ from yieldops.demo.mail import MailServer
 from yieldops.demo.server import serve_slack
 from yieldops.errors import DatabaseError
 from yieldops.files.options import ReadOptions
+from yieldops.operations.imports import import_files
 
 EVERY_FIELD_IN_ONE_CELL = "SELECT unit_id, 'nasa-power:42,-93.5' AS key, latitude, longitude FROM boundary"
 

@@ -1,6 +1,7 @@
 import pytest
 
 from db.connection import execute, rows
+from db.reader import INTERNAL_VIEWS
 from db.tables import metadata
 from yieldops.errors import DatabaseError
 
@@ -54,8 +55,9 @@ def test_every_view_column_is_described(home):
     bare = home.sql(
         """
         SELECT relname, attname FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
-        WHERE relkind = 'v' AND relnamespace = 'yieldops'::regnamespace AND relname <> 'standing_issue'
+        WHERE relkind = 'v' AND relnamespace = 'yieldops'::regnamespace AND relname <> ALL(:internal)
           AND col_description(attrelid, attnum) IS NULL
-        """
+        """,
+        internal=list(INTERNAL_VIEWS),
     )
     assert bare.to_dict("records") == []

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from tasks.fluorescence import read_fluorescence
-from tasks.imports import import_files
 from tasks.reproduce import reproduce
 from tests.deep.sequences import needs_torch
 from tests.models.panels import simulated
@@ -16,6 +15,7 @@ from tests.sources.test_grid_files import write_tif
 from yieldops.cli.compare import compare
 from yieldops.errors import InputError
 from yieldops.files.options import ReadOptions
+from yieldops.operations.imports import import_files
 from yieldops.season.crops import CROPS
 
 DAY = "2020-05-31"

@@ -13,15 +13,15 @@ from db.connection import execute
 from tasks.embeddings import embed
 from tasks.extraction import extract_scenes
 from tasks.groups import load_inputs, read_groups
-from tasks.imports import import_files
 from tasks.reproduce import reproduce
-from tasks.scene_import import import_scenes
 from tests.deep.sequences import needs_torch
 from tests.deep.weights import random_prithvi
 from tests.imagery.made import box, sentinel_item, units
 from tests.sources.runs import run_step
 from yieldops.cli.compare import compare
 from yieldops.files.options import ReadOptions
+from yieldops.operations.imports import import_files
+from yieldops.operations.scenes import import_scenes
 from yieldops.season.crops import CROPS
 from yieldops.season.features import build_panel
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from db import unit_imports
 from tasks.exports import export_table
 from tasks.groups import load_inputs, read_groups
-from tasks.imports import import_files
 from yieldops.errors import InputError
 from yieldops.files.options import ReadOptions
 from yieldops.files.revisions import new_revisions
+from yieldops.operations.imports import import_files
 from yieldops.season.crops import CROPS
 from yieldops.season.inputs import latest_known
 

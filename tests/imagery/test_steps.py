@@ -10,10 +10,8 @@ import pytest
 from pytest import approx
 
 from tasks import extraction
-from tasks.imports import import_files
 from tasks.land import read_elevations, read_past_crops
 from tasks.run import Run
-from tasks.scene_import import import_scenes
 from tasks.scenes import poll_scenes
 from tests.imagery.made import WEST, box, outline_of, sentinel_item, served, units, write
 from tests.sources.stac_stand_in import serving
@@ -21,6 +19,8 @@ from yieldops.demo.exchange import Fault
 from yieldops.demo.server import serve_folder
 from yieldops.errors import InputError
 from yieldops.files.options import ReadOptions
+from yieldops.operations.imports import import_files
+from yieldops.operations.scenes import import_scenes
 from yieldops.sources import stac
 
 FIELDS = {"west": box(10, 10, 30, 30), "border": box(54, 10, 74, 30)}

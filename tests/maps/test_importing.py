@@ -4,11 +4,11 @@ import pandas as pd
 import pytest
 
 from db.harvest import export_points
-from tasks.harvest import import_harvests
-from tasks.imports import import_files
 from tests.maps import farm
 from yieldops.errors import InputError
 from yieldops.files.options import ReadOptions
+from yieldops.operations.harvest import import_harvests
+from yieldops.operations.imports import import_files
 from yieldops.season.crops import CROPS
 
 ASH = farm.harvest_table("Ash", 2022)

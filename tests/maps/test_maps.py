@@ -14,13 +14,10 @@ from typer.testing import CliRunner
 
 from db.connection import execute
 from db.outbox import alerts_for
-from tasks.harvest import import_harvests
-from tasks.imports import import_files
 from tasks.map_inputs import MapInputs
 from tasks.map_refresh import refresh_maps
 from tasks.maps import Mapper
 from tasks.run import Run
-from tasks.scene_import import import_scenes
 from tests.maps import farm
 from tests.maps.combine import CRS, SOUTH, WEST
 from yieldops.cli.maps import app
@@ -36,6 +33,9 @@ from yieldops.maps.terrain import terrain
 from yieldops.maps.validation import MODELS, validate
 from yieldops.maps.views import without_snow
 from yieldops.maps.zones import weak_zones
+from yieldops.operations.harvest import import_harvests
+from yieldops.operations.imports import import_files
+from yieldops.operations.scenes import import_scenes
 from yieldops.season.crops import CROPS
 
 TODAY = date(2024, 1, 1)

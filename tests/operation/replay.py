@@ -14,12 +14,12 @@ from tempfile import TemporaryDirectory
 from db.connection import Database
 from db.copy import read_frame
 from db.embedded import EmbeddedServer
-from tasks.imports import import_files
 from tasks.workspace import Workspace
 from yieldops.config import CONFIG_NAME
 from yieldops.demo.home import world_config
 from yieldops.errors import YieldOpsError
 from yieldops.files.options import ReadOptions
+from yieldops.operations.imports import import_files
 
 CRASHED = 70
 DISK_MB = 400

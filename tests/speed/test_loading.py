@@ -8,10 +8,10 @@ import pandas as pd
 
 from db.connection import execute
 from tasks.groups import load_inputs, read_groups
-from tasks.imports import import_files
 from yieldops.alerts.canopy_drift import canopy_verdicts
 from yieldops.demo.world import World
 from yieldops.files.options import ReadOptions
+from yieldops.operations.imports import import_files
 from yieldops.season.features import build_panel
 from yieldops.season.inputs import latest_known
 

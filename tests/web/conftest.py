@@ -12,12 +12,12 @@ import pytest
 import shapely
 
 from db.maps import store_map
-from tasks.imports import import_files
 from tests.web.names import HOSTILE_ID, HOSTILE_NAME, LATEST, MAPPED, NEW_FIELD
 from yieldops.demo.world import World
 from yieldops.files.options import ReadOptions
 from yieldops.maps.field_map import FieldMap
 from yieldops.maps.grid import FieldGrid
+from yieldops.operations.imports import import_files
 from yieldops.web.server import WebServer
 
 CONFIG = """

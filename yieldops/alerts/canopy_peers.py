@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from yieldops.alerts.canopy_seasons import CanopySeason, read_seasons
-from yieldops.season.inputs import Inputs
+from yieldops.season.inputs import Inputs, is_irrigated
 from yieldops.season.views import Views
-from yieldops.sphere import on_unit_sphere
+from yieldops.sphere import apart_by, on_unit_sphere
 from yieldops.threads import in_blocks
 
 NEIGHBOURS, MIN_NEIGHBOURS, NEIGHBOUR_KM = 20, 4, 30.0
@@ -114,7 +114,7 @@ class Neighbourhood:
         self._season = season
         self._everyone = np.arange(len(season.at))
         self._members = np.full((len(season.at), NEIGHBOURS), -1, np.int32)
-        points = on_unit_sphere(units)[season.at]
+        points = apart_by(on_unit_sphere(units), is_irrigated(units))[season.at]
         placed = np.flatnonzero(np.isfinite(points).all(axis=1))
         if len(placed):
             tree = KDTree(points[placed] * _EARTH_KM)

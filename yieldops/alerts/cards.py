@@ -33,6 +33,7 @@ def unit_card(alerts: pd.DataFrame, places: Places, say: Wording) -> Card:
         facts.append(("At risk", f"About {say.production(first.crop, forecast.at_risk_kg)}."))
     facts += [
         ("Why", say.drivers(first.crop, forecast.drivers) if forecast else ""),
+        ("On record", say.events(first.events)),
         ("Nearby", say.neighbours(first) if first.reference != "neighbours" else ""),
         ("Where", say.weakest_part(first)),
         ("Stage", f"{canopy.stage.capitalize()}." if canopy and pd.notna(canopy.stage) else ""),

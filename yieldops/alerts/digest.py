@@ -29,7 +29,7 @@ class Situation:
     """What there is to tell one recipient."""
 
     alerts: pd.DataFrame
-    """Open and newly recovered alerts with their evidence. `news` is opened, worsened, recovered or empty."""
+    """Alerts with their evidence. `news` is opened, worsened, recovered, withdrawn or empty."""
     notices: pd.DataFrame
     """`subject`, `text`, `raised_on`, and `news`: raised or resolved."""
     watched: pd.DataFrame
@@ -47,22 +47,25 @@ class _Event:
 def compose(situation: Situation, recipient: Recipient, say: Wording, *, simulated: bool) -> Digest:
     """The digest of a situation that holds some news."""
     places, everything = situation.places, situation.alerts
-    alerts = everything[places.covers(recipient, everything) | (everything["news"] != "")]
-    alerts = _worst_first(alerts)
-    recovered, still = alerts[alerts["news"] == "recovered"], alerts[alerts["news"] != "recovered"]
+    alerts = _worst_first(everything[places.covers(recipient, everything)])
+    recovered, withdrawn = (alerts[alerts["news"] == news] for news in ("recovered", "withdrawn"))
+    still = alerts[~alerts["news"].isin(["recovered", "withdrawn"])]
     events, singles = _split(still, situation.watched[places.covers(recipient, situation.watched)], places)
     entries = _rank(events, singles)
     cards = _with_few_charts([_card(entry, still, places, say) for entry in entries[:CARDS]])
     more = [_line(entry, places, say) for entry in entries[CARDS : CARDS + LINES]]
-    well = [_line(row, places, say) for row in recovered.head(LINES).itertuples()]
+    well, taken_back = (
+        [_line(row, places, say) for row in rows.head(LINES).itertuples()] for rows in (recovered, withdrawn)
+    )
     listings = [
         Listing("Also new or worse", more, "warning", max(0, len(entries) - CARDS - LINES)),
         Listing("Back to normal", well, "good", len(recovered) - len(well)),
+        Listing("Withdrawn", taken_back, "good", len(withdrawn) - len(taken_back)),
     ]
     problems = _problems(situation.notices)
     news = still[still["news"] != ""]
-    headline = _headline(news, recovered, situation.notices)
-    cut_short = bool(events or more) or len(recovered) > LINES
+    headline = _headline(news, recovered, withdrawn, situation.notices)
+    cut_short = bool(events or more) or max(len(recovered), len(withdrawn)) > LINES
     subject = f"YieldOps: {_subject(entries, places, say) or headline}"
     return Digest(
         subject=f"[Simulated] {subject}" if simulated else subject,
@@ -92,7 +95,7 @@ def _split(alerts: pd.DataFrame, watched: pd.DataFrame, places: Places) -> tuple
     """The widespread events with news, and the leading alert of each unit that is told by itself."""
     events, in_event = [], pd.Series(False, index=alerts.index)
     for _, rows in alerts.groupby(GROUP):
-        totals = _same_group(watched, rows.iloc[0]).set_index("parent")["units"]
+        totals = _same_group(watched, rows.iloc[0]).groupby("parent")["units"].sum()
         alerted = rows.drop_duplicates("unit")["parent"].value_counts()
         place_of = places.widespread(alerted[among(alerted.index, totals.index)], totals)
         for place, members in rows.groupby(rows["parent"].map(place_of)):
@@ -142,6 +145,12 @@ def _line(entry: Any, places: Places, say: Wording) -> tuple[str, str]:
         return one_line(
             entry.name
         ), f"{say.measure(entry)}, after an alert on {day(entry.opened_on)} ({where})"
+    if entry.news == "withdrawn":
+        return (
+            one_line(entry.name),
+            f"the {entry.rule} alert of {day(entry.opened_on)} rested on data that has since been corrected "
+            f"({where})",
+        )
     apart = ", worse than its neighbours" if entry.apart and entry.reference != "neighbours" else ""
     return one_line(entry.name), f"{say.measure(entry)}{apart} ({where})"
 
@@ -163,7 +172,9 @@ def _units(alerts: pd.DataFrame) -> str:
     return count(alerts["unit"].nunique(), kinds[0] if len(kinds) == 1 else "place")
 
 
-def _headline(news: pd.DataFrame, recovered: pd.DataFrame, notices: pd.DataFrame) -> str:
+def _headline(
+    news: pd.DataFrame, recovered: pd.DataFrame, withdrawn: pd.DataFrame, notices: pd.DataFrame
+) -> str:
     leading = news.drop_duplicates(UNIT_SEASON)
     told = {
         "newly below normal": leading[leading["news"] == "opened"],
@@ -171,6 +182,8 @@ def _headline(news: pd.DataFrame, recovered: pd.DataFrame, notices: pd.DataFrame
         "back to normal": recovered,
     }
     parts = [f"{_units(rows)} {words}" for words, rows in told.items() if len(rows)]
+    if len(withdrawn):
+        parts.append(f"{count(len(withdrawn), 'alert')} withdrawn")
     for state, words in (("raised", "to look into"), ("resolved", "over")):
         if number := int((notices["news"] == state).sum()):
             parts.append(f"{count(number, 'problem')} {words}")

@@ -8,6 +8,7 @@ import pandas as pd
 from yieldops.alerts.lifecycle import advance
 from yieldops.names import among
 from yieldops.season.crops import Crop
+from yieldops.season.inputs import is_irrigated
 
 EVIDENCE = {
     "shortfall": "float64",
@@ -48,7 +49,7 @@ def yield_evidence(forecasts: pd.DataFrame, verdicts: pd.DataFrame, units: pd.Da
             "high_kg_ha": "high",
         }
     ).assign(**verdicts, reference="trend", area_ha=units["area_ha"])
-    level = (1 - table["shortfall"]).groupby(units["parent"].fillna(""))
+    level = (1 - table["shortfall"]).groupby([units["parent"].fillna(""), is_irrigated(units)])
     usual = level.transform("median").where(level.transform("count") >= NEIGHBOURS)
     table["neighbour_shortfall"] = 1 - (1 - table["shortfall"]) / usual.where(usual > 0)
     table["at_risk_kg"] = table["area_ha"] * (table["expected"] - table["value"]).clip(lower=0)

@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 
 import pandas as pd
@@ -49,11 +49,34 @@ class Notice:
     """A notice whose level rises is told again."""
     key: str = ""
     """Tells apart the problems of one subject. It stays the same for as long as one lasts."""
+    reader: str = ""
+    """The one operator that it is written for, who is limited to some farms. Empty for all the others."""
 
 
 def operators(recipients: Sequence[Recipient]) -> list[Recipient]:
     """Who gets notices. With no operator named, everyone does, since someone has to know."""
     return [recipient for recipient in recipients if recipient.operator] or list(recipients)
+
+
+def reader_of(operator: Recipient) -> str:
+    return operator.name if operator.parents else ""
+
+
+def for_operators(
+    recipients: Sequence[Recipient],
+    notices: Sequence[Notice],
+    limited: Callable[[Recipient], Sequence[Notice]],
+) -> list[Notice]:
+    """`notices`, which may name any farm, and what each operator who is `limited` to some gets instead."""
+    readers = [operator for operator in operators(recipients) if operator.parents]
+    return [*notices, *(replace(notice, reader=each.name) for each in readers for notice in limited(each))]
+
+
+def failure_notices(recipients: Sequence[Recipient], problems: Sequence[str]) -> list[Notice]:
+    text = "The run had a problem, so some fields may not have been checked. `yieldops status` has the cause."
+    return for_operators(
+        recipients, run_notices(problems), lambda _: [Notice("Weekly run", text)] if problems else []
+    )
 
 
 def run_notices(problems: Sequence[str]) -> list[Notice]:

@@ -39,21 +39,19 @@ class Places:
         return self.path(place)[-2:][0]
 
     def within(self, wanted: Iterable[str]) -> set[str]:
-        """The places that are named, by id or by name in any case, and all below them."""
-        spellings = {text.casefold() for text in wanted}
-        named = {
-            place for place, name in self._names.items() if {place.casefold(), name.casefold()} & spellings
-        }
+        """The places with these ids, and all below them."""
+        named = set(wanted)
         return {place for place in self._names if named.intersection(self.path(place))}
 
     def covers(self, recipient: Recipient, table: pd.DataFrame) -> pd.Series:
-        """Which rows, by `parent`, `crop` and any `unit` and `name`, are in a recipient's area and crops."""
+        """Which rows, by `parent`, `crop` and any `region` and `unit`, are in a recipient's area and crops.
+
+        The recipient's `parents` are ids.
+        """
         covered = pd.Series(not recipient.parents, index=table.index)
         if recipient.parents:
-            covered |= table["parent"].isin(self.within(recipient.parents))
-            spellings = [text.casefold() for text in recipient.parents]
-            for column in table.columns.intersection(["unit", "name"]):
-                covered |= table[column].astype("str").str.casefold().isin(spellings)
+            wanted = self.within(recipient.parents).union(recipient.parents)
+            covered |= table.filter(["parent", "region", "unit"]).isin(wanted).any(axis=1)
         return covered & table["crop"].isin(recipient.crops) if recipient.crops else covered
 
     def routes(self, recipient: Recipient, alerts: pd.DataFrame) -> pd.Series:

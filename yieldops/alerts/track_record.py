@@ -1,4 +1,4 @@
-"""How often past alerts were right, judged by the harvests that followed."""
+"""How often past alerts were right, judged by scouts and by the harvests that followed."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,8 @@ from yieldops.models.forecasts import SHORTFALL
 
 ENOUGH_ALERTS = 10
 """Fewer local alerts than this say less than a backtest does."""
+CAUSE_DAYS = 30
+"""Damage reported so long before an alert opened can still be its cause."""
 
 
 @dataclass(frozen=True)
@@ -20,15 +22,20 @@ class TrackRecord:
 
 
 def track_records(outcomes: pd.DataFrame) -> dict[tuple[str, ...], TrackRecord]:
-    """The record of each (crop, kind, rule), from one row per alerted unit, season and rule with a harvest.
+    """The record of each (crop, kind, rule), from one row per alerted unit, season and rule.
 
     Columns: `crop`, `kind`, `year`, `rule`, `yield_kg_ha`, `trend_kg_ha`, `others_kg_ha` (the median harvest
-    of that crop and year where the rule raised nothing). A harvest is held against its trend or,
+    of that crop and year where the rule raised nothing) and a scout's verdict, `confirmed`, which
+    settles it. Without one, a harvest is held against its trend or,
     lacking one, against the others. With neither it is not counted.
     """
-    outcomes = outcomes.assign(normal=outcomes["trend_kg_ha"].fillna(outcomes["others_kg_ha"]))
-    judged = outcomes.dropna(subset=["normal", "yield_kg_ha"])
-    judged = judged.assign(right=judged["yield_kg_ha"] <= (1 - SHORTFALL) * judged["normal"])
+    normal, harvest = outcomes["trend_kg_ha"].fillna(outcomes["others_kg_ha"]), outcomes["yield_kg_ha"]
+    fell_short = (
+        (harvest <= (1 - SHORTFALL) * normal).astype("boolean").where(normal.notna() & harvest.notna())
+    )
+    judged = outcomes.assign(right=outcomes["confirmed"].astype("boolean").fillna(fell_short)).dropna(
+        subset="right"
+    )
     return {
         tuple(map(str, key)): TrackRecord(int(rows["right"].sum()), len(rows), rows["year"].nunique())
         for key, rows in judged.groupby(["crop", "kind", "rule"])

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from yieldops.alerts.track_record import ENOUGH_ALERTS, TrackRecord
+from yieldops.event_text import event_text
 from yieldops.models.forecasts import SHORTFALL
 from yieldops.plurals import count
 from yieldops.quantities import HA_PER_ACRE, UnitSystem, YieldUnit
@@ -15,6 +16,7 @@ from yieldops.season.crops import Crop
 from yieldops.web_settings import page_path
 
 NAME_LENGTH = 60
+EVENTS_TOLD, EVENT_LENGTH = 3, 160
 STANDS_OUT = 0.15
 """A unit this far below its neighbours has a problem of its own."""
 
@@ -120,6 +122,14 @@ class Wording:
         # The name of an imported column stays as it was spelt.
         return f"{text[0].upper()}{text[1:]}." if text.split()[0].isalpha() else f"{text}."
 
+    def events(self, events: object) -> str:
+        """The last few of a list of `date`, `event`, `damage_pct` and `note`, if there is one."""
+        told = (
+            f"{day(date.fromisoformat(on))}: {one_line(event_text(*about), EVENT_LENGTH).rstrip('.')}."
+            for on, *about in (events[-EVENTS_TOLD:] if isinstance(events, list) else ())
+        )
+        return " ".join(told)
+
     def neighbours(self, alert: Any) -> str:
         if pd.isna(alert.neighbour_shortfall):
             return ""
@@ -158,4 +168,7 @@ class Wording:
             )
         if pd.notna(backtest) and (record is None or record.alerts < ENOUGH_ALERTS or record.seasons < 3):
             said.append(f"Right {backtest:.0%} of the time in a backtest on unseen seasons.")
-        return " ".join(said) or "Not measured yet: no harvest has followed such an alert here."
+        return (
+            " ".join(said)
+            or "Not measured yet: no harvest or scout's report has followed such an alert here."
+        )

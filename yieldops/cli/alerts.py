@@ -23,7 +23,7 @@ Units = Annotated[list[str], typer.Argument(metavar="UNIT...", help=_UNITS_HELP)
 @app.command("list")
 def list_alerts(
     units: Annotated[list[str] | None, typer.Argument(metavar="[UNIT]...", help=_UNITS_HELP)] = None,
-    ended: Annotated[bool, typer.Option("--all", help="Also those that recovered or closed.")] = False,
+    ended: Annotated[bool, typer.Option("--all", help="Also those that have ended.")] = False,
     limit: Annotated[int, typer.Option(min=1, max=10**9, help="The most rows to show.")] = 40,
 ) -> None:
     """Show open alerts, worst first by production at risk."""
@@ -80,7 +80,7 @@ def test(
             warn(f"Not sent to {recipient.name}: {error}.")
             failed = True
     with workspace.transaction() as connection:
-        for notice in unknown_places(connection, config):
+        for notice in unknown_places(connection, config.recipients):
             warn(f"{notice.subject}: {notice.text}")
     raise typer.Exit(int(failed))
 

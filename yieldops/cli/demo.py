@@ -64,8 +64,8 @@ def demo(
 
 
 def _import_farm(workspace: "Workspace", world: "World", today: date) -> None:
-    from tasks.imports import import_files
     from yieldops.files.options import ReadOptions
+    from yieldops.operations.imports import import_files
 
     folder = workspace.home / "farm"
     world.write_files(folder, today)

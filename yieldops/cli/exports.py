@@ -14,6 +14,7 @@ class Kind(StrEnum):
     units = "units"
     seasons = "seasons"
     yields = "yields"
+    events = "events"
     observations = "observations"
     forecasts = "forecasts"
     alerts = "alerts"

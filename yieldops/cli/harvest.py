@@ -10,10 +10,11 @@ from yieldops.cli.output import show_table, tell
 from yieldops.errors import InputError
 
 if TYPE_CHECKING:
-    from tasks.harvest import HarvestImport
     from tasks.workspace import Workspace
     from yieldops.config import Config
     from yieldops.files.options import ReadOptions
+    from yieldops.operations.choices import ImportChoices
+    from yieldops.operations.harvest import HarvestImport
 
 
 def import_harvest(
@@ -22,15 +23,19 @@ def import_harvest(
     options: "ReadOptions",
     new_field: str | None,
     weighed: str | None,
+    choices: "ImportChoices",
 ) -> None:
-    from tasks.harvest import import_harvests
+    from yieldops.operations.harvest import import_harvests
 
-    result = import_harvests(workspace, paths, options, new_field, _kilograms(weighed) if weighed else None)
+    result = import_harvests(
+        workspace, paths, options, new_field, _kilograms(weighed) if weighed else None, choices
+    )
     _show(result, workspace.config)
     counts = Counter(note for notes in result.notes.values() for note in notes)
     for note, count in counts.items():
         first = next(source for source, notes in result.notes.items() if note in notes)
         tell(f"  - {Path(first).name}{f' and {count - 1} more' if count > 1 else ''}: {note}")
+    tell(result.change.receipt)
     tell("Next: `yieldops export harvest FILE` lists every point; `yieldops map validate` scores the maps.")
 
 
@@ -66,7 +71,7 @@ def _show(result: "HarvestImport", config: "Config") -> None:
                 f"{harvest.removed_points / len(harvest.points):.0%}",
                 f"{harvest.delay_s:+.0f}",
                 shown.text(harvest.yield_kg_ha) if harvest.yield_kg_ha >= 0 else "none",
-                "; ".join(remark for remark, applies in remarks.items() if applies),
+                "; ".join([*(remark for remark, applies in remarks.items() if applies), *load.remarks]),
             )
         )
     show_table(("Field", "Season", "Points", "Removed", "Delay, s", "Cleaned yield", ""), rows)

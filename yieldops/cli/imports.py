@@ -1,5 +1,6 @@
 """`yieldops import`."""
 
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,12 +10,14 @@ import typer
 from yieldops.cli.harvest import import_harvest
 from yieldops.cli.output import tell
 from yieldops.errors import InputError
+from yieldops.operations.choices import Allowance, ImportChoices
 
 
 class Kind(StrEnum):
     units = "units"
     seasons = "seasons"
     yields = "yields"
+    events = "events"
     weather = "weather"
     observations = "observations"
     features = "features"
@@ -31,12 +34,17 @@ def import_(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="Files, zips or folders; for scenes, also URLs.")
     ],
+    farm: Annotated[str | None, _option("The farm whose rows these are.", "NAME")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would change, and store nothing.")
+    ] = False,
+    allow: Annotated[list[Allowance] | None, _option("Store what a check refused, as it is meant.")] = None,
     column: Annotated[list[str] | None, _option("The header that holds a column.", "NAME=HEADER")] = None,
     unit: Annotated[str | None, _option("The unit that a file without ids is about.", "ID")] = None,
     crop: Annotated[str | None, _option("The crop, where the file gives none.", "NAME")] = None,
     year: Annotated[int | None, typer.Option(min=1850, max=2200, help="The harvest year, likewise.")] = None,
     kind: Annotated[Literal["field", "region"] | None, _option("What the units are.")] = None,
-    parent: Annotated[str | None, _option("The region that the units lie in.", "ID")] = None,
+    parent: Annotated[str | None, _option("The region or farm that the units lie in.", "ID")] = None,
     yield_unit: Annotated[str | None, _option("Such as bu/ac, t/ha or kg/ha.", "UNIT")] = None,
     date_order: Annotated[Literal["dmy", "mdy"] | None, _option("How to read 01/02/2024.")] = None,
     decimal: Annotated[Literal["point", "comma"] | None, _option("The decimal mark.")] = None,
@@ -49,24 +57,43 @@ def import_(
     replace: Annotated[
         bool, typer.Option("--replace", help="Features: drop what else their seasons have.")
     ] = False,
+    supersede: Annotated[
+        bool,
+        typer.Option(
+            "--supersede", help="Units: new fields replace those on their ground, and use their history."
+        ),
+    ] = False,
+    retire_missing: Annotated[
+        bool,
+        typer.Option("--retire-missing", help="Units: retire the farm's fields that the file leaves out."),
+    ] = False,
+    on: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="The day for those two. By default, today."),
+    ] = None,
     new_field: Annotated[str | None, _option("Harvest: make this field of points in no field.", "ID")] = None,
     weighed: Annotated[
         str | None, _option("Harvest: calibrate to this total, such as 61.2t.", "MASS")
     ] = None,
 ) -> None:
     """Bring in files as they are. All are stored or none, and importing one twice changes nothing."""
-    from tasks.imports import import_files
     from tasks.workspace import Workspace
     from yieldops.files.options import ReadOptions
+    from yieldops.operations.imports import import_files
 
     if replace and (what != Kind.features or len(files) > 1):
         raise InputError("--replace is for one file of features")
+    if (supersede or retire_missing) and (what != Kind.units or (retire_missing and len(files) > 1)):
+        raise InputError("--supersede is for units, and --retire-missing for one file of them")
+    if on and not (supersede or retire_missing):
+        raise InputError("--on goes with --supersede or --retire-missing")
+    choices = ImportChoices(dry_run, frozenset(allow or ()), supersede, retire_missing, on and on.date())
     columns = _columns(column or [])
     workspace = Workspace()
     if what == Kind.scenes:
-        from tasks.scene_import import import_scenes
+        from yieldops.operations.scenes import import_scenes
 
-        return tell("\n".join(import_scenes(workspace, *files)))
+        return tell("\n".join(import_scenes(workspace, *files, dry_run=dry_run)))
     options = ReadOptions(
         workspace.config.crops,
         workspace.today(),
@@ -76,6 +103,7 @@ def import_(
         year=year,
         kind=kind,
         parent=parent,
+        farm=farm,
         yield_unit=yield_unit,
         date_order=date_order,
         decimal=decimal,
@@ -89,12 +117,13 @@ def import_(
     )
     paths = [Path(file).expanduser() for file in files]
     if what == Kind.harvest:
-        return import_harvest(workspace, paths, options, new_field, weighed)
-    for imported in import_files(workspace, what, paths, options):
+        return import_harvest(workspace, paths, options, new_field, weighed, choices)
+    for imported in import_files(workspace, what, paths, options, choices):
         tell(f"{imported.path}: {imported.summary}.")
         for note in imported.notes:
             tell(f"  - {note}")
-    if what == Kind.units:
+    tell(imported.change.receipt)
+    if what == Kind.units and not dry_run:
         from tasks.next_steps import next_steps
 
         tell("\n".join(next_steps(workspace)))

@@ -14,10 +14,12 @@ import typer
 from yieldops.cli import (
     alerts,
     backtest,
+    changes,
     compare,
     database,
     demo,
     doctor,
+    events,
     exports,
     imports,
     maps,
@@ -30,6 +32,7 @@ from yieldops.cli import (
     serve,
     show,
     status,
+    units,
     web,
 )
 from yieldops.cli.output import warn
@@ -45,6 +48,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(database.init)
 app.command("import")(imports.import_)
+app.command()(changes.changes)
+app.command()(changes.undo)
 app.command()(run.run)
 app.command()(serve.serve)
 app.command()(web.web)
@@ -57,6 +62,8 @@ app.command()(rollup.rollup)
 app.command()(backtest.backtest)
 app.command()(compare.compare)
 app.command()(run.reproduce)
+app.add_typer(units.app, name="units")
+app.add_typer(events.app, name="events")
 app.add_typer(models.app, name="models")
 app.add_typer(maps.app, name="map")
 app.add_typer(regions.app, name="regions")

@@ -24,9 +24,9 @@ def add(
 ) -> None:
     """Add the counties of some states or, with none named, enough around your fields to train on."""
     from tasks.next_steps import next_steps
-    from tasks.regions import add_regions
     from tasks.workspace import Workspace
     from yieldops.files.table import listed
+    from yieldops.operations.regions import add_regions
     from yieldops.season.crops import crop_label
     from yieldops.sources.usda import COMMODITIES, KEY_ADVICE, YIELD
 
@@ -40,6 +40,7 @@ def add(
         tell(f"Fields that now have their county as parent: {added.placed:,}.")
     if added.outside:
         tell(f"Fields in no US county: {listed(added.outside)}.")
+    tell(added.change.receipt)
     if added.without_yields and not workspace.config.usda.api_key():
         tell(f"These counties need yields. Either {KEY_ADVICE} and run this again, or:")
         tell(f"  1. At https://quickstats.nass.usda.gov choose SURVEY, COUNTY, {where}, all years, and")

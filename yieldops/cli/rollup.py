@@ -49,7 +49,7 @@ def rollup(
     if not found:
         raise InputError(
             "there is nothing to add up: that needs forecasts (`yieldops run`) of units that have "
-            + (f"{' or '.join(parents)} above them" if parents else "a `parent`")
+            + (f"{' or '.join(parents)} above them" if parents else "a `farm` or a `parent`")
         )
     for rolled in found:
         _show(rolled, workspace.config)

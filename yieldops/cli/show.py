@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from yieldops.cli.output import show_table, tell
+from yieldops.event_text import event_text
 
 if TYPE_CHECKING:
     from db.connection import Connection, Row
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 DRIVERS_SHOWN = 5
 VIEWS_SHOWN = 6
+EVENTS_SHOWN = 20
 
 
 def show(
@@ -30,11 +32,21 @@ def show(
     with workspace.transaction() as connection:
         found = unit_called(connection, unit)
         tell(_heading(found, workspace.config))
+        _tell_life(found, queries.relatives(connection, found.id))
+        for season in queries.unit_seasons(connection, found.id, year):
+            _tell_record(season, workspace.config)
         for standing in queries.unit_standing(connection, found.id):
             _tell_standing(standing)
         forecasts = queries.unit_forecasts(connection, found.id, year)
-        for _, season in groupby(forecasts, lambda row: (row.crop, row.season)):
-            _tell_forecasts(connection, list(season), workspace.config)
+        for _, weeks in groupby(forecasts, lambda row: (row.crop, row.season)):
+            _tell_forecasts(connection, list(weeks), workspace.config)
+        if events := [
+            row for row in queries.events_within(connection, found.id) if year in (None, row.date.year)
+        ]:
+            tell("\nEvents")
+            for row in events[-EVENTS_SHOWN:]:
+                whose = "" if row.unit == found.key else f" ({row.unit})"
+                tell(f"  {row.date}{whose}  {event_text(row.event, row.damage_pct, row.note)}")
         if views := queries.last_views(connection, found.key, VIEWS_SHOWN):
             tell()
             show_table(["Seen", "Sensor", "Clear", "Pixels", "NDVI", "Note"], map(_view, views))
@@ -44,12 +56,34 @@ def _heading(unit: "Row[Any]", config: "Config") -> str:
     from yieldops.quantities import HA_PER_ACRE
 
     parts = [f"{unit.name} ({unit.key})" if unit.name not in (None, unit.key) else unit.key]
-    parts.append(f"{unit.kind} in {unit.parent}" if unit.parent else unit.kind)
+    farm = f" of {unit.farm}" if unit.farm else ""
+    parts.append(unit.kind + farm + (f" in {unit.parent}" if unit.parent not in (None, unit.farm) else ""))
     if unit.area_ha:
         parts.append(
             f"{unit.area_ha / HA_PER_ACRE:,.1f} ac" if config.units == "us" else f"{unit.area_ha:,.1f} ha"
         )
     return ", ".join(parts) + (" (SIMULATED data)" if config.simulated else "")
+
+
+def _tell_life(unit: "Row[Any]", relatives: "Row[Any]") -> None:
+    if unit.active_from:
+        history = f", with the history of {', '.join(relatives.ancestors)}" if relatives.ancestors else ""
+        tell(f"Active from {unit.active_from}{history}")
+    if unit.retired_on:
+        followed = f", and followed by {', '.join(relatives.successors)}" if relatives.successors else ""
+        tell(f"Retired on {unit.retired_on}{followed}")
+
+
+def _tell_record(row: "Row[Any]", config: "Config") -> None:
+    from yieldops.quantities import YieldUnit
+    from yieldops.season.crops import crop_label
+
+    parts = [f"{crop_label(row.crop, row.season)} {row.year}", row.variety and f"variety {row.variety}"]
+    parts.append(row.practice or {True: "irrigated", False: "dryland"}.get(row.irrigated))
+    if row.source:
+        shown = YieldUnit.of(config.crops.get(row.crop), config.units)
+        parts.append(f"harvested {shown.text(row.yield_kg_ha)} ({row.source})")
+    tell(f"On record: {', '.join(filter(None, parts))}")
 
 
 def _tell_standing(row: "Row[Any]") -> None:

@@ -1,4 +1,8 @@
-"""Finds the stored units that a file's rows mean."""
+"""Finds the stored units that a file's rows mean.
+
+`units` is indexed by key, with `name`, `kind`, `farm`, `parent` and `local_id`. `farms` is as `read_farms`
+gives it.
+"""
 
 from difflib import get_close_matches
 
@@ -8,25 +12,115 @@ from yieldops.files.table import Table, listed, quoted
 from yieldops.names import among
 
 
-def match_units(table: Table, named: pd.Series, names: pd.Series, *, skip_unknown: bool) -> pd.Series:
-    """The stored id for each of `named`, which is indexed by row. `names` has the stored units' names by id.
+def farm_keys(named: pd.Series, farms: pd.DataFrame) -> pd.Series:
+    """The stored farm that each text names, by its id or name in any letter case; missing if none does."""
+    return _find(named, farms.index.to_series(), farms["called"], farms["name"])
+
+
+def owners(units: pd.DataFrame, farms: pd.DataFrame) -> pd.Series:
+    """Each unit's farm or, failing that, its parent if that stands for one."""
+    return units["farm"].fillna(units["parent"].where(among(units["parent"], farms.index)))
+
+
+def local_ids(units: pd.DataFrame) -> pd.Series:
+    """The id of each unit in its own farm's files."""
+    return units["local_id"].fillna(units.index.to_series())
+
+
+def in_farms(
+    farms: pd.Series, ids: pd.Series, units: pd.DataFrame, owner: pd.Series, *, loosely: bool
+) -> pd.Series:
+    """The key of the unit of each farm that has each id. `loosely`, another spelling or its name will do."""
+    spellings = [local_ids(units), units.index.to_series(), *([units["name"]] if loosely else [])]
+    found = pd.Series(None, ids.index, dtype="str")
+    for spelling in (each[owner.notna()] for each in spellings):
+        for spell in (lambda text: text.astype("str"), _loose)[: 1 + loosely]:
+            found = found.fillna(_look_up(farms + "\n" + spell(ids), owner.dropna() + "\n" + spell(spelling)))
+    return found
+
+
+def match_units(
+    table: Table, rows: pd.DataFrame, units: pd.DataFrame, farms: pd.DataFrame, *, skip_unknown: bool
+) -> pd.Series:
+    """The key for each row's `unit` and any `farm`. Rows are indexed by their numbers.
 
     An id that is not stored may differ in case or leading zeros, or be a name, if only one unit fits.
     """
-    distinct = pd.Series(named.unique())
-    strange = distinct[~among(distinct, names.index)]
-    if strange.empty:
-        return named
-    ids = pd.Series(names.index, names.index)
-    loose = _loose(strange)
-    found = loose.map(_lookup(ids)).fillna(loose.map(_lookup(names.dropna()))).astype("str").set_axis(strange)
-    if len(matched := found.dropna()):
-        table.note(f"matched by name or spelling: {listed((f'{a} is {b}' for a, b in matched.items()), 3)}")
-    unknown = pd.Series(among(named, found.index[found.isna()]), named.index)
-    if not skip_unknown or unknown.all():
-        table.refuse(unknown, lambda i: _why_unknown(named.iloc[i], names))
-    table.note(f"left out units that are not known: {listed(found.index[found.isna()])}", unknown)
-    return named.mask(among(named, strange), named.map(found).astype("str"))
+    pairs = rows[["unit", "farm"]] if "farm" in rows else rows[["unit"]]
+    if "farm" in rows:
+        codes = pairs.groupby(["unit", "farm"], sort=False, dropna=False).ngroup().to_numpy()
+        named = pairs.drop_duplicates().reset_index(drop=True)
+    else:
+        codes, ids = rows["unit"].factorize()
+        named = pd.DataFrame({"unit": ids, "farm": None}, dtype="str")
+    found, causes = _match(table, named, units, farms)
+
+    def marked(flags: pd.Series) -> pd.Series:
+        return pd.Series(flags.to_numpy()[codes], rows.index)
+
+    if causes.notna().any():
+        table.refuse(marked(causes.notna()), lambda i: causes.iloc[codes[i]])
+    if found.isna().any():
+        unknown = marked(found.isna())
+        if not skip_unknown or unknown.all():
+            table.refuse(unknown, lambda i: _why_unknown(named.iloc[codes[i]], units, farms))
+        table.note(f"ignored units that are not known: {listed(named['unit'][found.isna()])}", unknown)
+    elif found.equals(named["unit"]) and found.is_unique:
+        return rows["unit"]
+    return pd.Series(found.array.take(codes), rows.index)
+
+
+def _match(
+    table: Table, named: pd.DataFrame, units: pd.DataFrame, farms: pd.DataFrame
+) -> tuple[pd.Series, pd.Series]:
+    """For each distinct `unit` and `farm`: its key, and the cause if it must not be taken for that."""
+    units, ids = units[units["kind"] != "farm"], named["unit"]
+    owner, farm = owners(units, farms), farm_keys(named["farm"], farms)
+    found = ids.where(among(ids, units.index) & named["farm"].isna())
+    if (rest := found.isna() & named["farm"].isna()).any():
+        qualified = owner.map(farms["called"]).astype("str") + "/" + local_ids(units)
+        found = found.fillna(
+            _find(ids[rest], qualified, units.index.to_series(), local_ids(units), units["name"])
+        )
+    if named["farm"].notna().any():
+        found = found.fillna(in_farms(farm, ids, units, owner, loosely=True))
+        # A farm's file may name a region. A farm that is not stored can only mean fields that have none.
+        free = units[(units["kind"] == "region") | units["farm"].isna()]
+        anywhere = _find(ids[found.isna() & named["farm"].notna()], free.index.to_series(), free["name"])
+        is_region = anywhere.map(units["kind"]).eq("region").reindex(ids.index, fill_value=False)
+        found = found.fillna(anywhere.reindex(ids.index).where(is_region | farm.isna()))
+    local = found.map(local_ids(units)).astype("str")
+    if (respelled := found.notna() & (found != ids) & (local != ids)).any():
+        pairs = (f"{a} is {b}" for a, b in zip(ids[respelled], found[respelled], strict=True))
+        table.note(f"matched by name or spelling: {listed(pairs, 3)}")
+    return found, _ambiguities(table, named, found, units)
+
+
+def _ambiguities(table: Table, named: pd.DataFrame, found: pd.Series, units: pd.DataFrame) -> pd.Series:
+    """A plain id that several farms use needs its farm, unless the file writes the others as FARM/ID."""
+    later = units["local_id"].dropna()
+    shared = named["farm"].isna() & among(found, later) & ~among(named["unit"], later.index).any()
+    has_farm = found.map(units["farm"]).notna()
+    if (shared & ~has_farm).any():
+        table.note(
+            "taken as the fields that have no farm, though farms use these ids too: "
+            f"{listed(found[shared & ~has_farm])}"
+        )
+    causes = pd.Series(None, named.index, dtype=object)
+    for at, key in found[shared & has_farm].head(1).items():
+        whose = listed(units.loc[[key, *later.index[later == key]], "farm"])
+        causes[shared & has_farm] = (
+            f"several farms have a field {quoted(named.at[at, 'unit'])} ({whose}); give --farm NAME"
+        )
+    return causes
+
+
+def _find(texts: pd.Series, *spellings: pd.Series) -> pd.Series:
+    """For each text, the key of the first spelling that fits it alone, exactly or else loosely."""
+    found = pd.Series(None, texts.index, dtype="str")
+    for spelling in spellings if texts.notna().any() else ():
+        found = found.fillna(_look_up(texts, spelling)).fillna(_look_up(_loose(texts), _loose(spelling)))
+    return found
 
 
 def _loose(text: pd.Series) -> pd.Series:
@@ -34,16 +128,24 @@ def _loose(text: pd.Series) -> pd.Series:
     return plain.str.replace(r"^0*(\d+?)(?:\.0)?$", r"\1", regex=True)
 
 
-def _lookup(spellings: pd.Series) -> pd.Series:
-    loose = _loose(spellings).drop_duplicates(keep=False)
-    return pd.Series(loose.index, loose.to_numpy(), dtype="str")
+def _look_up(texts: pd.Series, spellings: pd.Series) -> pd.Series:
+    once = spellings.dropna().drop_duplicates(keep=False)
+    return texts.map(pd.Series(once.index, once.to_numpy(), dtype="str")).astype("str")
 
 
-def _why_unknown(unit: str, names: pd.Series) -> str:
+def _why_unknown(named: pd.Series, units: pd.DataFrame, farms: pd.DataFrame) -> str:
+    unit, farm, names = named["unit"], named["farm"], units["name"]
     if names.empty:
         return f"the unit {quoted(unit)} is not known; run `yieldops import units FILE` first"
-    if len(namesakes := names.index[names.str.casefold() == unit.casefold()]):
-        return f"several units are named {quoted(unit)}; give one of their ids: {listed(namesakes)}"
+    if isinstance(farm, str):
+        if farm_keys(pd.Series([farm]), farms).isna().all() and len(farms):
+            return f"no farm is called {quoted(farm)}; there are {listed(farms['called'])}"
+        advice = "import it as a unit first, or give --skip-unknown"
+        return f"the farm {quoted(farm)} has no field {quoted(unit)}; {advice}"
+    if unit in farms.index:
+        return f"{quoted(unit)} is a farm, and these rows need a field or a region"
+    if len(namesakes := names.index[(names.str.casefold() == unit.casefold()) | (units["local_id"] == unit)]):
+        return f"several units are named {quoted(unit)}; give --farm, or an id: {listed(namesakes)}"
     close = get_close_matches(unit, names.index[:5000].tolist(), 1, 0.85) if not unit.isdigit() else []
     hint = f" (is it {quoted(close[0])}?)" if close else ""
     return f"the unit {quoted(unit)} is not known{hint}; import it as a unit first, or give --skip-unknown"

@@ -1,12 +1,91 @@
 """Decides which rows of an import say something new."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 import pandas as pd
 
 from yieldops.files.duplicates import may_repeat
 
 _SEASON = ["unit_id", "year", "season"]
-_DAYS = ["sown_on", "harvested_on"]
+SEASON_DETAILS = ["sown_on", "harvested_on", "irrigated", "variety"]
+YIELD_KEY = ["unit_id", "crop", "year", "season", "practice", "of_combine"]
+YIELD_VALUES = ["yield_kg_ha", "harvested_ha"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What an import did with the things in its rows."""
+
+    added: int = 0
+    changed: int = 0
+    """Stored things that got a value which they lacked, or another `known_on`."""
+    unchanged: int = 0
+    replaced: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """For each thing that had another value: its keys, the first such `column`, its `before` and `after`."""
+
+
+def outcome_of(
+    rows: pd.DataFrame, stored: pd.DataFrame, new: pd.DataFrame, keys: list[str], values: list[str]
+) -> Outcome:
+    """Compare `rows` with `stored`, of which each thing's last row counts. `new` is what was then stored."""
+    if stored.empty:
+        return Outcome(added=len(rows.drop_duplicates(keys)) if may_repeat(rows, keys) else len(rows))
+    if "known_on" in rows:
+        rows = rows.sort_values("known_on", kind="stable")
+    values = [name for name in values if name in stored]
+    before = stored.drop_duplicates(keys, keep="last")[[*keys, *values]]
+    both = rows.drop_duplicates(keys, keep="last")[[*keys, *values]]
+    both = both.merge(before, "left", on=keys, suffixes=("", " before"), indicator="in store")
+    both = both.merge(new[keys].drop_duplicates(), "left", on=keys, indicator="in new")
+    is_stored, is_new = both["in store"] == "both", both["in new"] == "both"
+    replaced, is_replaced = [], pd.Series(False, both.index)
+    for name in values:
+        old, now = both[f"{name} before"], both[name]
+        differs = (
+            is_new & ~is_replaced & old.notna() & now.notna() & _differs(old.to_frame(name), now.to_frame())
+        )
+        replaced.append(both.loc[differs, keys].assign(column=name, before=old[differs], after=now[differs]))
+        is_replaced |= differs
+    return Outcome(
+        added=int((~is_stored).sum()),
+        changed=int((is_stored & is_new & ~is_replaced).sum()),
+        unchanged=int((is_stored & ~is_new).sum()),
+        replaced=pd.concat(
+            [part.astype({"before": object, "after": object}) for part in replaced] or [pd.DataFrame()]
+        ),
+    )
+
+
+def over_later_revisions(rows: pd.DataFrame, stored: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """`rows`, with each thing's last row repeated on the later days on which `stored` revises it.
+
+    So a correction counts even if it is dated before what it corrects. An outlook corrects nothing.
+    """
+    if stored.empty:
+        return rows
+    last = rows[rows["known_on"] >= rows["date"]].sort_values("known_on").drop_duplicates(keys, keep="last")
+    days = stored[[*keys, "known_on"]].drop_duplicates().rename(columns={"known_on": "revised_on"})
+    again = last.merge(days, on=keys).query("revised_on > known_on")
+    return pd.concat([rows, again.assign(known_on=again.pop("revised_on"))], ignore_index=True)
+
+
+def new_yields(rows: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
+    """All rows of each yield that `rows` change. `stored` is in the order of batches, then of `known_on`.
+
+    A `known_on` is a change only if the row is `dated` by the file, earlier than any stored with its value.
+    """
+    current = stored.drop_duplicates(YIELD_KEY, keep="last")[[*YIELD_KEY, *YIELD_VALUES]]
+    first_known = stored.groupby([*YIELD_KEY, "yield_kg_ha"])["known_on"].min().rename("first_known")
+    rows = rows.sort_values("known_on", kind="stable").merge(
+        current, "left", on=YIELD_KEY, suffixes=("", "_now")
+    )
+    rows = rows.merge(first_known.reset_index(), "left", on=[*YIELD_KEY, "yield_kg_ha"])
+    rows["harvested_ha"] = rows["harvested_ha"].fillna(rows["harvested_ha_now"])
+    now = rows[[f"{name}_now" for name in YIELD_VALUES]].set_axis(YIELD_VALUES, axis=1)
+    is_news = ~rows.duplicated(YIELD_KEY, keep="last") & _differs(rows[YIELD_VALUES], now)
+    is_news |= rows["dated"] & ~(rows["first_known"] <= rows["known_on"])
+    return rows[is_news.groupby([rows[name] for name in YIELD_KEY]).transform("any")]
 
 
 def new_revisions(rows: pd.DataFrame, stored: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -48,24 +127,23 @@ def replacements(rows: pd.DataFrame, stored: pd.DataFrame, keys: list[str]) -> p
 def new_seasons(rows: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
     """The seasons to add. A field's crops of one season replace those before, so they go in together.
 
-    `rows` has `kind`, and `stored` has `batch_id` and is in its order.
+    `rows` has `kind`, and `stored` holds the seasons that count.
     """
     keys = [*_SEASON, "crop"]
-    stored = stored.merge(rows[[*_SEASON, "kind"]].drop_duplicates(), on=_SEASON)
-    rows = rows.merge(stored.groupby(keys)[_DAYS].last(), "left", on=keys, suffixes=("", "_before"))
-    for day in _DAYS:
-        rows[day] = rows[day].fillna(rows.pop(f"{day}_before"))
-    stored = stored.drop_duplicates(keys, keep="last")
-    latest = stored["batch_id"] == stored.groupby(_SEASON)["batch_id"].transform("max")
-    counting = stored[latest | (stored["kind"] != "field")]
-    compared = rows.merge(counting[[*keys, *_DAYS]], "left", on=[*keys, *_DAYS], indicator=True)
-    new = compared["_merge"] == "left_only"
-    whole = new.groupby([rows[key] for key in _SEASON]).transform("any") & (rows["kind"] == "field")
+    rows = rows.merge(stored, "left", on=keys, suffixes=("", "_before"), indicator=True)
+    before = rows[[f"{name}_before" for name in SEASON_DETAILS]].set_axis(SEASON_DETAILS, axis=1)
+    rows[SEASON_DETAILS] = rows[SEASON_DETAILS].fillna(before)
+    new = (rows["_merge"] == "left_only") | _differs(rows[SEASON_DETAILS], before)
+    slots = [rows[key] for key in _SEASON]
+    crops_before = rows[_SEASON].join(stored.groupby(_SEASON).size().rename("crops"), on=_SEASON)["crops"]
+    drops_a_crop = crops_before > new.groupby(slots).transform("size")
+    whole = (new | drops_a_crop).groupby(slots).transform("any") & (rows["kind"] == "field")
     return rows[new | whole]
 
 
 def _differs(a: pd.DataFrame, b: pd.DataFrame) -> np.ndarray:
     differs = np.zeros(len(a), bool)
     for name in a.columns:
-        differs |= ((a[name] != b[name]) & (a[name].notna() | b[name].notna())).to_numpy()
+        unequal = (a[name] != b[name]).to_numpy(bool, na_value=True)
+        differs |= unequal & (a[name].notna() | b[name].notna()).to_numpy()
     return differs

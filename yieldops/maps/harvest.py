@@ -86,11 +86,16 @@ def standardised(points: pd.DataFrame, basis: str, crop_name: str, crop: Crop | 
 
 def merged(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """A field's stored points with new ones. A recording that is brought again replaces its old copy."""
-    stored = stored.astype(RAW_COLUMNS)
-    again = pd.Series(np.isin(_positions(stored), _positions(new)), stored.index)
-    others = stored[again.groupby(stored["log"]).transform("mean") < 0.5]
+    others = without_copies(stored, new)
     both = pd.concat([others, new.assign(log=new["log"] + others["log"].to_numpy().max(initial=-1) + 1)])
     return both.assign(log=pd.factorize(both["log"])[0]).reset_index(drop=True)
+
+
+def without_copies(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """The `stored` points, without the recordings that are mostly among the `new` ones."""
+    stored = stored.astype(RAW_COLUMNS)
+    again = pd.Series(np.isin(_positions(stored), _positions(new)), stored.index)
+    return stored[again.groupby(stored["log"]).transform("mean") < 0.5]
 
 
 def _positions(points: pd.DataFrame) -> np.ndarray:

@@ -9,7 +9,8 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from yieldops.sphere import on_unit_sphere
+from yieldops.season.inputs import is_irrigated
+from yieldops.sphere import apart_by, on_unit_sphere
 from yieldops.threads import in_blocks
 
 NEIGHBOURS = 16
@@ -28,7 +29,11 @@ class Places:
     def __init__(self, units: pd.DataFrame) -> None:
         self._parent = pd.factorize(units["parent"], use_na_sentinel=False)[0]
         self._position = _positions(units, self._parent)
-        self._averaging = _by_parent(self._parent) if self._position is None else [_nearest(self._position)]
+        irrigated = is_irrigated(units)
+        if self._position is None:
+            self._averaging = _by_parent(pd.factorize(2 * self._parent + irrigated)[0])
+        else:
+            self._averaging = [_nearest(self._position, irrigated)]
         self.patterns = self._patterns()
         """Units by patterns: a constant, then the smooth shapes that a season's luck takes on the map."""
 
@@ -66,7 +71,8 @@ class Places:
 
 def _fingerprint(units: pd.DataFrame, *rest: int) -> tuple[object, ...]:
     coordinates = units[["latitude", "longitude"]].to_numpy(float, na_value=np.nan).tobytes()
-    return coordinates, pd.factorize(units["parent"])[0].tobytes(), "\0".join(units.index.tolist()), *rest
+    kinds = pd.factorize(units["parent"])[0].tobytes(), is_irrigated(units).tobytes()
+    return coordinates, *kinds, "\0".join(units.index.tolist()), *rest
 
 
 # Replayed seasons mostly have the same units.
@@ -104,11 +110,15 @@ def _positions(units: pd.DataFrame, parent: np.ndarray) -> np.ndarray | None:
     return points.fillna(points.groupby(parent).transform("mean")).fillna(points.mean()).to_numpy()
 
 
-def _nearest(position: np.ndarray) -> sparse.csr_array:
+def _nearest(position: np.ndarray, irrigated: np.ndarray) -> sparse.csr_array:
     count, nearest = len(position), min(NEIGHBOURS, len(position))
-    columns = KDTree(position).query(position, nearest, workers=-1)[1].ravel()
-    weights = np.full(len(columns), 1 / nearest)
-    return sparse.csr_array((weights, columns, np.arange(count + 1) * nearest), shape=(count, count))
+    points = apart_by(position, irrigated)
+    columns = KDTree(points).query(points, nearest, workers=-1)[1].reshape(count, nearest)
+    alike = irrigated[columns] == irrigated[:, None]
+    weights = alike / alike.sum(axis=1, keepdims=True)
+    return sparse.csr_array(
+        (weights.ravel(), columns.ravel(), np.arange(count + 1) * nearest), shape=(count, count)
+    )
 
 
 def _by_parent(parent: np.ndarray) -> list[sparse.csr_array]:

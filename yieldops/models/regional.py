@@ -1,6 +1,7 @@
 """Fields with little or no yield history: their region's forecast plus a shrunken offset."""
 
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,14 @@ from yieldops.models.outliers import flag_outliers
 from yieldops.models.stored import Stored
 from yieldops.models.validation import VALIDATED_FROM, VALIDATION_SEASONS, Trained, Validation, held_out
 from yieldops.names import among
+from yieldops.season.inputs import is_irrigated, latest_known
 from yieldops.season.panel import Panel
 
 VALIDATED_HARVESTS = 20
 LARGEST_CANOPY_GAP = 0.5
 LARGEST_YIELD_GAP = (-0.75, 1.5)
+PRACTICE_YEARS = 10
+_PRACTICE_RATIO = "region.practice_ratio"
 
 
 def field_basis(fields: Panel, regions: pd.Index) -> pd.Series:
@@ -50,6 +54,14 @@ class RegionalModel(Stored):
         rows = rows[among(rows.index, fields.status.index)]
         return rows.join(season_state(fields, rows.index))
 
+    def without(self, units: set[str]) -> Self:
+        """The same model, with nothing left of some fields or regions."""
+        kept = {
+            name: {unit: offset for unit, offset in getattr(self, name).items() if unit not in units}
+            for name in ("fields", "regions")
+        }
+        return self.model_copy(update=kept)
+
     def forecast_season(self, fields: Panel, year: int, region_forecasts: pd.DataFrame) -> pd.DataFrame:
         """An earlier season's forecasts, for scoring."""
         rows = self._rows(fields, year, region_forecasts).assign(progress=np.nan, unseen_days=np.nan)
@@ -58,7 +70,9 @@ class RegionalModel(Stored):
     def _rows(self, fields: Panel, year: int, region_forecasts: pd.DataFrame) -> pd.DataFrame:
         parent = fields.units["parent"]
         parent = parent[among(parent, region_forecasts.index)]
-        region = region_forecasts.loc[parent].set_axis(parent.index)
+        seasons = pd.MultiIndex.from_product([parent.index, [year]])
+        region = region_forecasts.loc[parent, ["forecast_kg_ha", "trend_kg_ha", "low_kg_ha", "high_kg_ha"]]
+        region = region.set_axis(parent.index).mul(_practice_ratios(fields, seasons), axis=0)
         own, shared = (
             pd.DataFrame.from_dict(known, "index", float, ["offset", "variance"])
             .reindex(keys)
@@ -67,9 +81,7 @@ class RegionalModel(Stored):
         )
         offsets = own.fillna(shared).fillna({"offset": 0.0, "variance": self.unknown_variance})
         return offsets.assign(
-            canopy_gap=_canopy_gaps(fields)
-            .reindex(pd.MultiIndex.from_product([parent.index, [year]]))
-            .to_numpy(),
+            canopy_gap=_canopy_gaps(fields).reindex(seasons).to_numpy(),
             region_forecast_kg_ha=region["forecast_kg_ha"],
             region_trend_kg_ha=region["trend_kg_ha"],
             region_half_width_kg_ha=(region["high_kg_ha"] - region["low_kg_ha"]) / 2,
@@ -126,13 +138,10 @@ def fit_regional(fields: Panel, regions: Panel, year: int) -> RegionalModel:
     harvests = own.merge(official, on=["region", "year"], suffixes=("", "_region")).sort_values(
         ["unit", "year"]
     )
-    harvests["gap"] = (harvests["yield_kg_ha"] / harvests["yield_kg_ha_region"] - 1).clip(*LARGEST_YIELD_GAP)
-    harvests["canopy"] = (
-        _canopy_gaps(fields)
-        .reindex(pd.MultiIndex.from_frame(harvests[["unit", "year"]]))
-        .fillna(0)
-        .to_numpy()
-    )
+    seasons = pd.MultiIndex.from_frame(harvests[["unit", "year"]])
+    expected = harvests["yield_kg_ha_region"] * _practice_ratios(fields, seasons)
+    harvests["gap"] = (harvests["yield_kg_ha"] / expected - 1).clip(*LARGEST_YIELD_GAP)
+    harvests["canopy"] = _canopy_gaps(fields).reindex(seasons).fillna(0).to_numpy()
     offsets = fit_offsets(harvests)
     return RegionalModel(
         fields=dict(zip(offsets.fields.index, offsets.fields.to_numpy().tolist(), strict=True)),
@@ -142,11 +151,38 @@ def fit_regional(fields: Panel, regions: Panel, year: int) -> RegionalModel:
     )
 
 
+def with_practice_ratios(fields: Panel, regions: Panel, parts: pd.DataFrame) -> Panel:
+    """`fields` with a feature: their region's yield under their irrigation practice, over its whole yield.
+
+    `parts` has the regions' yields by `practice`. Each season uses the last ten years known at its cutoff.
+    """
+    if parts.empty or "irrigated" not in fields.units:
+        return fields
+    units = fields.units.reindex(fields.features.index.get_level_values("unit"))
+    practice = units["irrigated"].map({True: "irrigated", False: "dryland"})
+    wanted, ratios = pd.MultiIndex.from_arrays([units["parent"], practice]), np.full(len(units), np.nan)
+    for year in np.unique(fields.feature_years):
+        recent = parts[parts["year"].between(year - PRACTICE_YEARS, year - 1)]
+        recent = latest_known(recent, ["unit", "practice", "year"], fields.cutoff(year))
+        both = recent.merge(known_yields(regions, year), on=["unit", "year"], suffixes=("", "_whole"))
+        sums = both.groupby(["unit", "practice"])[["yield_kg_ha", "yield_kg_ha_whole"]].sum()
+        found = (sums["yield_kg_ha"] / sums["yield_kg_ha_whole"]).reindex(wanted).to_numpy(float)
+        ratios = np.where(fields.feature_years == year, found, ratios)
+    return replace(fields, features=fields.features.assign(**{_PRACTICE_RATIO: ratios}))
+
+
+def _practice_ratios(fields: Panel, seasons: pd.MultiIndex) -> np.ndarray:
+    ratios = fields.features.reindex(columns=[_PRACTICE_RATIO])[_PRACTICE_RATIO]
+    return ratios.reindex(seasons).fillna(1).to_numpy(float)
+
+
 def _canopy_gaps(fields: Panel) -> pd.Series:
     """Each field-season's canopy as a share above the mean of its region's fields; NaN for a field alone."""
     canopy = fields.features.reindex(columns=["canopy"])["canopy"].astype(float)
-    parent = fields.units["parent"].reindex(canopy.index.get_level_values("unit")).to_numpy()
-    neighbours = canopy.groupby([parent, canopy.index.get_level_values("year")])
+    units = fields.units.reindex(canopy.index.get_level_values("unit"))
+    neighbours = canopy.groupby(
+        [units["parent"].to_numpy(), is_irrigated(units), canopy.index.get_level_values("year")]
+    )
     usual = neighbours.transform("mean")
     gap = (canopy / usual - 1).where((neighbours.transform("count") > 1) & (usual > 0))
     return gap.clip(-LARGEST_CANOPY_GAP, LARGEST_CANOPY_GAP)

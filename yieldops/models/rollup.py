@@ -58,7 +58,8 @@ def roll_up(
     """One row for each ancestor of the units in `forecasts` (a `Forecasts.table` of one kind of unit).
 
     `growing` names all such units with this crop, forecast or not. `parents` maps any unit to its
-    parent, `areas` comes from `known_areas`, and `shared_error` is the correlation between two units' errors.
+    parent, with a second entry for a farm. `areas` comes from `known_areas`, and `shared_error` is the
+    correlation between two units' errors.
 
     Beside the numeric columns of `Forecasts.table`: `units`, `area_ha` and `area_source` of what was
     forecast; `parent_area_ha`, `parent_area_source` and `covered_share`, NaN where the parent's area is not
@@ -81,11 +82,25 @@ def roll_up(
     ).rename_axis("unit")
 
 
+def with_harvests(forecasts: pd.DataFrame, harvests: pd.Series) -> pd.DataFrame:
+    """`forecasts`, and the units that have a harvest but no forecast. Those take the others' trend."""
+    harvests = harvests[~among(harvests.index, forecasts.index)]
+    known = pd.DataFrame(dict.fromkeys(("forecast_kg_ha", "low_kg_ha", "high_kg_ha"), harvests))
+    return (
+        pd.concat([forecasts, known.assign(trend_kg_ha=forecasts["trend_kg_ha"].mean())])
+        if len(known)
+        else forecasts
+    )
+
+
 def _members(units: pd.Index, parents: pd.Series) -> pd.DataFrame:
     """A row for each `unit` and each `parent` above it."""
-    pairs = level = pd.DataFrame({"unit": units, "parent": parents.reindex(units).to_numpy()}).dropna()
+    links = parents.dropna().rename("parent")
+    pairs = level = links[among(links.index, units)].rename_axis("unit").reset_index().drop_duplicates()
     while True:
-        level = level.assign(parent=parents.reindex(level["parent"]).to_numpy()).dropna()
+        level = level.rename(columns={"parent": "below"}).join(links, on="below", how="inner")[
+            ["unit", "parent"]
+        ]
         more = pd.concat([pairs, level], ignore_index=True).drop_duplicates()
         if len(more) == len(pairs):
             return more
@@ -118,7 +133,7 @@ def _averages(members: pd.DataFrame, shared_error: float) -> pd.DataFrame:
         shared_error * spread.groupby(parent).sum() ** 2
         + (1 - shared_error) * (spread**2).groupby(parent).sum()
     )
-    table, _ = distribution(forecast, trend, np.sqrt(variance.to_numpy()))
+    table, _ = distribution(forecast, trend, np.sqrt(variance.to_numpy()).clip(1e-9))
     sources = members[["parent", "source"]].fillna("equal weights: no area is known").drop_duplicates()
     return table.assign(
         units=parent.value_counts(),

@@ -45,7 +45,9 @@ def training_digest(panel: Panel, learner: str) -> str:
     yields = panel.yields[
         (panel.yields["year"] < panel.year) & (panel.yields["known_on"] <= pd.Timestamp(panel.as_of))
     ]
-    units = panel.units.loc[among(panel.units.index, yields["unit"]), ["parent", "latitude", "longitude"]]
+    units = panel.units[among(panel.units.index, yields["unit"])].filter(
+        ["parent", "latitude", "longitude", "irrigated"]
+    )
     rows = panel.has_features & (panel.feature_years < panel.year)
     seasons, values = panel.features.index[rows].to_frame(index=False), panel.feature_values[rows]
     used = ~np.isnan(values).all(axis=0)

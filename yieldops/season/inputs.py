@@ -8,6 +8,7 @@ known on a day, the one with the latest `known_on` counts, and then the last.
 from dataclasses import dataclass
 from datetime import date
 
+import numpy as np
 import pandas as pd
 
 from yieldops.season.calendars import Calendar
@@ -33,7 +34,10 @@ class Inputs:
     crop: Crop
     calendar: Calendar
     units: pd.DataFrame
-    """Indexed by `unit`, sorted: `name`, `kind`, `parent`, `latitude`, `longitude`, `area_ha`, `cell`."""
+    """Indexed by `unit`, sorted: `name`, `kind`, `parent`, `latitude`, `longitude`, `area_ha`, `cell`.
+
+    A field's `parent` is its farm if it has one. If any unit's irrigation is known, there is `irrigated`.
+    """
     seasons: pd.DataFrame
     """One row for each year in which a unit grows this crop: `unit`, `year`, `sown_on`, `harvested_on`.
 
@@ -51,6 +55,15 @@ class Inputs:
     """`cell`, `date`, `known_on`, then `WEATHER_COLUMNS`. Units point to their `cell`."""
     features: pd.DataFrame
     """Imported features: `unit`, `year`, `known_on`, then one column per feature."""
+
+
+def is_irrigated(units: pd.DataFrame) -> np.ndarray:
+    """Irrigated units are no neighbours of the rest, among which are those that do not say."""
+    return (
+        units["irrigated"].to_numpy(bool, na_value=False)
+        if "irrigated" in units
+        else np.zeros(len(units), bool)
+    )
 
 
 def latest_known(table: pd.DataFrame, keys: list[str], day: date) -> pd.DataFrame:

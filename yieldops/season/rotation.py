@@ -25,8 +25,9 @@ _ASSUMED, _IMPLIED = map(_SOURCES.get_loc, ("assumed", "implied"))
 def resolve_seasons(claims: pd.DataFrame, kinds: pd.Series, day: date) -> pd.DataFrame:
     """One row per season: `_KEY`, `sown_on`, `harvested_on`, `crop_source`, and `known_on` or NaT for always.
 
-    `claims` has those columns and `batch_id`; its sources are given, implied (by a yield or feature) and
-    crop map. A field's crop is known once it is sown, but a region's only once it is reported.
+    `claims` has those columns, `batch_id` and any details, such as `irrigated`, which are kept.
+    Its sources are given, implied (by a yield or feature) and crop map. A field's crop is known once
+    it is sown, but a region's only once it is reported.
     """
     # Numbers group and sort several times faster than names.
     kinds = kinds.sort_index()
@@ -40,8 +41,7 @@ def resolve_seasons(claims: pd.DataFrame, kinds: pd.Series, day: date) -> pd.Dat
     fields, regions = claims[known & of_field], claims[known & ~of_field]
     fields = _most_trusted(fields)
     parts = fields, _from_rotation(fields, day.year + 1), _region_seasons(regions, day.year + 1)
-    columns = [*_KEY, "sown_on", "harvested_on", "crop_source", "known_on"]
-    seasons = pd.concat([claims[:0], *(part for part in parts if len(part))])[columns]
+    seasons = pd.concat([claims[:0], *(part for part in parts if len(part))]).drop(columns="batch_id")
     seasons = seasons.sort_values(_KEY, ignore_index=True)
     return seasons.assign(**{name: index.take(seasons[name]) for name, index in names.items()})
 
@@ -92,6 +92,15 @@ def _region_seasons(claims: pd.DataFrame, last_year: int) -> pd.DataFrame:
     first_known = seasons["known_on"].fillna(pd.Timestamp(date.min)).groupby([seasons[key] for key in _KEY])
     seasons["known_on"] = first_known.transform("min")
     return seasons[seasons["year"] <= last_year].drop_duplicates(_KEY, keep="last")
+
+
+def with_irrigation(seasons: pd.DataFrame, units: pd.DataFrame) -> pd.DataFrame:
+    """`seasons` with `irrigated` as stated, else as their unit is, else as in its last season that says."""
+    if seasons["irrigated"].isna().all() and units["irrigated"].isna().all():
+        return seasons
+    stated = seasons["irrigated"].fillna(seasons["unit"].map(units["irrigated"]).astype("boolean"))
+    in_order = seasons.sort_values("year", kind="stable").index
+    return seasons.assign(irrigated=stated[in_order].groupby(seasons["unit"]).ffill())
 
 
 def without_totals(seasons: pd.DataFrame, units: pd.DataFrame) -> pd.DataFrame:

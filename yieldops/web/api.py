@@ -34,7 +34,7 @@ class UnitQuery(BaseModel):
 
     unit: str | None = Field(None, description="Only the unit with this id.")
     within: str | None = Field(None, description="Only this farm or region, and the units below it.")
-    kind: Literal["field", "region"] | None = Field(None, description="field or region.")
+    kind: Literal["field", "region", "farm"] | None = Field(None, description="field, region or farm.")
     bbox: str | None = Field(None, description="Only units that touch west,south,east,north, in degrees.")
     format: Literal["json", "geojson"] = Field("json", description="json, or geojson for outlines too.")
     limit: int = Field(1000, ge=1, le=LARGEST_PAGE, description=f"Records in a page, up to {LARGEST_PAGE:,}.")
@@ -60,8 +60,8 @@ class ForecastQuery(SeasonQuery):
 
 
 class AlertQuery(SeasonQuery):
-    state: Literal["open", "recovered", "closed", "all"] = Field(
-        "open", description="open, recovered, closed or all."
+    state: Literal["open", "recovered", "closed", "withdrawn", "all"] = Field(
+        "open", description="open, recovered, closed, withdrawn or all."
     )
 
 
@@ -81,6 +81,12 @@ def units(request: Request, query: Annotated[UnitQuery, Query()]) -> Response:
 def alerts(request: Request, query: Annotated[AlertQuery, Query()]) -> Response:
     """Alerts, with the evidence of their last check."""
     return _answer(request, "alerts", query)
+
+
+@router.get("/events", operation_id="events")
+def events(request: Request, query: Annotated[UnitQuery, Query()]) -> Response:
+    """What happened to fields: notes, damage and replanting."""
+    return _answer(request, "events", query)
 
 
 @router.get("/openapi.json", include_in_schema=False)

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from yieldops.alerts.recipients import SEVERITIES
 from yieldops.alerts.wording import Wording, chance
 from yieldops.config import Config
+from yieldops.event_text import event_text
 from yieldops.plurals import count
 from yieldops.season.crops import crop_label
 from yieldops.web import shades
@@ -41,6 +42,7 @@ def templates(config: Config) -> Environment:
         "say": say,
         "count": count,
         "crop_label": crop_label,
+        "event_text": event_text,
         "path": page_path,
         "shades": shades,
         "severities": SEVERITIES,

@@ -89,7 +89,7 @@ def _survey(workspace: Workspace, choice: Choice) -> Survey:
 def _totals(workspace: Workspace, survey: Survey, week: date) -> list[tuple[str, str, Any]]:
     """Each crop, its label, and its row for the place itself or, without one, for the largest places."""
     choice, totals = survey.choice, []
-    for group, as_of, table in roll_ups(workspace, week):
+    for group, as_of, table in roll_ups(workspace, week, survey.day):
         chosen = group.kind == choice.kind and group.label in set(survey.table["label"].dropna().unique())
         if chosen and group.calendar.year_of(as_of) == choice.year:
             rows = table[table.index == choice.farm] if choice.farm else table.nlargest(MOST_TOTALS, "units")

@@ -9,23 +9,28 @@ import pandas as pd
 
 from db import status, web_unit
 from db.connection import Connection
+from db.inputs import read_weather
 from db.observations import read_observations
-from db.units import read_claims, read_units
+from db.units import read_claims, read_events, read_units
 from yieldops.alerts.canopy_drift import season_curves
 from yieldops.alerts.canopy_peers import NEIGHBOURS
 from yieldops.config import Config
+from yieldops.names import among
 from yieldops.quantities import YieldUnit
 from yieldops.season.calendars import last_sunday
 from yieldops.season.crops import crop_label
+from yieldops.season.descent import is_active
+from yieldops.season.events import in_seasons, with_replanting
 from yieldops.season.inputs import Inputs
-from yieldops.season.rotation import calendar_of, resolve_seasons
+from yieldops.season.rotation import calendar_of, resolve_seasons, with_irrigation
+from yieldops.season.stations import with_stations
 from yieldops.web import charts
 from yieldops.web.field_picture import FieldPicture, field_picture
 from yieldops.web.plots import Plot
 from yieldops.web.survey import Choice
 
 DRIVERS_SHOWN = 6
-REST_OF_WEEK = timedelta(days=6)
+REST_OF_WEEK, YEAR = timedelta(days=6), timedelta(days=365)
 
 
 @dataclass
@@ -40,6 +45,10 @@ class Story:
     drivers: list[tuple[str, float]] = field(default_factory=list)
     lineage: Any = None
     alerts: Sequence[Any] = ()
+    events: Sequence[Any] = ()
+    records: Sequence[Any] = ()
+    """What the user has said of the season, such as its variety."""
+    relatives: Any = None
     course: Plot | None = None
     history: Plot | None = None
     canopy: Plot | None = None
@@ -69,6 +78,10 @@ def tell_story(connection: Connection, config: Config, unit: Any, choice: Choice
     """`curves`, of the canopy and the weather, take several times as long as the rest."""
     story = _opened(connection, unit, choice)
     season, day, standings = story.season, story.day, status.unit_standing(connection, unit.id)
+    story.relatives, story.events = (
+        status.relatives(connection, unit.id),
+        status.events_within(connection, unit.id),
+    )
     if day is None:
         story.standing = next((row for row in standings if row.crop is None), None)
         return story
@@ -80,6 +93,11 @@ def tell_story(connection: Connection, config: Config, unit: Any, choice: Choice
     story.alerts = [
         row for row in _of_season(web_unit.alerts(connection, unit.key), season) if row.opened_on <= run_by
     ]
+    story.records = _of_season(status.unit_seasons(connection, unit.id, season.year), season)
+    if (
+        is_past or season != story.seasons[0]
+    ):  # The latest page has all, and an earlier one the year up to its day.
+        story.events = [row for row in story.events if run_by - YEAR < row.date and row.known_on <= run_by]
     forecasts = _of_season(status.unit_forecasts(connection, unit.id, season.year), season)
     story.forecasts = [row for row in forecasts if row.as_of <= day]
     if story.forecasts:
@@ -126,15 +144,23 @@ def _add_curves(connection: Connection, config: Config, story: Story, day: date)
     calendar = calendar_of(grown, units, calendars).iloc[0]
     if calendar is None or calendar.year_of(day) != season.year:
         return
-    weather = web_unit.read_heat_and_rain(connection, units, day)
+    if units["grid_id"].notna().any():
+        weather = with_stations(read_weather(connection, units, day), day)
+    else:
+        weather = web_unit.read_heat_and_rain(connection, units, day)
     own_weather = weather[weather["cell"] == units.at[unit.key, "cell"]]
     story.weather = charts.weather_plots(own_weather, calendar, day, config.units)
     if not observed:
         return
-    seasons = resolve_seasons(read_claims(connection, ids), units["kind"], day)
+    seasons = with_irrigation(resolve_seasons(read_claims(connection, ids), units["kind"], day), units)
     own_past = (seasons["unit"] == unit.key) & (seasons["year"] < season.year)
     alike = (seasons["crop"] == season.crop) & (seasons["season"] == season.season)
     seasons = seasons[alike & (own_past | (seasons["year"] == season.year))]
+    seasons = seasons[
+        among(seasons["unit"], units.index[is_active(units, day)]) | (seasons["unit"] == unit.key)
+    ]
+    seasons = with_replanting(seasons, in_seasons(read_events(connection, ids), calendar, day))
+    units = units.assign(irrigated=seasons.groupby("unit")["irrigated"].last())
     views, unused = read_observations(connection, units, seasons, calendar, day), pd.DataFrame()
     inputs = Inputs(config.crops[season.crop], calendar, units, seasons, unused, views, weather, unused)
     story.canopy = charts.canopy_curve(season_curves(inputs, day, [unit.key]))

@@ -17,6 +17,7 @@ from db import web_map
 from tasks.workspace import Workspace
 from yieldops.errors import DatabaseError
 from yieldops.season.crops import crop_label
+from yieldops.season.descent import is_active
 from yieldops.web.shades import SHADES, UNJUDGED, shades_of
 
 T = TypeVar("T")
@@ -65,6 +66,8 @@ class Survey:
     kinds: list[str]
     farms: pd.Series
     """Names by id."""
+    day: date
+    """Fields sold by then are left out: today, or the week that was asked for."""
 
     def ordered(self, sort: str) -> pd.Index:
         column, ascending = {
@@ -111,7 +114,11 @@ class Surveyor:
             )
             settled = Choice.model_validate(choice.query() | {"year": year, "week": week})
             years = sorted({row.year for row in seen}, reverse=True)
-            return self._keep(settled, lambda: _narrowed(table, places, settled, years, weeks))
+            day = week if choice.week or choice.year else self.workspace.today()
+            return self._keep(
+                (settled, day),
+                lambda: _narrowed(_held_on(table, week, day), places, settled, years, weeks, day),
+            )
 
     def keep_ready(self, stopping: Event) -> None:
         """Survey the latest week whenever the data has changed, so that no reader waits for it."""
@@ -140,8 +147,8 @@ class Surveyor:
 
 
 def _with_farms(places: pd.DataFrame) -> pd.DataFrame:
-    places["gathers"] = places.index.isin(places["parent_id"].dropna().unique())
-    return places.assign(farm=places["name"].reindex(places["parent_id"]).array)
+    places["gathers"] = places.index.isin(places["parent_id"].dropna().unique()) | (places["kind"] == "farm")
+    return places.assign(farm=places["name"].reindex(places["farm_id"].fillna(places["parent_id"])).array)
 
 
 def _joined(places: pd.DataFrame, week: pd.DataFrame) -> pd.DataFrame:
@@ -160,8 +167,15 @@ def _joined(places: pd.DataFrame, week: pd.DataFrame) -> pd.DataFrame:
     return table.take(shown.sort_values(["standing_pct", "unit_id"]).index).reset_index(drop=True)
 
 
+def _held_on(table: pd.DataFrame, week: date, day: date) -> pd.DataFrame:
+    """Without the fields sold by `day`, or not active in the week and without a figure in it."""
+    sold = (table["retired_on"] <= pd.Timestamp(day)) & ~table["successors"]
+    idle = ~is_active(table, week) & table["crop"].isna()
+    return table[~sold & ~idle] if (sold | idle).any() else table
+
+
 def _narrowed(
-    table: pd.DataFrame, places: pd.DataFrame, choice: Choice, years: list[int], weeks: list[date]
+    table: pd.DataFrame, places: pd.DataFrame, choice: Choice, years: list[int], weeks: list[date], day: date
 ) -> Survey:
     crops, farms = sorted(table["label"].dropna().unique()), places[places["gathers"]]
     if choice.farm:
@@ -185,11 +199,15 @@ def _narrowed(
         )
         table = table.loc[newest.drop_duplicates("unit_id").index.sort_values()]
     names = farms.set_index("unit")["name"].sort_values()
-    return Survey(choice.model_copy(update={"kind": kind}), table, years, weeks, crops, kinds, names)
+    return Survey(choice.model_copy(update={"kind": kind}), table, years, weeks, crops, kinds, names, day)
 
 
 def _at_or_below(places: pd.DataFrame, farm: str) -> pd.Index:
     found = level = places.index[places["unit"] == farm]
-    while len(level := places.index[places["parent_id"].isin(level)].difference(found)):
+    while len(
+        level := places.index[places["parent_id"].isin(level) | places["farm_id"].isin(level)].difference(
+            found
+        )
+    ):
         found = found.union(level)
     return found

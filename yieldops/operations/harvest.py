@@ -13,22 +13,40 @@ import shapely
 from geopandas import GeoSeries
 
 from db import harvest as store
+from db.changes import depend_on_units
 from db.connection import Connection
-from db.imports import SEASON_KEY, store_seasons, store_yields, yield_dates
+from db.imports import SEASON_KEY, depend_on_seasons, given_seasons, store_seasons, store_yields, yield_dates
+from db.unit_edits import read_farms
 from db.unit_imports import store_units
 from db.units import read_claims, read_units
 from tasks.workspace import Workspace
 from yieldops.errors import InputError
 from yieldops.files.defaults import yield_known_on
 from yieldops.files.harvest.reader import HarvestFile, read_harvest
+from yieldops.files.matching import farm_keys, match_units, owners
 from yieldops.files.options import ReadOptions
 from yieldops.files.shapes import centres, hectares
+from yieldops.files.table import Table, listed, quoted
 from yieldops.files.values import clean_text
-from yieldops.maps.harvest import RAW_COLUMNS, Harvest, calibration, merged, process, standardised
+from yieldops.maps.harvest import (
+    CALIBRATION_RANGE,
+    RAW_COLUMNS,
+    Harvest,
+    calibration,
+    merged,
+    process,
+    standardised,
+    without_copies,
+)
 from yieldops.maps.labelling import Labeller
 from yieldops.maps.placing import fields_of, harvested_outline, with_strays
+from yieldops.operations.changes import Change, recorded_change
+from yieldops.operations.choices import Allowance, ImportChoices
+from yieldops.operations.season_imports import of_other_crops
+from yieldops.operations.units import farm_called, free_key
+from yieldops.plurals import count
 from yieldops.progress import track
-from yieldops.season.crops import find_crop, plain_name
+from yieldops.season.crops import crop_label, find_crop, plain_name
 from yieldops.season.rotation import resolve_seasons
 
 NEW_FIELD_SHARE = 0.05
@@ -48,10 +66,13 @@ class Load:
     sources: list[str]
     stored_digest: str | None = None
     is_new: bool = True
+    remarks: list[str] = field(default_factory=list)
+    """What it replaced, and what outranks it."""
 
 
 @dataclass
 class HarvestImport:
+    change: Change
     notes: dict[str, list[str]] = field(default_factory=dict)
     """By file."""
     harvests: list[tuple[Load, Harvest]] = field(default_factory=list)
@@ -64,19 +85,21 @@ def import_harvests(
     options: ReadOptions,
     new_field: str | None = None,
     weighed_kg: float | None = None,
+    choices: ImportChoices | None = None,
 ) -> HarvestImport:
+    choices = choices or ImportChoices()
     files = [read_harvest(path, options) for path in track(paths, "Reading", len(paths))]
-    result = HarvestImport({file.source: file.notes for file in files})
-    with workspace.alone(), workspace.transaction() as connection:
+    with recorded_change(workspace, "import harvest", dry_run=choices.dry_run) as change:
+        result = HarvestImport(change, {file.source: file.notes for file in files})
         if new_field is not None:
-            _add_field(connection, files, new_field)
-        job = _Job(connection, workspace, options)
+            _add_field(change.connection, files, new_field, options.farm)
+        job = _Job(change, workspace, options, choices)
         for file in files:
             try:
                 job.add(file)
             except InputError as error:
                 raise InputError(f"{file.source}: {error}") from error
-        loads = list(job.loads.values())
+        loads = [load for load in job.loads.values() if len(load.points)]
         harvests = [process(load.points, load.boundary) for load in track(loads, "Cleaning", len(loads))]
         if weighed_kg:
             result.calibration = calibration(harvests, weighed_kg)
@@ -85,10 +108,11 @@ def import_harvests(
             for load, harvest in zip(loads, harvests, strict=True)
         ]
         job.store(result)
+        change.summary = f"{listed(Path(file.source).name for file in files)}: {count(len(loads), 'harvest')}"
     return result
 
 
-def _add_field(connection: Connection, files: list[HarvestFile], name: str) -> None:
+def _add_field(connection: Connection, files: list[HarvestFile], name: str, farm: str | None) -> None:
     unit = clean_text(name)
     if not unit:
         raise InputError("--new-field needs a name")
@@ -100,22 +124,27 @@ def _add_field(connection: Connection, files: list[HarvestFile], name: str) -> N
     if len(outside) < NEW_FIELD_SHARE * sum(len(file.points) for file in files):
         notes.append("the points lie in known fields, so no field was made")
         return
-    if unit in read_units(connection).index:
-        raise InputError(f"there already is a unit {unit}, elsewhere; give --new-field another name")
+    farm_key = farm and farm_called(connection, farm)[0]
+    key = free_key(read_units(connection), unit, farm_key)
     shapes = np.array([harvested_outline(outside)])
     longitude, latitude = centres(shapes)
     place = {"longitude": longitude, "latitude": latitude, "area_ha": hectares(shapes, latitude)}
-    row = pd.DataFrame(
-        {"unit": unit, "name": unit, "parent": None, "kind": "field", "geometry": shapes} | place
+    names = {"unit": key, "local_id": unit if key != unit else None, "name": unit, "farm": farm_key}
+    row = pd.DataFrame(names | {"kind": "field", "geometry": shapes} | place).astype(
+        dict.fromkeys(names, "str")
     )
-    store_units(connection, row.astype({"parent": "str"}), Path(files[0].source).name)
-    notes.append(f"made the field {unit}, {row['area_ha'].iloc[0]:,.1f} ha, from the harvested area")
+    store_units(connection, row, Path(files[0].source).name)
+    notes.append(f"made the field {key}, {row['area_ha'].iloc[0]:,.1f} ha, from the harvested area")
 
 
 class _Job:
-    def __init__(self, connection: Connection, workspace: Workspace, options: ReadOptions) -> None:
-        self.connection, self.options, self.calendars = connection, options, workspace.config.all_calendars
-        self.units = read_units(connection)
+    def __init__(
+        self, change: Change, workspace: Workspace, options: ReadOptions, choices: ImportChoices
+    ) -> None:
+        self.change, self.options, self.choices = change, options, choices
+        self.connection = connection = change.connection
+        self.calendars, self.units = workspace.config.all_calendars, read_units(connection)
+        self.wanted = self._wanted_fields()
         seasons = resolve_seasons(read_claims(connection), self.units["kind"], options.today)
         self.seasons = seasons[seasons["crop_source"] != "assumed"]
         self.loads: dict[tuple[Any, ...], Load] = {}
@@ -123,20 +152,63 @@ class _Job:
     def add(self, file: HarvestFile) -> None:
         fields = store.fields_near(self.connection, file.points)
         for unit, points in file.points.groupby(self._fields_of(file, fields)):
+            depend_on_units(self.connection, [self.units.at[unit, "id"]], outlines=True)
             labelled = self._labeller(unit, file.notes).label(points)
             for (crop, year, season), part in labelled.groupby(["crop", "year", "season"]):
                 if not 1980 <= year <= self.options.today.year + 1:
                     raise InputError(f"{year} cannot be the year of this harvest; give --year")
                 part = standardised(part, file.basis, crop, self.options.crops.get(crop))
                 load = self._load(unit, crop, int(year), season, fields[unit])
+                self._take_from_other_seasons(load, part)
+                self._check_crop(load)
                 load.points = merged(load.points, part)
                 load.sources = sorted({*load.sources, Path(file.source).name})
 
+    def _wanted_fields(self) -> pd.Index | None:
+        """Those that `--unit` and `--farm` allow; None with neither."""
+        unit, farm, farms = self.options.unit, self.options.farm, read_farms(self.connection)
+        if unit:
+            named = pd.DataFrame({"unit": [unit], "farm": farm}, [None], dtype="str")
+            return pd.Index(match_units(Table("--unit", named), named, self.units, farms, skip_unknown=False))
+        if not farm:
+            return None
+        if pd.isna(key := farm_keys(pd.Series([farm]), farms).iloc[0]):
+            raise InputError(f"no farm is called {quoted(farm)}")
+        return self.units.index[owners(self.units, farms) == key]
+
+    def _take_from_other_seasons(self, load: Load, points: pd.DataFrame) -> None:
+        """A recording that is brought again under another year or crop leaves the season that it was in."""
+        for stored in store.current_harvests(self.connection, self._key(load)["unit_id"]):
+            key = load.unit, stored.crop, stored.year, stored.season
+            if self.loads.get(key) is load:
+                continue
+            before = (
+                self.loads[key].points if key in self.loads else store.raw_points(self.connection, stored.id)
+            )
+            if len(rest := without_copies(before, points)) < len(before):
+                other = self._load(*key, load.boundary)
+                other.points, other.stored_digest = rest.reset_index(drop=True), None
+                store.withdraw_harvest(self.connection, self._key(other), self.change.number)
+                load.remarks.append(f"was stored as {crop_label(stored.crop, stored.season)} {stored.year}")
+                self.change.corrects = True
+
+    def _check_crop(self, load: Load) -> None:
+        season = pd.DataFrame([self._key(load)])
+        depend_on_seasons(self.connection, season)
+        if len(others := of_other_crops(season, given_seasons(self.connection, season))):
+            if Allowance.second_crop not in self.choices.allow:
+                raise InputError(
+                    f"{load.unit} grew {crop_label(others['given'].iloc[0])} in {load.year}, but this "
+                    "harvest is of "
+                    f"{crop_label(load.crop)}; correct it with --crop or --year, or the season with "
+                    f"`yieldops import seasons`. Give --allow {Allowance.second_crop} if the field grew both"
+                )
+            store_seasons(self.connection, season.assign(kind="field"), store.HARVEST_FILES, adding=True)
+
     def _fields_of(self, file: HarvestFile, fields: GeoSeries) -> pd.Series:
-        only = self.options.unit
-        units = with_strays(
-            file.points, fields_of(file.points, fields[fields.index == only] if only else fields)
-        )
+        only = self.options.unit or (self.options.farm and f"the fields of {self.options.farm}")
+        wanted = fields if self.wanted is None else fields[fields.index.isin(self.wanted)]
+        units = with_strays(file.points, fields_of(file.points, wanted))
         if units.isna().all():
             longitude, latitude = file.points[["longitude", "latitude"]].median()
             raise InputError(
@@ -175,9 +247,11 @@ class _Job:
         key = unit, crop, year, season
         if key not in self.loads:
             load = self.loads[key] = Load(*key, boundary, pd.DataFrame(columns=list(RAW_COLUMNS)), [])
-            if stored := store.current_harvest(self.connection, self._key(load)):
-                load.points = store.raw_points(self.connection, stored.id)
-                load.sources, load.stored_digest = stored.sources, stored.digest
+            for stored in store.current_harvests(self.connection, self._key(load)["unit_id"]):
+                if (stored.crop, stored.year, stored.season) == key[1:]:
+                    store.depend_on_harvest(self.connection, self._key(load))
+                    load.points = store.raw_points(self.connection, stored.id)
+                    load.sources, load.stored_digest = stored.sources, stored.digest
         return self.loads[key]
 
     def store(self, result: HarvestImport) -> None:
@@ -194,9 +268,22 @@ class _Job:
                 "known_on": _day(row.known_on),
                 "calibration": result.calibration,
             }
+            if load.is_new and load.stored_digest:
+                load.remarks.append("replaces the stored harvest")
             if load.is_new:
                 store.store_harvest(self.connection, harvest, self._key(load) | about)
         self._store_yields(rows[[harvest.stands_for_field for _, harvest in result.harvests]])
+        self._remark_on_weighed(result)
+
+    def _remark_on_weighed(self, result: HarvestImport) -> None:
+        factors = store.calibrations(self.connection).set_index(SEASON_KEY)["factor"]
+        for load, _ in result.harvests:
+            if factor := factors.get(tuple(self._key(load).values())):
+                is_used = CALIBRATION_RANGE[0] <= factor <= CALIBRATION_RANGE[1]
+                effect = (
+                    "and calibrates the points" if is_used else "but is too far off to calibrate the points"
+                )
+                load.remarks.append(f"the weighed yield stays, {effect} (× {factor:.3f})")
 
     def _dated(self, result: HarvestImport) -> pd.DataFrame:
         """A row of yield for each harvest, known on the day that the combine finished."""
@@ -216,16 +303,10 @@ class _Job:
     def _store_yields(self, rows: pd.DataFrame) -> None:
         if rows.empty:
             return
-        # A correction has to count, so it is never dated before the yield that it corrects.
-        rows = rows.assign(known_on=rows[["known_on", "last_known_on"]].max(axis=1))
-        store_yields(self.connection, rows, "harvest files")
-        # A season row would replace any other crop that the user has given for that year.
-        others = (
-            rows.reset_index().merge(self.seasons, on=["unit", "year", "season"]).query("crop_x != crop_y")
-        )
-        dated = rows.drop(others["index"]).dropna(subset="harvested_on")
-        if len(dated):
-            store_seasons(self.connection, dated.assign(sown_on=pd.NaT), "harvest files")
+        outcome = store_yields(self.connection, rows.assign(source="combine"), store.HARVEST_FILES)
+        self.change.corrects |= not outcome.replaced.empty
+        if len(dated := rows.dropna(subset="harvested_on")):
+            store_seasons(self.connection, dated, store.HARVEST_FILES, adding=True)
 
 
 def _digest(table: pd.DataFrame) -> str:

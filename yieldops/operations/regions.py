@@ -10,19 +10,21 @@ from pathlib import Path
 import pandas as pd
 
 from db import regions as stored
+from db.changes import depend_on_units
 from db.connection import Connection
-from db.imports import SEASON_KEY, store_yields, yield_dates
 from db.unit_imports import store_units
 from db.units import read_units
+from tasks.official_yields import place_fields, store_official
 from tasks.workspace import Workspace
 from yieldops.errors import InputError
 from yieldops.files.table import listed
-from yieldops.names import among
+from yieldops.operations.changes import Change, recorded_change
+from yieldops.plurals import count
 from yieldops.progress import say, track
 from yieldops.season.crops import find_crop
 from yieldops.sources import counties
 from yieldops.sources.states import STATES, find_state
-from yieldops.sources.usda import COMMODITIES, QuickStats, as_published
+from yieldops.sources.usda import COMMODITIES, QuickStats
 
 RECENT_YEARS = 20
 
@@ -38,6 +40,7 @@ class Added:
     """Fields that lie in no US county."""
     without_yields: list[str]
     """Crops of which no chosen county has a recent yield."""
+    change: Change
 
 
 def add_regions(
@@ -84,11 +87,16 @@ def add_regions(
     choose = counties.enough_to_train if around_fields else counties.with_yields
     chosen = choose(candidates, set(homes), harvests) if states or around_fields else candidates
 
-    with workspace.alone(), workspace.transaction() as connection:
+    with recorded_change(workspace, "regions add") as change:
+        connection = change.connection
+        depend_on_units(connection, units.loc[units.index.isin(chosen["unit"]), "id"], outlines=True)
         drawn = _store_counties(connection, chosen)
         used = {feed: yields for feed, yields in fetched.items() if feed[0] in set(chosen["parent"])}
         added = sum(store_official(connection, *feed, yields, today) for feed, yields in used.items())
         placed = place_fields(connection)
+        change.summary = (
+            f"{listed(sorted(set(chosen['parent'])))}: {drawn:,} new counties, {count(added, 'new yield')}"
+        )
     with_yields = set(harvests.loc[harvests["unit"].isin(chosen["unit"]), "crop"])
     return Added(
         chosen[["unit", "parent"]],
@@ -97,43 +105,8 @@ def add_regions(
         placed,
         outside=list(fields.index.difference(homes.index)),
         without_yields=[crop for crop in crops if crop not in with_yields],
+        change=change,
     )
-
-
-def place_fields(connection: Connection) -> int:
-    """Make its county the parent of each field that has none, and count them."""
-    fields = stored.fields_without_parent(connection)
-    if fields.empty or (outlines := stored.county_outlines(connection)).empty:
-        return 0
-    if len(homes := counties.holding(outlines, fields)):
-        stored.set_parents(connection, homes)
-    return len(homes)
-
-
-def store_official(
-    connection: Connection,
-    state: str,
-    crop: str,
-    yields: pd.DataFrame,
-    today: date,
-    looked_on: date | None = None,
-) -> int:
-    """Store one feed's yields of the regions on record, and count what is new.
-
-    A revision is known from today, and so is a yield that was due but absent on `looked_on`.
-    """
-    stored.note_feed(connection, state, crop, today)
-    units = read_units(connection).query("kind == 'region'")
-    rows = as_published(yields[among(yields["unit"], units.index)], today)
-    # USDA gives a yield of 0 where nothing was harvested.
-    rows = rows[(rows["yield_kg_ha"] > 0) | (rows["harvested_ha"] > 0)]
-    if rows.empty:
-        return 0
-    rows = rows.assign(unit_id=rows["unit"].map(units["id"]))
-    rows = rows.merge(yield_dates(connection, rows), "left", on=SEASON_KEY)
-    late = rows["last_known_on"].notna() | (rows["known_on"] <= pd.Timestamp(looked_on))
-    rows["known_on"] = rows["known_on"].mask(late, pd.Timestamp(today))
-    return len(store_yields(connection, rows, "USDA Quick Stats"))
 
 
 def _crops(workspace: Workspace, names: Sequence[str], grown: set[str]) -> list[str]:
@@ -167,7 +140,7 @@ def _store_counties(connection: Connection, chosen: pd.DataFrame) -> int:
     if len(taken := ids.index[ids["kind"] == "field"]):
         raise InputError(
             f"the ids {listed(taken)} belong to fields, but counties and states go by them; "
-            "import the fields into a new home under other ids, with --column unit=HEADER"
+            "give the fields other ids with `yieldops units rename`"
         )
     new = chosen[~chosen["unit"].isin(ids.index[ids["boundary_id"].notna()])]
     states = pd.DataFrame(

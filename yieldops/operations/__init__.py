@@ -1,0 +1,1 @@
+"""What a person asks for: imports, edits and undoing them. The command line and the web share these."""

@@ -1,0 +1,54 @@
+"""Every import or edit is one numbered change, stored whole or not at all."""
+
+import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from db.changes import begin_change, finish_change
+from db.connection import Connection
+from tasks.workspace import Workspace
+
+
+@dataclass
+class Change:
+    """The change under way. Whoever makes it sets `summary` and `corrects`."""
+
+    connection: Connection
+    number: int
+    dry_run: bool
+    summary: str = ""
+    corrects: bool = False
+    """Whether it replaces stored values. Models trained on those then give way without a comparison."""
+    is_empty: bool = False
+    """Known once it has ended: it had nothing to store, and is not listed."""
+
+    @property
+    def receipt(self) -> str:
+        """What to tell the user last."""
+        if self.dry_run:
+            return "This was a dry run: nothing was stored."
+        if self.is_empty:
+            return "Nothing was changed."
+        return f"Stored as change {self.number}; `yieldops undo {self.number}` takes it back."
+
+
+def person() -> str:
+    """The account that runs this command."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run under an id that has no name.
+        return "unknown"
+
+
+@contextmanager
+def recorded_change(workspace: Workspace, action: str, *, dry_run: bool = False) -> Iterator[Change]:
+    """A change that has the database to itself. A dry run does all of it, and then rolls it back."""
+    with workspace.alone(), workspace.transaction() as connection, connection.begin_nested() as savepoint:
+        change = Change(connection, begin_change(connection, action, person()), dry_run)
+        yield change
+        change.is_empty = not finish_change(
+            connection, change.number, change.summary, corrects=change.corrects
+        )
+        if dry_run:
+            savepoint.rollback()

@@ -1,0 +1,38 @@
+"""`yieldops events add`: one event, checked and stored as a file of one row would be."""
+
+from datetime import date
+
+import pandas as pd
+
+from db.changes import depend_on_units
+from db.imports import store_events
+from db.unit_lookup import unit_called
+from tasks.workspace import Workspace
+from yieldops.errors import InputError
+from yieldops.files.events import read_events
+from yieldops.files.options import ReadOptions
+from yieldops.files.table import Table
+from yieldops.operations.changes import Change, recorded_change
+
+
+def add_event(
+    workspace: Workspace, called: str, event: str, day: date, damage_pct: float | None, note: str | None
+) -> Change:
+    cells = {"unit": called, "date": str(day), "event": event, "note": note}
+    cells["damage_pct"] = None if damage_pct is None else f"{damage_pct:g}%"
+    table = Table("", pd.DataFrame([cells], dtype="str"), decimal_mark=".")
+    try:
+        row = read_events(table, ReadOptions(workspace.config.crops, workspace.today())).table
+    except InputError as error:  # There is no file or row to name.
+        raise InputError(str(error).partition(": ")[2]) from error
+    with recorded_change(workspace, "events add") as change:
+        unit = unit_called(change.connection, called)
+        if unit.kind == "farm":
+            raise InputError(f"{unit.key} is a farm, and an event needs a field or a region")
+        depend_on_units(change.connection, [unit.id])
+        outcome = store_events(change.connection, row.assign(unit_id=unit.id), "entered")
+        change.corrects = not outcome.replaced.empty
+        damage = "" if damage_pct is None else f", {damage_pct:g}% damage"
+        replaces = ", in place of what was stored" if change.corrects else ""
+        change.summary = f"{unit.key}: {row['event'].iloc[0]} on {day}{damage}{replaces}"
+    return change

@@ -1,0 +1,161 @@
+"""`yieldops import`: files are read, matched to units, checked against the records, and stored."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from db import series_imports as store
+from db.imports import store_events
+from db.inputs import read_weather
+from tasks.workspace import Workspace
+from yieldops.files import defaults
+from yieldops.files.options import ReadOptions
+from yieldops.files.readers import READERS
+from yieldops.files.revisions import Outcome
+from yieldops.files.scales import SERIES_RATIO, on_another_scale, rescaled_columns
+from yieldops.files.table import Read, listed
+from yieldops.operations.changes import Change, recorded_change
+from yieldops.operations.choices import Allowance, ImportChoices
+from yieldops.operations.import_job import ImportJob
+from yieldops.operations.season_imports import SEASON, check_crops, import_seasons, import_yields
+from yieldops.operations.unit_imports import import_units
+from yieldops.season.stations import station_bias
+from yieldops.season.views import GREENNESS_SERIES
+
+LARGEST_OFFSET_C = 8.0
+"""A station that differs from its grid cell by more than this is in another unit, or in another place."""
+_NOT_SERIES = {"row", "unit_id", "date", "known_on", "sensor", "clear_fraction", "pixels", "note", *SEASON}
+_MEANT = "if the values are right"
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What became of one file."""
+
+    path: Path
+    summary: str
+    notes: list[str]
+    change: Change
+
+
+def import_files(
+    workspace: Workspace,
+    kind: str,
+    paths: Sequence[Path],
+    options: ReadOptions,
+    choices: ImportChoices | None = None,
+) -> list[Imported]:
+    """Import files of one kind, all of them or none."""
+    reads = {path: READERS[kind](path, options) for path in paths}
+    return import_tables(workspace, kind, reads, options, choices or ImportChoices())
+
+
+def import_tables(
+    workspace: Workspace, kind: str, reads: Mapping[Path, Read], options: ReadOptions, choices: ImportChoices
+) -> list[Imported]:
+    results = []
+    with recorded_change(workspace, f"import {kind}", dry_run=choices.dry_run) as change:
+        for path, read in reads.items():
+            job = ImportJob(change, path, read, options, choices, workspace.config.all_calendars)
+            results.append(Imported(path, _STORES[kind](job), read.notes, change))
+        counts = f": {results[0].summary}" if len(results) == 1 else ""
+        change.summary = listed(path.name for path in reads) + counts
+    return results
+
+
+def _events(job: ImportJob) -> str:
+    rows = job.rows(["unit", "date", "event", "note"])
+    return job.summary(rows, "event", store_events(job.connection, rows, job.path.name))
+
+
+def _weather(job: ImportJob) -> str:
+    rows = job.rows(["unit", "date", "known_on"])
+    rows["known_on"] = rows["known_on"].fillna(job.by_today(rows["date"] + defaults.WEATHER_LAG))
+    outcome = store.store_weather(job.connection, rows, job.path.name)
+    _check_replacements(job, rows, outcome)
+    del job.units
+    _check_against_grid(job, rows)
+    return job.summary(rows, "day", outcome)
+
+
+def _check_against_grid(job: ImportJob, rows: pd.DataFrame) -> None:
+    units = job.units.loc[rows["unit"].unique()].dropna(subset="grid_id")
+    if units.empty:
+        return
+    today = job.options.today
+    bias = (
+        station_bias(read_weather(job.connection, units, today), today)
+        .reindex(units["cell"])
+        .set_axis(units.index)
+    )
+    odd = (bias[["tmax_c", "tmin_c"]].abs() > LARGEST_OFFSET_C).any(axis=1)
+    odd |= (bias["precip_mm"] > SERIES_RATIO) | (bias["precip_mm"] < 1 / SERIES_RATIO)
+
+    def differences(unit: str) -> str:
+        tmax, tmin, rain = bias.loc[unit, ["tmax_c", "tmin_c", "precip_mm"]]
+        return f"{tmax:+.1f} °C by day, {tmin:+.1f} °C by night and {rain:.2f} times the rain"
+
+    if odd.any():
+        first = odd.idxmax()
+        cause = f"against the fetched weather, {first} has {differences(first)}; check the units of measure"
+        job.check(Allowance.scale, rows["unit"].isin(odd.index[odd]), cause, _MEANT)
+    if len(compared := bias.dropna(subset="tmax_c")):
+        job.file.note(
+            f"other days keep the fetched weather, corrected for the difference: {compared.index[0]} has "
+            + differences(compared.index[0])
+        )
+
+
+def _observations(job: ImportJob) -> str:
+    rows = job.rows(["unit", "date", "known_on", "sensor"])
+    rows["known_on"] = rows["known_on"].fillna(job.by_today(rows["date"] + defaults.OBSERVATION_LAG))
+    series = [name for name in rows.columns if name not in _NOT_SERIES]
+    _check_scales(
+        job, rows, {name: store.stored_sample(job.connection, "observation", name) for name in series}
+    )
+    outcome = store.store_observations(job.connection, rows, series, job.path.name)
+    _check_replacements(job, rows, outcome)
+    return job.summary(rows, "observation", outcome, series)
+
+
+def _features(job: ImportJob) -> str:
+    rows = job.rows([*SEASON, "known_on"])
+    names, replace = [name for name in rows.columns if name not in _NOT_SERIES], job.options.replace
+    check_crops(job, rows, "row")
+    job.note_calendars(rows)
+    crops = rows["crop"].unique().tolist()
+    _check_scales(
+        job, rows, {name: store.stored_sample(job.connection, "feature", name, crops) for name in names}
+    )
+    outcome = store.store_features(job.connection, rows, names, job.path.name, replace=replace)
+    _check_replacements(job, rows, outcome)
+    job.change.corrects |= replace
+    return job.summary(rows, "row", outcome, names)
+
+
+def _check_scales(job: ImportJob, rows: pd.DataFrame, stored: dict[str, pd.Series]) -> None:
+    for name, sample in stored.items():
+        if found := on_another_scale(rows[name], sample, bounded=name in GREENNESS_SERIES):
+            odd, usual = found
+            size = rows[name][odd].abs().median()
+            cause = f"the scale of {name} has changed: it is about {size:,.4g}, and usually {usual:,.4g}"
+            job.check(Allowance.scale, odd, cause, _MEANT)
+
+
+def _check_replacements(job: ImportJob, rows: pd.DataFrame, outcome: Outcome) -> None:
+    for name, ratio in rescaled_columns(outcome.replaced).items():
+        cause = f"the scale of {name} has changed: its values are {ratio:,.3g} times those that they replace"
+        job.check(Allowance.scale, rows[name].notna(), cause, _MEANT)
+
+
+_STORES: dict[str, Callable[[ImportJob], str]] = {
+    "units": import_units,
+    "seasons": import_seasons,
+    "yields": import_yields,
+    "events": _events,
+    "weather": _weather,
+    "observations": _observations,
+    "features": _features,
+}

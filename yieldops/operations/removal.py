@@ -1,0 +1,56 @@
+"""`yieldops units remove`: the one change that erases, and cannot be undone."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from db import erasure
+from db.batches import add_batch
+from db.changes import make_final
+from db.unit_edits import read_farms
+from db.unit_lookup import unit_called, units_called
+from tasks.workspace import Workspace
+from yieldops.errors import InputError
+from yieldops.files.table import listed
+from yieldops.operations.changes import recorded_change
+from yieldops.plurals import count
+
+
+class Removal(NamedTuple):
+    called: Sequence[str]
+    units: pd.DataFrame
+    """`id`, `key` and `kind` of all that would go."""
+    description: str
+
+
+def plan_removal(workspace: Workspace, called: Sequence[str]) -> Removal:
+    """What erasing some units would take with it. A farm takes its fields, and a region only itself."""
+    with workspace.transaction() as connection:
+        ids = []
+        for text in called:
+            undone = [] if units_called(connection, text) else erasure.undone_units(connection, text)
+            ids += undone or [unit_called(connection, text).id]
+        units = erasure.with_their_fields(connection, ids, read_farms(connection)["id"].tolist())
+        held = erasure.count_records(connection, units["id"].tolist())
+    parts = [
+        f"{count(len(keys), str(kind))} ({listed(keys.unique(), 10)})"
+        for kind, keys in units.groupby("kind")["key"]
+    ]
+    records = ", ".join(count(number, noun) for noun, number in held.items() if number)
+    return Removal(called, units, " and ".join(parts) + (f", with {records} and all else" if records else ""))
+
+
+def remove_units(workspace: Workspace, removal: Removal) -> list[int]:
+    """Gives the ids of the models that this unpins."""
+    with recorded_change(workspace, "units remove") as change:
+        if not plan_removal(workspace, removal.called).units.equals(removal.units):
+            raise InputError("the units changed while you were asked, so nothing was erased; try again")
+        unpinned = erasure.erase_units(change.connection, removal.units["id"].tolist())
+        add_batch(change.connection, "units", "removal")
+        make_final(change.connection, change.number, "it erased them for good")
+        change.summary = " and ".join(
+            count(n, str(kind)) for kind, n in removal.units["kind"].value_counts().items()
+        )
+        change.corrects = True
+    return unpinned

@@ -1,0 +1,174 @@
+"""Importing seasons and yields."""
+
+import pandas as pd
+
+from db import imports as store
+from db.harvest import calibrations
+from db.imports import SEASON_KEY, SLOT
+from db.unit_imports import store_units
+from yieldops.files import defaults
+from yieldops.files.counties import former_counties
+from yieldops.files.revisions import Outcome
+from yieldops.files.scales import yields_in_another_unit
+from yieldops.files.table import listed
+from yieldops.maps.harvest import CALIBRATION_RANGE
+from yieldops.models.reported import outliers_among
+from yieldops.names import among
+from yieldops.operations.choices import Allowance
+from yieldops.operations.import_job import ImportJob
+from yieldops.plurals import count
+from yieldops.season.crops import crop_label
+
+SEASON = ["unit", "crop", "year", "season"]
+
+
+def import_seasons(job: ImportJob) -> str:
+    rows = job.rows(SEASON)
+    return job.summary(rows, "season", store_seasons(job, rows))
+
+
+def store_seasons(job: ImportJob, rows: pd.DataFrame) -> Outcome:
+    job.note_calendars(rows)
+    rows = rows.assign(kind=job.of_units(rows, "kind"))
+    outcome = store.store_seasons(job.connection, rows, job.path.name)
+    fields = rows[rows["kind"] == "field"]
+    if len(fields) and len(harvests := of_other_crops(store.latest_yields(job.connection, fields), fields)):
+        keys = pd.Series(job.units.index, job.units["id"])
+        named = (f"{keys[row.unit_id]} {crop_label(row.crop)} {row.year}" for row in harvests.itertuples())
+        job.file.note(
+            f"these fields also have a yield of another crop, which still counts: {listed(named)}. "
+            "If it is wrong, undo its import"
+        )
+    return outcome
+
+
+def of_other_crops(rows: pd.DataFrame, seasons: pd.DataFrame) -> pd.DataFrame:
+    """The `rows` whose unit, year and season name have only other crops in `seasons`, one as `given`."""
+    given = seasons.drop_duplicates(SLOT).set_index(SLOT)["crop"].rename("given")
+    is_given = pd.MultiIndex.from_frame(rows[SEASON_KEY]).isin(pd.MultiIndex.from_frame(seasons[SEASON_KEY]))
+    return rows[~is_given].join(given, on=SLOT).dropna(subset="given")
+
+
+def check_crops(job: ImportJob, rows: pd.DataFrame, noun: str) -> None:
+    """A field's rows must be of the crop that its season was given. Those allowed become second crops."""
+    fields = rows[job.of_units(rows, "kind") == "field"]
+    if fields.empty:
+        return
+    store.depend_on_seasons(job.connection, fields)
+    if len(others := of_other_crops(fields, store.given_seasons(job.connection, fields))):
+        first = others.iloc[0]
+        job.check(
+            Allowance.second_crop,
+            pd.Series(True, others.index),
+            f"{first['unit']} grew {crop_label(first['given'])} in {first['year']}, but this {noun} is of "
+            f"{crop_label(first['crop'])}; correct the crop here, or the season with `yieldops import "
+            "seasons`",
+            "if the field grew both",
+        )
+        second = others[SEASON_KEY].drop_duplicates().assign(kind="field")
+        store.store_seasons(job.connection, second, job.path.name, adding=True)
+
+
+def import_yields(job: ImportJob) -> str:
+    _add_named_regions(job)
+    rows = job.rows([*SEASON, "irrigated", "source", "known_on"])
+    rows["kind"] = job.of_units(rows, "kind")
+    unharvested = (rows["yield_kg_ha"] == 0) & rows["harvested_ha"].isna() & (rows["kind"] == "region")
+    job.file.note("a region's yield of 0 with no harvested area is missing, and left out", unharvested)
+    rows = rows[~unharvested]
+    if rows.empty:
+        raise job.file.error("no row has a yield")
+    check_crops(job, rows, "yield")
+    _check_measures(job, rows)
+    job.note_calendars(rows)
+    rows = _dated(
+        job, _with_practice(rows.reindex(columns=rows.columns.union(["harvested_on", "variety"], sort=False)))
+    )
+    rows["source"] = rows["source"].fillna(rows["kind"].map({"field": "weighed", "region": "official"}))
+    outcome = store.store_yields(job.connection, rows, job.path.name)
+    _store_practices(job, rows)
+    _note_outcomes(job, rows)
+    return job.summary(rows, "yield", outcome)
+
+
+def _add_named_regions(job: ImportJob) -> None:
+    """Official figures say which county or state they are for, so those need not be imported first."""
+    known = job.units
+    named = former_counties(job.read.table["unit"], known) if job.read.regions is None else job.read.regions
+    new = named[~among(named["unit"], known.index)]
+    if len(new) and not job.options.skip_unknown:
+        store_units(job.connection, new, job.path.name)
+        del job.units
+        job.file.note(
+            f"added {count(len(new), 'region')} without a boundary: {listed(new['unit'], 3)}; "
+            "--skip-unknown would leave them out"
+        )
+
+
+def _check_measures(job: ImportJob, rows: pd.DataFrame) -> None:
+    numbered = rows.reset_index()  # A table with a column for each year repeats its row numbers.
+    usual = yields_in_another_unit(numbered, store.latest_yields(job.connection, rows))
+    if len(odd := numbered[usual.notna()]):
+        job.check(
+            Allowance.scale,
+            usual.notna().set_axis(rows.index),
+            f"the yields of {listed(odd['unit'].unique(), 10)} come to about "
+            f"{odd['yield_kg_ha'].median():,.0f} kg/ha, "
+            f"where {usual.median():,.0f} is usual, so they seem to be in another unit of measure",
+            "if they are right",
+        )
+
+
+def _with_practice(rows: pd.DataFrame) -> pd.DataFrame:
+    """A region's irrigated yield is that of a part. So is a field's, if the file has more for its season."""
+    parts = rows.groupby(SEASON_KEY)["irrigated"].transform("nunique", dropna=False) > 1
+    practice = rows["irrigated"].map({True: "irrigated", False: "dryland"})
+    return rows.assign(practice=practice.where(parts | (rows["kind"] == "region")).fillna("").astype("str"))
+
+
+def _dated(job: ImportJob, rows: pd.DataFrame) -> pd.DataFrame:
+    """With a `known_on` for every row, and whether it is `dated` by the file."""
+    rows = rows.reset_index().merge(
+        store.yield_dates(job.connection, rows), "left", on=SEASON_KEY, suffixes=("", "_given")
+    )
+    stated, is_field = pd.to_datetime(rows["harvested_on"]), rows["kind"] == "field"
+    rows["harvested_on"] = stated.fillna(rows.pop("harvested_on_given"))
+    usual, stored = defaults.yield_known_on(rows, job.units, job.calendars), rows["last_known_on"]
+    # A field's correction stands in for its mistake from the start. A region's is a later publication.
+    usual = usual.mask((is_field & stated.isna() & stored.notna()) | (~is_field & (stored > usual)), stored)
+    dated = rows["known_on"].notna() | (stated.notna() & is_field)
+    return rows.assign(dated=dated, known_on=rows["known_on"].fillna(job.by_today(usual)))
+
+
+def _store_practices(job: ImportJob, rows: pd.DataFrame) -> None:
+    """What a field's yield says of irrigation and variety belongs to its season."""
+    is_whole_field = (rows["kind"] == "field") & (rows["practice"] == "")
+    told = rows[is_whole_field & (rows["irrigated"].notna() | rows["variety"].notna())]
+    if len(told):
+        seasons = told[[*SEASON_KEY, "kind", "irrigated", "variety"]].drop_duplicates(SEASON_KEY)
+        outcome = store.store_seasons(job.connection, seasons, job.path.name, adding=True)
+        job.file.note(f"irrigation and variety go to their seasons: {job.tally(outcome)}")
+    job.file.note(
+        "ignored the variety of a region or a part of a field",
+        (rows["variety"].notna() & ~is_whole_field).set_axis(rows["row"]),
+    )
+
+
+def _note_outcomes(job: ImportJob, rows: pd.DataFrame) -> None:
+    """Which of the file's yields are outliers, are outranked, or calibrate a combine's points."""
+    latest, keys = store.latest_yields(job.connection, rows), [*SEASON_KEY, "practice"]
+    latest["outlier"] = outliers_among(latest.rename(columns={"unit_id": "unit"}))
+    rows = rows.merge(latest, on=keys, suffixes=("", "_latest"))
+    if len(odd := rows[rows["outlier"] & (rows["yield_kg_ha"] == rows["yield_kg_ha_latest"])]):
+        named = (
+            f"{row.unit} {row.year} at {row.yield_kg_ha:,.0f} kg/ha (row {row.row})"
+            for row in odd.itertuples()
+        )
+        job.file.note(f"stored as outliers, and kept out of trends: {listed(named, 25)}")
+    outranked = (rows["source"] == "combine") & (rows["source_latest"] != "combine")
+    job.file.note("a weighed yield is stored, and outranks the combine's", outranked.set_axis(rows["row"]))
+    factors = calibrations(job.connection).merge(rows[[*SEASON_KEY, "unit"]].drop_duplicates())
+    for is_used, part in factors.groupby(factors["factor"].between(*CALIBRATION_RANGE)):
+        named = (f"{row.unit} {row.year} × {row.factor:.3f}" for row in part.itertuples())
+        effect = "and calibrate its points" if is_used else "but are too far from it to calibrate its points"
+        job.file.note(f"these outrank the combine's yield, {effect}: {listed(named)}")

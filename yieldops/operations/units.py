@@ -1,0 +1,298 @@
+"""`yieldops units`: renaming, moving, retiring, splitting and merging. Each edit is one change."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from db import unit_edits
+from db.batches import add_batch
+from db.changes import depend_on_units
+from db.connection import Connection
+from db.unit_imports import store_units
+from db.unit_lookup import unit_called
+from db.units import read_descent, read_units
+from tasks.workspace import Workspace
+from yieldops.errors import InputError
+from yieldops.files.limits import NAME_CHARACTERS
+from yieldops.files.matching import farm_keys, local_ids, owners
+from yieldops.files.options import ReadOptions
+from yieldops.files.readers import READERS
+from yieldops.files.shapes import centres, hectares
+from yieldops.files.table import listed, quoted
+from yieldops.files.values import clean_text
+from yieldops.names import among
+from yieldops.operations.changes import Change, recorded_change
+from yieldops.operations.choices import ImportChoices
+from yieldops.operations.import_job import ImportJob
+from yieldops.operations.unit_imports import import_units
+from yieldops.season.descent import LEAST_SHARE
+
+
+def rename(workspace: Workspace, called: str, new_id: str | None, name: str | None = None) -> Change:
+    """Give a field, farm or region another id, another name, or both."""
+    with recorded_change(workspace, "units rename") as change:
+        connection = change.connection
+        units, key = read_units(connection), unit_called(connection, called).key
+        told = []
+        if new_id is not None:
+            new_id = _text(new_id, "the new id")
+            if units.at[key, "kind"] == "farm":
+                _rename_farm(connection, units, key, new_id)
+            else:
+                new_id = _set_ids(connection, units, pd.Series({key: new_id}), units["farm"]).iloc[0]
+            told.append(f"{key} is now {new_id}")
+        if name is not None:
+            unit_edits.set_name(connection, int(units.at[key, "id"]), _text(name, "--name"))
+            told.append(f"{new_id or key} is named {quoted(name)}")
+        _finish(change, ", and ".join(told))
+    return change
+
+
+def move(workspace: Workspace, called: Sequence[str], farm: str) -> Change:
+    """Give fields to another farm, which is added if need be. Their history goes with them."""
+    with recorded_change(workspace, "units move") as change:
+        connection = change.connection
+        fields, farms = _fields(connection, called), unit_edits.read_farms(connection)
+        key, added = farm_called(connection, farm)
+        units = read_units(connection)
+        moved_to = units["farm"].mask(among(units.index, fields.index), key)
+        keys = _set_ids(connection, units, local_ids(units)[fields.index], moved_to, only_qualified=True)
+        unit_edits.set_farm(connection, fields["id"].tolist(), key, farms["id"].tolist())
+        _finish(change, f"{listed(keys)} moved to {'the new farm ' if added else ''}{key}")
+    return change
+
+
+def retire(workspace: Workspace, called: Sequence[str], day: date) -> Change:
+    """End fields on a day. Their earlier seasons stay."""
+    with recorded_change(workspace, "units retire") as change:
+        fields = _fields(change.connection, called)
+        _refuse_replaced(fields)
+        _refuse_day(fields, day)
+        unit_edits.retire(change.connection, fields["id"].tolist(), day)
+        _finish(change, f"{listed(fields.index)} retired on {day}")
+    return change
+
+
+def split(
+    workspace: Workspace, called: str, path: Path, options: ReadOptions, day: date
+) -> tuple[Change, list[str]]:
+    """Replace a field with the parts in a file of boundaries. Also gives the notes on that file."""
+    read = READERS["units"](path, replace(options, kind="field"))
+    with recorded_change(workspace, "units split") as change:
+        connection = change.connection
+        old = _fields(connection, [called], farms_too=False)
+        _refuse_replaced(old)
+        key, before = old.index[0], read_units(connection)
+        parts = read.table.assign(farm=old.at[key, "farm"]).astype({"farm": "str"})
+        seasons = (
+            read.seasons
+            if read.seasons is None
+            else read.seasons.assign(farm=old.at[key, "farm"]).astype({"farm": "str"})
+        )
+        choices = ImportChoices(supersede=True, on=day)
+        job = ImportJob(
+            change,
+            path,
+            replace(read, table=parts, seasons=seasons),
+            options,
+            choices,
+            workspace.config.all_calendars,
+        )
+        _check_parts(
+            job, parts.set_index("row"), before[before["farm"].fillna("") == old["farm"].fillna("").iloc[0]]
+        )
+        import_units(job)
+        new = job.units[~among(job.units.index, before.index) & (job.units["kind"] == "field")]
+        _check_descent(job, new, old)
+        if (left_out := old["area_ha"].sum() - new["area_ha"].sum()) > 0.05 * old["area_ha"].sum():
+            job.file.note(f"{left_out:,.1f} ha of {key} are in no part, and no longer count")
+        change.summary = f"{key} split into {listed(new.index)} on {day}"
+    return change, read.notes
+
+
+def merge(workspace: Workspace, called: Sequence[str], into: str, day: date) -> Change:
+    """Replace some fields of one farm with one that covers them all."""
+    with recorded_change(workspace, "units merge") as change:
+        connection = change.connection
+        old, units = _fields(connection, called, farms_too=False), read_units(connection)
+        if len(old) < 2:
+            raise InputError("a merge needs two fields or more")
+        _refuse_replaced(old)
+        _refuse_day(old, day)
+        if owners(old, unit_edits.read_farms(connection)).nunique(dropna=False) > 1:
+            raise InputError(
+                f"{listed(old.index)} are of different farms; `yieldops units move` brings them into one"
+            )
+        if (unmeasured := old["area_ha"].isna() | old["boundary_id"].isna()).any():
+            raise InputError(
+                f"{unmeasured.idxmax()} has no area to weigh its history by; import its boundary first"
+            )
+        new_id, farm = _text(into, "--into"), old["farm"].iloc[0]
+        key = free_key(units, new_id, farm)
+        shapes = shapely.from_wkb(unit_edits.outlines_of(connection, old["id"].tolist()))
+        row = _merged_outline(shapes, old["area_ha"].sum()).assign(
+            unit=key,
+            local_id=new_id if key != new_id else None,
+            farm=farm,
+            kind="field",
+            active_from=pd.Timestamp(day),
+        )
+        store_units(connection, row.astype({"farm": "str", "local_id": "str"}), "units merge")
+        unit_edits.retire(connection, old["id"].tolist(), day)
+        links = pd.DataFrame({"ancestor_id": old["id"], "share": old["area_ha"] / old["area_ha"].sum()})
+        unit_edits.add_descent(connection, links.assign(unit_id=unit_called(connection, key).id))
+        change.summary = f"{listed(old.index)} merged into {key} on {day}"
+    return change
+
+
+def farm_called(connection: Connection, text: str) -> tuple[str, bool]:
+    """The key of a farm, and whether it had to be added."""
+    name = _text(text, "--farm")
+    known = farm_keys(pd.Series([name]), unit_edits.read_farms(connection)).dropna().tolist()
+    added = unit_edits.make_farms(connection, [] if known else [name], known)
+    return added.get(name) or known[0], bool(added)
+
+
+def _finish(change: Change, summary: str) -> None:
+    add_batch(change.connection, "units", "edit")
+    change.summary = summary
+
+
+def _text(text: str, what: str) -> str:
+    cleaned = clean_text(text)
+    if not cleaned or len(cleaned) > NAME_CHARACTERS:
+        raise InputError(f"{what} must have 1 to {NAME_CHARACTERS} characters")
+    return cleaned
+
+
+def _fields(connection: Connection, called: Sequence[str], *, farms_too: bool = True) -> pd.DataFrame:
+    """The fields with these ids or names. A farm stands for its fields that are not retired."""
+    units, farms = read_units(connection), unit_edits.read_farms(connection)
+    keys = pd.Index([unit_called(connection, text).key for text in called])
+    for key in keys[(units.loc[keys, "kind"] != "field") & ~(among(keys, farms.index) & farms_too)]:
+        raise InputError(f"{key} is a {'farm' if key in farms.index else 'region'}, and this is for fields")
+    fields = units[units["kind"] == "field"]
+    fields = fields[
+        among(fields.index, keys) | (among(owners(fields, farms), keys) & fields["retired_on"].isna())
+    ]
+    if fields.empty:
+        raise InputError(f"{listed(keys)} has no active field")
+    depend_on_units(connection, fields["id"], outlines=True)
+    return fields
+
+
+def _refuse_replaced(fields: pd.DataFrame) -> None:
+    if fields["successors"].any():
+        raise InputError(
+            f"{fields['successors'].idxmax()} has been split or merged already; name the fields that "
+            "followed it"
+        )
+
+
+def _refuse_day(fields: pd.DataFrame, day: date) -> None:
+    if (too_early := fields["active_from"] > pd.Timestamp(day)).any():
+        key = too_early.idxmax()
+        raise InputError(
+            f"{key} is active only from {fields.at[key, 'active_from']:%Y-%m-%d}; give a later --on"
+        )
+
+
+def free_key(others: pd.DataFrame, local_id: str, farm: str | None) -> str:
+    """The key of a unit with this id in this farm: the id itself, or FARM/ID if another unit has that."""
+    key = local_id if local_id not in others.index or pd.isna(farm) else f"{farm}/{local_id}"
+    if key in others.index or ((others["farm"] == farm) & (local_ids(others) == local_id)).any():
+        whose = "there already is a unit" if pd.isna(farm) else f"{farm} already has a field"
+        raise InputError(
+            f"{whose} {quoted(local_id)}, retired or not; choose another id, or rename that one first"
+        )
+    return key
+
+
+def _set_ids(
+    connection: Connection,
+    units: pd.DataFrame,
+    ids: pd.Series,
+    farms: pd.Series,
+    *,
+    only_qualified: bool = False,
+) -> pd.Series:
+    """Give units, by key, their `ids` within `farms`, and return their new keys.
+
+    With `only_qualified`, a key that is a plain id stays, and one that is FARM/ID follows the farm.
+    """
+    after = units.assign(farm=farms, local_id=ids.reindex(units.index).fillna(local_ids(units)))
+    neighbours = after[among(after["farm"], farms[ids.index].dropna())]
+    if len(
+        twice := neighbours[
+            neighbours.duplicated(["farm", "local_id"], keep=False) & among(neighbours["local_id"], ids)
+        ]
+    ):
+        farm, local_id = twice.iloc[0][["farm", "local_id"]]
+        raise InputError(f"{farm} would have two fields {quoted(local_id)}; rename one first")
+    qualified, others = farms[ids.index] + "/" + ids, units.index.difference(ids.index)
+    is_taken = (
+        units.loc[ids.index, "local_id"].notna()
+        if only_qualified
+        else pd.Series(among(ids, others), ids.index)
+    )
+    keys = ids.mask(is_taken & qualified.notna(), qualified)
+    if len(taken := keys[among(keys, others)]):
+        raise InputError(
+            f"there already is a unit {quoted(taken.iloc[0])}, retired or not; choose another id"
+        )
+    unit_edits.set_ids(
+        connection, pd.DataFrame({"id": units.loc[ids.index, "id"], "key": keys, "local_id": ids})
+    )
+    return keys
+
+
+def _rename_farm(connection: Connection, units: pd.DataFrame, key: str, new_id: str) -> None:
+    others = unit_edits.read_farms(connection).drop(key)
+    if farm_keys(pd.Series([new_id]), others).notna().any():
+        raise InputError(
+            f"there already is a farm {quoted(new_id)}; `yieldops units move {key} --farm NAME` joins two"
+        )
+    _set_ids(connection, units, pd.Series({key: new_id}), units["farm"])
+    qualified = units.loc[(units["farm"] == key) & units["local_id"].notna(), "local_id"]
+    if len(qualified):
+        _set_ids(connection, units, qualified, units["farm"].replace(key, new_id), only_qualified=True)
+
+
+def _check_parts(job: ImportJob, parts: pd.DataFrame, of_farm: pd.DataFrame) -> None:
+    job.file.refuse(
+        pd.Series(among(parts["unit"], local_ids(of_farm)), parts.index),
+        lambda i: (
+            f"the id {quoted(parts['unit'].iloc[i])} is in use, and each part needs a new one; "
+            "`yieldops units rename` frees an id"
+        ),
+    )
+    job.file.refuse(parts["area_ha"].isna() | parts["geometry"].isna(), lambda _: "a part needs a boundary")
+    job.file.refuse(parts["overlapping"], lambda _: "the parts overlap each other")
+
+
+def _check_descent(job: ImportJob, new: pd.DataFrame, old: pd.DataFrame) -> None:
+    """Each part lies mostly on the old field, and on no other."""
+    links, key = read_descent(job.connection).merge(new["id"].rename("unit_id").reset_index()), old.index[0]
+    is_own = links["ancestor_id"] == old["id"].iloc[0]
+    if len(strays := new.index.difference(links.loc[is_own & (links["share"] >= LEAST_SHARE), "unit"])):
+        raise job.file.error(f"{listed(strays)} is not inside {key}")
+    if not is_own.all():
+        raise job.file.error(
+            f"{listed(links.loc[~is_own, 'unit'])} also lies on another field than {key}; "
+            "`yieldops import units FILE --supersede` replaces several fields at once"
+        )
+
+
+def _merged_outline(shapes: np.ndarray, area_ha: float) -> pd.DataFrame:
+    """The union of polygons, or the centre of fields that are known by a point."""
+    union = np.array([shapely.union_all(shapes)])
+    is_drawn = (shapely.get_dimensions(shapes) == 2).all()
+    outline = union if is_drawn else shapely.centroid(union)
+    longitude, latitude = centres(outline)
+    area = hectares(outline, latitude) if is_drawn else area_ha
+    return pd.DataFrame({"geometry": outline, "longitude": longitude, "latitude": latitude, "area_ha": area})

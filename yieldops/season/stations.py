@@ -1,0 +1,56 @@
+"""A unit's own weather, laid over the weather that is fetched for its grid cell."""
+
+from datetime import date
+
+import pandas as pd
+
+from yieldops.season.inputs import WEATHER_COLUMNS, latest_known
+
+LEAST_SHARED_DAYS = 14
+RAIN_PRIOR_DAYS = 15
+"""A few storms can make a station look far wetter than its grid, so this many agreeing days are added."""
+_OFFSET = ["tmax_c", "tmin_c", "humidity_pct"]
+_SCALED = [name for name in WEATHER_COLUMNS if name not in _OFFSET]
+_DAY = ["cell", "date"]
+
+
+def station_bias(weather: pd.DataFrame, day: date) -> pd.DataFrame:
+    """By station, how it differs from its grid on the days that both had by `day`; NaN with too few.
+
+    Temperatures and humidity differ by an offset, and the rest by a ratio. `weather` is as `Inputs.weather`,
+    and also has the grid's rows under the station's `cell`, marked `from_grid`.
+    """
+    seen = weather[weather["date"] <= weather["known_on"]]
+    station, grid = (
+        latest_known(seen[seen["from_grid"] == wanted], _DAY, day)
+        .set_index(_DAY)[list(WEATHER_COLUMNS)]
+        .astype(float)
+        for wanted in (False, True)
+    )
+    station, grid = station.align(grid, "inner")
+    station, grid = station.where(grid.notna()).groupby("cell"), grid.where(station.notna()).groupby("cell")
+    prior = grid.mean()[_SCALED] * [RAIN_PRIOR_DAYS * (name == "precip_mm") for name in _SCALED]
+    expected = grid.sum()[_SCALED] + prior
+    ratios = (station.sum()[_SCALED] + prior) / expected.where(expected > 0)
+    return ratios.join(station.mean()[_OFFSET] - grid.mean()[_OFFSET]).where(
+        station.count() >= LEAST_SHARED_DAYS
+    )
+
+
+def with_stations(weather: pd.DataFrame, day: date) -> pd.DataFrame:
+    """`Inputs.weather`: a station's values where it has any, and else its grid's, corrected for the bias."""
+    if "from_grid" not in weather:
+        return weather
+    is_overlaid = weather["cell"].isin(weather.loc[weather["from_grid"], "cell"].unique())
+    rows, columns = (
+        weather[is_overlaid].sort_values([*_DAY, "known_on"], kind="stable"),
+        list(WEATHER_COLUMNS),
+    )
+    bias = station_bias(rows, day).reindex(rows["cell"]).set_axis(rows.index)
+    corrected = (rows[_OFFSET] + bias[_OFFSET].fillna(0)).join(rows[_SCALED] * bias[_SCALED].fillna(1))
+    # Each revision of a day holds all that was known of it by then. An outlook is a day of its own.
+    days = [rows["cell"], rows["date"], rows["date"] > rows["known_on"]]
+    grid = corrected.where(rows["from_grid"], axis=0).groupby(days).ffill()
+    station = rows[columns].mask(rows["from_grid"], axis=0).groupby(days).ffill()
+    overlaid = rows.assign(**station.fillna(grid).astype("float32"))
+    return pd.concat([weather[~is_overlaid], overlaid], ignore_index=True).drop(columns="from_grid")
