@@ -31,6 +31,8 @@ MOISTURE_SWING_PCT = 8
 SPEED_RANGE = (0.4, 1.7)
 """Of the machine's median speed."""
 SPEED_CHANGE = 0.2
+SPEED_SCATTER = 2
+"""Times the upper quartile of a field's speed changes. Smaller changes are the scatter of its positions."""
 FULL_SWATH = 0.75
 MOST_OVERLAP = 0.3
 RAMP_LEVEL = 0.9
@@ -39,6 +41,8 @@ YIELD_RANGE = (0.15, 2.5)
 """Of the field's median yield."""
 LOCAL_DEVIATIONS = 3.0
 MAD_TO_DEVIATION = 1.4826
+MASS_TOLERANCE = 0.02
+"""How far a field's mean may lie from logged mass over area. Some grain passes after logging has stopped."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class Cleaned:
     area_m2: np.ndarray
     delay_s: float
     """The flow delay that was undone, on the machine that logged most."""
+    mean_kg_ha: float
+    """The field's yield. NaN if no point is left."""
 
 
 def at_standard_moisture(wet_kg_ha: pd.Series, moisture_pct: pd.Series, standard_pct: float) -> pd.Series:
@@ -77,15 +83,46 @@ def clean(points: pd.DataFrame) -> Cleaned:
     _remove(removed, "outside field", ~readings["inside"].to_numpy())
     _remove(removed, "header up", ~readings["header_down"].to_numpy() | (readings["swath_m"] == 0).to_numpy())
     _remove(removed, "no reading", ~(kg_ha >= 0))
-    if (removed == KEPT).sum() >= FEWEST_READINGS and track.is_driven:
-        kg_ha, delay_s = _remove_driving_faults(removed, track, readings)
+    cutting, already_cut = removed == KEPT, np.zeros(len(readings))
+    if cutting.sum() >= FEWEST_READINGS and track.is_driven:
+        if readings["swath_m"].notna().any():
+            already_cut = track.already_cut(cutting)
+        kg_ha, delay_s = _remove_driving_faults(removed, track, readings, already_cut)
         kg_ha = kg_ha * _machine_levels(track, kg_ha, removed == KEPT)
     _remove_outliers(removed, track, kg_ha)
-    removed, kg_ha = removed[reading_of], kg_ha[reading_of]
-    _remove(removed, "no reading", ~(points["raw_kg_ha"] >= 0).to_numpy())
     swath = points["swath_m"].fillna(pd.Series(track.swath_m[reading_of], points.index)).to_numpy()
     area = track.distance_m[reading_of] * swath if track.is_driven else _equal_areas(track)[reading_of]
-    return Cleaned(np.where(removed == KEPT, kg_ha, np.nan), removed, area, delay_s)
+    logged_m2 = np.bincount(reading_of, area) * cutting
+    uncut_m2 = track.distance_m * track.swath_m * (1 - already_cut)
+    ground_m2 = np.where(already_cut > MOST_OVERLAP, np.minimum(uncut_m2, logged_m2), logged_m2)
+    # Ground whose grain passed the sensor while nothing was logged counts as the reading next to it.
+    gapless = pd.Series(kg_ha).groupby(track.run).ffill().groupby(track.run).bfill().to_numpy()
+    mean = _field_mean(gapless, removed == KEPT, logged_m2, ground_m2)
+    removed, kg_ha = removed[reading_of], kg_ha[reading_of]
+    _remove(removed, "no reading", ~(points["raw_kg_ha"] >= 0).to_numpy())
+    return Cleaned(np.where(removed == KEPT, kg_ha, np.nan), removed, area, delay_s, mean)
+
+
+def _field_mean(kg_ha: np.ndarray, kept: np.ndarray, logged_m2: np.ndarray, ground_m2: np.ndarray) -> float:
+    """The area-weighted mean of the kept readings, held to the mass that was logged.
+
+    Removal is not even: it falls on headlands and short passes, which often are the poorest ground. Their
+    grain was measured all the same, so the mean has to lie between the mass over the logged area and the mass
+    over the ground, which counts overlaps once. Only readings that no crop could give are left out of the mass.
+    """
+    kept = kept & (logged_m2 > 0)
+    if not kept.any():
+        return np.nan
+    lowest, highest = (share * np.median(kg_ha[kept]) for share in YIELD_RANGE)
+    counted = kept | (kg_ha >= lowest) & (kg_ha <= highest)
+    mass = (kg_ha * logged_m2)[counted].sum()
+    return float(
+        np.clip(
+            np.average(kg_ha[kept], weights=logged_m2[kept]),
+            (1 - MASS_TOLERANCE) * mass / logged_m2[counted].sum(),
+            (1 + MASS_TOLERANCE) * mass / ground_m2[counted].sum(),
+        )
+    )
 
 
 def _remove(removed: np.ndarray, reason: str, faulty: np.ndarray) -> None:
@@ -112,15 +149,15 @@ def _equal_areas(track: Track) -> np.ndarray:
 
 
 def _remove_driving_faults(
-    removed: np.ndarray, track: Track, readings: pd.DataFrame
+    removed: np.ndarray, track: Track, readings: pd.DataFrame, already_cut: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """Undo the flow delay and remove what the driving spoiled. Returns the yields and the delay."""
     cutting = removed == KEPT
     swath = readings["swath_m"].fillna(pd.Series(track.swath_m)).to_numpy()
-    faults = _speed_faults(track, cutting)
+    is_timed = readings[["seconds", "duration_s"]].notna().any(axis=None)
+    faults = _speed_faults(track, cutting) if is_timed else {}
     faults["part swath"] = swath < FULL_SWATH * track.swath_m
-    if readings["swath_m"].notna().any():
-        faults["overlap"] = track.already_cut(cutting) > MOST_OVERLAP
+    faults["overlap"] = already_cut > MOST_OVERLAP
     steady = cutting & ~np.any(list(faults.values()), axis=0)
     kg_ha, delay_s = _without_delay(track, readings, swath, steady)
     _remove(removed, "flow delay", np.isnan(kg_ha))
@@ -136,9 +173,10 @@ def _speed_faults(track: Track, cutting: np.ndarray) -> dict[str, np.ndarray]:
     reach = max(1, round(2 / np.median(track.duration_s)))
     before, after = (track.shifted(by, track.run, clamp=True) for by in (-reach, reach))
     change = np.maximum(np.abs(speed - speed[before]), np.abs(speed - speed[after]))
+    scatter = SPEED_SCATTER * np.quantile(change[cutting], 0.75)
     return {
         "speed": (speed <= SPEED_RANGE[0] * usual) | (speed > SPEED_RANGE[1] * usual),
-        "speed change": change > SPEED_CHANGE * np.maximum(speed, usual),
+        "speed change": change > np.maximum(SPEED_CHANGE * np.maximum(speed, usual), scatter),
     }
 
 
@@ -161,18 +199,26 @@ def _ramps(track: Track, kg_ha: np.ndarray, cutting: np.ndarray) -> dict[str, np
     """Where the combine is still filling, and where it is running empty."""
     since_start, until_end = track.seconds_into_pass()
     read = cutting & ~np.isnan(kg_ha)
+    halves = {"pass start": (since_start, until_end), "pass end": (until_end, since_start)}
     return {
-        "pass start": since_start < _ramp_seconds(since_start, kg_ha, read & (until_end >= since_start)),
-        "pass end": until_end < _ramp_seconds(until_end, kg_ha, read & (since_start >= until_end)),
+        reason: seconds < _ramp_seconds(track, seconds, kg_ha, read & (seconds <= from_other_end))
+        for reason, (seconds, from_other_end) in halves.items()
     }
 
 
-def _ramp_seconds(seconds: np.ndarray, kg_ha: np.ndarray, among: np.ndarray) -> float:
-    """How long this field's passes take to come up to the yield that they then hold."""
+def _ramp_seconds(track: Track, seconds: np.ndarray, kg_ha: np.ndarray, among: np.ndarray) -> float:
+    """How long this field's passes take to come up to the yield that they then hold.
+
+    Each pass is compared with its own level, or short passes on poor ground would look like a slow start.
+    """
     early = among & (seconds < 2 * LONGEST_RAMP_S)
-    profile = pd.Series(kg_ha[early]).groupby(np.floor(seconds[early])).median()
-    level = profile.iloc[len(profile) // 2 :].median()
-    settled = profile.index[profile >= RAMP_LEVEL * level]
+    passes, elapsed, yields = track.passes[early], pd.Series(seconds[early]), pd.Series(kg_ha[early])
+    span = elapsed.groupby(passes).transform("max")
+    # A pass that is over before the combine has filled holds no level.
+    held = (span >= span.max() / 2) & (elapsed >= span / 2)
+    level = yields.where(held).groupby(passes).transform("median")
+    profile = (yields / level.where(level > 0)).groupby(np.floor(elapsed)).median()
+    settled = profile.index[profile >= RAMP_LEVEL]
     return float(min(settled[0], LONGEST_RAMP_S)) if len(settled) else 0.0
 
 

@@ -11,6 +11,8 @@ SEARCHED_S = (-10, 25)
 FEWEST_PAIRS = 200
 MOST_PAIRS = 20_000
 SMALLEST_GAIN = 0.03
+STANDARD_ERRORS = 2
+"""The gain must also exceed so many. In a small field the best of many shifts gains some by chance."""
 
 
 def find_delay(track: Track, kg_ha: np.ndarray, sound: np.ndarray) -> int:
@@ -32,15 +34,17 @@ def find_delay(track: Track, kg_ha: np.ndarray, sound: np.ndarray) -> int:
         return np.abs(one - other)
 
     unshifted = mismatch(0)
-    ratios = np.ones(len(shifts))
+    ratios, errors = np.ones(len(shifts)), np.zeros(len(shifts))
     for position, shift in enumerate(shifts):
         # Each shift loses other pairs at the ends of passes, so it is compared with none on its own pairs.
         shifted = mismatch(shift)
         both = ~np.isnan(shifted + unshifted)
         if both.sum() >= FEWEST_PAIRS and unshifted[both].any():
             ratios[position] = shifted[both].sum() / unshifted[both].sum()
+            errors[position] = (shifted - unshifted)[both].std() * np.sqrt(both.sum()) / unshifted[both].sum()
     best = uniform_filter1d(ratios, max(1, round(3 / interval))).argmin()
-    return int(shifts[best]) if 0 < best < len(shifts) - 1 and ratios[best] < 1 - SMALLEST_GAIN else 0
+    is_clear = 1 - ratios[best] > max(SMALLEST_GAIN, STANDARD_ERRORS * errors[best])
+    return int(shifts[best]) if is_clear and 0 < best < len(shifts) - 1 else 0
 
 
 def undo_delay(track: Track, flow: np.ndarray, shift: np.ndarray) -> np.ndarray:

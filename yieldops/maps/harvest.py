@@ -33,7 +33,7 @@ class Harvest:
     """The points as given, with `yield_kg_ha`, `removed` and `area_m2`."""
     cells: pd.DataFrame
     yield_kg_ha: float
-    """The mean of the cleaned points, weighted by area. NaN if none is left."""
+    """The mean of the cleaned points, weighted by area and held to the logged mass. NaN if none is left."""
     harvested_ha: float
     field_ha: float
     delay_s: float
@@ -62,7 +62,7 @@ class Harvest:
 def standardised(points: pd.DataFrame, basis: str, crop_name: str, crop: Crop | None) -> pd.DataFrame:
     """Turn `logged` into `raw_kg_ha`, at the crop's standard moisture, and `wet_kg_ha`, as it was cut."""
     logged, standard = points["logged"], crop.standard_moisture_pct if crop else None
-    if basis == "dry_bu_ac":
+    if basis.endswith("bu_ac"):
         if not (crop and crop.kg_ha_per_bu_ac):
             raise InputError(
                 f"the yields are in bushels, and the weight of a bushel of {crop_name} is not known; "
@@ -74,7 +74,7 @@ def standardised(points: pd.DataFrame, basis: str, crop_name: str, crop: Crop | 
         if standard
         else 1
     )
-    wet, raw = (logged, logged * drying) if basis == "wet_kg_ha" else (logged / drying, logged)
+    wet, raw = (logged, logged * drying) if basis.startswith("wet") else (logged / drying, logged)
     lowest, highest = (crop or Crop()).plausible_kg_ha
     if not lowest / 4 <= (median := raw[raw > 0].median()) <= highest * 1.25:
         raise InputError(
@@ -108,15 +108,13 @@ def process(points: pd.DataFrame, boundary: shapely.Geometry) -> Harvest:
     precise = points.astype({name: float for name, kind in RAW_COLUMNS.items() if kind == "float32"})
     cleaned = clean(precise.assign(x=x, y=y, inside=shapely.contains_xy(grid.outline, x, y)))
     points = points.assign(yield_kg_ha=cleaned.kg_ha, removed=cleaned.removed, area_m2=cleaned.area_m2)
-    kept = (cleaned.removed == KEPT) & (cleaned.area_m2 > 0)
-    mean = np.average(cleaned.kg_ha[kept], weights=cleaned.area_m2[kept]) if kept.any() else np.nan
     cut_m2 = min(
         points["area_m2"][points["header_down"] & (points["raw_kg_ha"] > 0)].sum(), grid.outline.area
     )
     return Harvest(
         points,
         harvested_cells(grid, points),
-        float(mean),
+        cleaned.mean_kg_ha,
         cut_m2 / 1e4,
         grid.outline.area / 1e4,
         cleaned.delay_s,

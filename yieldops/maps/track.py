@@ -39,11 +39,13 @@ class Track:
         gap = np.diff(seconds, prepend=np.nan)
         usual_gap = pd.Series(gap).groupby(log).transform("median").fillna(1.0).clip(lower=0.05)
         duration = readings["duration_s"].where(readings["duration_s"] > 0, usual_gap).to_numpy()
+        resumed, numbered = _changes(log) | (gap > duration + 2), _changes(readings["pass"].fillna(0).to_numpy())
+        # The step from the end of one pass to the start of the next cuts nothing.
         usual_step = np.median(step)
-        distance = readings["distance_m"].fillna(pd.Series(np.where(step > 4 * usual_step, usual_step, step)))
-        new_run = _changes(log) | (gap > duration + 2) | (step > 2 * distance.to_numpy() + 2)
-        new_pass = new_run | _changes(readings["header_down"].to_numpy())
-        new_pass |= _changes(readings["pass"].fillna(0).to_numpy())
+        driven = np.where(resumed | numbered | (step > 4 * usual_step), usual_step, step)
+        distance = readings["distance_m"].fillna(pd.Series(driven))
+        new_run = resumed | (step > 2 * distance.to_numpy() + 2)
+        new_pass = new_run | numbered | _changes(readings["header_down"].to_numpy())
         swath = readings["swath_m"].where(readings["swath_m"] > 0).groupby(log).transform("quantile", 0.75)
         return cls(
             xy=xy,
