@@ -113,3 +113,50 @@ def test_a_handful_of_points_is_cleaned(count):
 def test_faulty_moisture_takes_the_median():
     dried = at_standard_moisture(pd.Series([1000.0] * 5), pd.Series([20, 20, 22, 0, np.nan]), 15.5)
     assert dried.tolist() == pytest.approx([946.75, 946.75, 923.08, 946.75, 946.75], abs=0.01)
+
+
+def flat(kg_ha):
+    return lambda x, y: np.full(len(x), float(kg_ha))
+
+
+def logged_mean(points):
+    return points["raw_kg_ha"].mean()
+
+
+def test_short_passes_on_poor_ground_are_not_taken_for_filling():
+    short = drive(flat(2000), passes=24, length_m=50)
+    long = drive(flat(4000), passes=5, west=WEST + 24 * SWATH_M, day="2022-10-11")
+    points = pd.concat([short, long], ignore_index=True).assign(distance_m=np.nan)
+    cleaned = clean(points)
+    assert np.isnan(cleaned.kg_ha).mean() < 0.02
+    assert cleaned.mean_kg_ha == pytest.approx(logged_mean(points), rel=0.002)
+
+
+def test_a_poor_headland_stays_in_the_fields_yield():
+    points = drive(lambda x, y: np.where(np.abs(y - SOUTH - 60) < 40, 4000.0, 2000.0), length_m=120)
+    cleaned = clean(points)
+    assert np.nanmean(cleaned.kg_ha) > 1.15 * logged_mean(points)
+    assert cleaned.mean_kg_ha == pytest.approx(logged_mean(points), rel=0.021)
+
+
+def test_overlaps_spikes_and_delay_do_not_move_the_fields_yield():
+    points = drive(flat(3000))
+    points["x"] -= points["pass"] // 4 * SWATH_M / 2
+    points.loc[(points["pass"] % 4 == 0) & (points["pass"] > 0), "raw_kg_ha"] /= 2
+    points.loc[::50, "raw_kg_ha"] = 60_000
+    assert clean(points).mean_kg_ha == pytest.approx(3000, rel=0.005)
+    late = drive(delay_s=12)
+    assert clean(late).mean_kg_ha == pytest.approx(late["true_kg_ha"].mean(), rel=0.02)
+
+
+@pytest.mark.parametrize("lacking", [["distance_m"], ["distance_m", "seconds", "duration_s"]])
+def test_scatter_in_the_positions_is_no_change_of_speed(lacking):
+    points = drive().assign(**dict.fromkeys(lacking, np.nan))
+    points["y"] += np.random.default_rng(1).normal(0, 0.25, len(points))
+    assert reasons(points).str.startswith("speed").mean() < 0.05
+
+
+def test_chance_seldom_gives_a_small_field_a_delay():
+    points = drive(flat(3000), passes=12, length_m=90)
+    noises = (np.random.default_rng(seed).normal(1, 0.05, len(points)) for seed in range(40))
+    assert [clean(points.assign(raw_kg_ha=3000 * noise)).delay_s for noise in noises].count(0) >= 34

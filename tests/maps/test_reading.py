@@ -37,7 +37,7 @@ def saved(table, folder, **how):
         ("case-2018.zip", 31_276, "wheat", "wet_kg_ha", 3724, 11.89),
         ("deere-simulator-polygons.zip", 2243, "corn", "wet_kg_ha", 9459, 9.14),
         ("deere-soybean-2016.zip", 40_960, "soybean", "wet_kg_ha", 5367, 1.52),
-        ("deere-wheat-2019.zip", 18_400, "wheat", "wet_kg_ha", 4776, 1.52),
+        ("deere-wheat-2019.zip", 18_400, "winter_wheat", "wet_kg_ha", 4776, 1.52),
         ("strips-corn-2014-no-crs.zip", 9400, "corn", "dry_bu_ac", 126.9, 6.1),
     ],
 )

@@ -108,7 +108,8 @@ def _field_mean(kg_ha: np.ndarray, kept: np.ndarray, logged_m2: np.ndarray, grou
 
     Removal is not even: it falls on headlands and short passes, which often are the poorest ground. Their
     grain was measured all the same, so the mean has to lie between the mass over the logged area and the mass
-    over the ground, which counts overlaps once. Only readings that no crop could give are left out of the mass.
+    over the ground, which counts overlaps once. Only a removed reading far outside the field's range is left
+    out of the mass.
     """
     kept = kept & (logged_m2 > 0)
     if not kept.any():

@@ -11,6 +11,8 @@ from yieldops.season.calendars import Calendar
 from yieldops.season.crops import Crop, crop_label
 
 RARE = 0.01
+HARVEST_MONTHS = (-1, 17)
+"""Counted from 1 for January of the harvest year: from the November before to the May after."""
 
 
 @dataclass
@@ -37,7 +39,14 @@ class Labeller:
             [self._label(*key) for key in groups.size().index], columns=["crop", "year", "season"]
         )
         points = points.assign(**labels.iloc[groups.ngroup()].set_axis(points.index))
-        return points.assign(date=points["date"].where((points["date"].dt.year - points["year"]).abs() <= 1))
+        month = 12 * (points["date"].dt.year - points["year"]) + points["date"].dt.month
+        wrong = month.notna() & ~month.between(*HARVEST_MONTHS)
+        if wrong.any():
+            self._note(
+                f"its dates, such as {points['date'][wrong].iloc[0]:%Y-%m-%d}, are not in the season of "
+                f"{points['year'][wrong].iloc[0]}, so they are not used"
+            )
+        return points.assign(date=points["date"].mask(wrong))
 
     def _label(self, logged_crop: object, logged_year: float, day: pd.Timestamp) -> tuple[str, int, str]:
         named = self.given_crop or (logged_crop if isinstance(logged_crop, str) else None)

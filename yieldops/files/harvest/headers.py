@@ -1,8 +1,8 @@
 """What monitors call each column, whole or cut to a shapefile's ten letters, and the units they state."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -59,13 +59,19 @@ KINDS = {
         "(gps)?(longitude?|lon|long|lng)(dd|wgs84)? langengrad|laengengrad|lange x easting|utmx"
     ),
     "latitude": Kind("(gps)?(latitude?|lat)(dd|wgs84)? breitengrad|breite y northing|utmy"),
+    "wet_mass": Kind("yi?e?ldma?ssw(et)? ertr(ag)?s?massenass wet(yi?e?ld)?mass", _YIELDS),
     "wet_yield": Kind(
-        "yi?e?ldma?ssw(et)? ertr(ag)?s?massenass wetmass|wetyi?e?ld|yi?e?ldwet|nassertrag|ertragnass", _YIELDS
+        "wet(grain)?yi?e?ld(vol(ume)?)?|yi?e?ldwet|nassertrag|feuchtertrag|ertrag(nass|feucht) "
+        "yi?e?ldvo?l(ume)?w(et)? wet(bushels|vol(ume)?)?",
+        _YIELDS,
     ),
-    "dry_mass": Kind("yi?e?ldma?ssd(ry)? ertr(ag)?s?masse(tr|trocken)? vryieldmass?", _YIELDS),
+    "dry_mass": Kind(
+        "yi?e?ldma?ssd(ry)? ertr(ag)?s?masse(tr|trocken)? vryieldmass?|dry(yi?e?ld)?mass", _YIELDS
+    ),
     "yield": Kind(
-        "yi?e?ldvo?l(ume)?d(ry?)? vryieldvol dryyi?e?ld|yi?e?lddry|trockenertrag "
-        "(grain|crop)?(yield|yld)|ertrag|rendement|rendimiento",
+        "yi?e?ldvo?l(ume)?d(ry?)? vryieldvol "
+        "dry(grain)?yi?e?ld(vol(ume)?)?|yi?e?lddry|trockenertrag|ertragtrocken "
+        "(grain|crop)?(yield|yld)|ertrag|rendement|rendimiento dry(bushels|vol(ume)?)?",
         _YIELDS,
     ),
     "flow": Kind(
@@ -87,15 +93,19 @@ KINDS = {
     "time": Kind("isotime timestamp|datetime|unixtime (gps|utc)?time(utc)?|zeit|uhrzeit"),
     "date": Kind("(harvest)?date|(ernte)?datum"),
     "year": Kind("(harvest|crop)?year|(ernte)?jahr"),
-    "crop": Kind("product|produkt crop(name|type)?|grain(type)?|commodity|frucht(art)?|kultur"),
+    "crop": Kind("crop(name|type)|graintype|commodity|fruchtart crop|grain|frucht|kultur"),
+    "product": Kind("(product|produkt)(name)?"),
     # The German header is often saved with its umlauts mangled.
-    "header": Kind("header(status|stat|down|pos)? area?co?u?nt|fl.{0,3}chenz.{0,3}hler"),
+    "header": Kind("header(status|stat|down|pos)? area?co?u?nt|fl.{0,3}chenz.{0,3}hler wo?rksta?te?"),
     "pass": Kind("pass(nu?m(ber)?|no|id)?|durchg(ang)?s?(nr)?"),
     "section": Kind("section(id)?"),
     "machine": Kind("machine(id)?|serial(number|no)?|combine|maschine"),
     "load": Kind("dataset|datensatz"),
     "record": Kind("obj(ect)?id|record"),
 }
+
+YIELDS = ("wet_mass", "wet_yield", "dry_mass", "yield")
+_BASIS_LAST = re.compile(r"(?i)^(.{,60}?)(\W\w+/\w+\W*)(wet|dry)\W*$")
 
 _ANY_KIND = re.compile(
     "|".join(f"({kind.patterns.replace(' ', '|')})({'|'.join(kind.units or ())})?" for kind in KINDS.values())
@@ -104,7 +114,8 @@ _ANY_KIND = re.compile(
 
 def _match(name: str, header: str) -> tuple[int, Measure | None] | None:
     """The rank of the spelling that a header has, and the unit in it."""
-    kind, text = KINDS[name], key(header.removesuffix(REPEATED))
+    # "Yield (bu/ac), wet" is read as "Yield wet (bu/ac)".
+    kind, text = KINDS[name], key(_BASIS_LAST.sub(r"\1 \3 \2", header.removesuffix(REPEATED)))
     for rank, pattern in enumerate(kind.patterns.split()):
         if found := re.fullmatch(f"(?:{pattern})(?P<unit>{'|'.join(kind.units or ())})?", text):
             return rank, (kind.units or {}).get(found["unit"])
@@ -115,10 +126,18 @@ def is_harvest_header(cell: str) -> bool:
     return bool(_ANY_KIND.fullmatch(key(cell)))
 
 
+def has_harvest_readings(headers: Iterable[str]) -> bool:
+    """Whether a table has any column that a combine logs and a list of boundaries lacks."""
+    names = (*YIELDS, "flow", "moisture", "swath", "distance", "speed")
+    return any(_match(name, header) for header in headers for name in names)
+
+
 @dataclass(frozen=True)
 class Found:
     header: str
     measure: Measure | None
+    is_named: bool = False
+    """The user chose it with `--column`."""
 
 
 class HarvestColumns:
@@ -128,11 +147,12 @@ class HarvestColumns:
         self.columns, self.table, self.options = columns, columns.table, columns.options
         stated = {key(header): unit for header, unit in {**self.table.stated_units, **stated_units}.items()}
         self.found: dict[str, Found] = {}
+        self.used: set[str] = set()
         for name, kind in KINDS.items():
             if found := self._find(name):
                 # Deere writes bu/ac as bu1ac-1.
                 below = key(stated.get(key(found.header), "")).replace("1", "")
-                self.found[name] = Found(found.header, found.measure or (kind.units or {}).get(below))
+                self.found[name] = replace(found, measure=found.measure or (kind.units or {}).get(below))
         columns.finish()
 
     def _find(self, name: str) -> Found | None:
@@ -140,7 +160,7 @@ class HarvestColumns:
             if named := _match(name, given):
                 header = self.columns.named.pop(given)
                 own = _match(name, header) if header else None
-                return Found(header, named[1] or (own[1] if own else None)) if header else None
+                return Found(header, named[1] or (own[1] if own else None), True) if header else None
         filled = (header for header in self.columns.free if _match(name, header))
         matches = {h: m for h in filled if self.table.cells[h].notna().any() and (m := _match(name, h))}
         if not matches:
@@ -151,14 +171,23 @@ class HarvestColumns:
     def __contains__(self, name: str) -> bool:
         return name in self.found
 
+    def header(self, name: str) -> str:
+        """The header of a column, which from now on counts as used."""
+        self.used.add(name)
+        return self.found[name].header
+
+    def unused(self) -> list[str]:
+        used = {self.found[name].header for name in self.used}
+        return [header for header in self.table.cells if header not in used]
+
     def cells(self, name: str) -> pd.Series:
-        return self.table.cells[self.found[name].header]
+        return self.table.cells[self.header(name)]
 
     def number(self, name: str) -> pd.Series:
         """A column as it is written; all NaN where the file has none."""
         if name not in self:
             return self.columns.constant(None, "float")
-        return self.columns.number(self.found[name].header)
+        return self.columns.number(self.header(name))
 
     def measure(self, name: str) -> Measure | None:
         return self.found[name].measure if name in self else None

@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 
 from yieldops.errors import InputError
-from yieldops.files.harvest.headers import METRIC_LENGTHS, SPEEDS, US_LENGTHS, HarvestColumns
+from yieldops.files.harvest.headers import METRIC_LENGTHS, SPEEDS, US_LENGTHS, YIELDS, HarvestColumns
 from yieldops.files.table import listed, quoted
 from yieldops.files.vocabulary import BUSHELS, YIELD, Measure
 from yieldops.quantities import KG_PER_POUND
 
-Basis = Literal["wet_kg_ha", "dry_kg_ha", "dry_bu_ac"]
+Basis = Literal["wet_kg_ha", "wet_bu_ac", "dry_kg_ha", "dry_bu_ac"]
 """Dry yields are already at the monitor's standard moisture."""
 
 _US_LABELS = {*US_LENGTHS, "mph", "lbs", "lbh", "bu/ac", "lb/ac"}
 _WIDEST_HEADER_M = 20
+_LEAST_MOISTURE_PCT = 5
+"""Below it the column comes from a machine without a working sensor."""
 
 
 class Measures:
@@ -32,7 +34,7 @@ class Measures:
             "speed": _proven(speed, step_m / self.duration_s, SPEEDS),
         }
         self.units = {name: measure for name, measure in proven.items() if measure} | units
-        telling = ("swath", "distance", "speed", "flow", "wet_yield", "dry_mass", "yield")
+        telling = ("swath", "distance", "speed", "flow", *YIELDS)
         self.is_us = next((self.units[n].label in _US_LABELS for n in telling if n in self.units), None)
         self.distance_m = distance * self._factor("distance")
         if self.distance_m.isna().all():
@@ -62,22 +64,26 @@ class Measures:
 
     def moisture_pct(self) -> pd.Series:
         moisture = self.columns.number("moisture")
-        return moisture * 100 if moisture.max() < 1 else moisture
+        return moisture * 100 if moisture.median() < 1 and moisture.max() <= 1 else moisture
 
     def yields(self) -> tuple[pd.Series, Basis]:
         """Wet mass where the file has it or its flow, so that every file is dried to one standard."""
         columns = self.columns
-        given = [name for name in ("wet_yield", "dry_mass", "yield") if name in columns]
-        if "moisture" not in columns:
-            given.sort(key="wet_yield".__eq__)
-        if not given:
+        can_dry = (self.moisture_pct() >= _LEAST_MOISTURE_PCT).any()
+        name = min(
+            (name for name in (*YIELDS, "flow") if name in columns),
+            key=lambda name: (not columns.found[name].is_named, _is_wet(name) and not can_dry),
+            default="flow",
+        )
+        if _is_wet(name) and not can_dry:
+            columns.table.note("it has no moisture readings, so its yields stay as wet as they were cut")
+        if name == "flow":
             return self._from_flow(), "wet_kg_ha"
-        name = given[0]
         values = columns.number(name)
         measure = self.units.get(name) or self._yield_measure(name, values[values > 0].median())
         if measure == BUSHELS:
-            return values, "dry_bu_ac"
-        return values * measure.factor, "wet_kg_ha" if name == "wet_yield" else "dry_kg_ha"
+            return values, "wet_bu_ac" if _is_wet(name) else "dry_bu_ac"
+        return values * measure.factor, "wet_kg_ha" if _is_wet(name) else "dry_kg_ha"
 
     def _yield_measure(self, name: str, median: float) -> Measure:
         table, typed = self.columns.table, self.columns.options.yield_unit
@@ -88,7 +94,7 @@ class Measures:
             raise InputError(f"--yield-unit {quoted(typed)} is not one of t/ha, kg/ha, dt/ha, bu/ac or lb/ac")
         spelling = None
         if self.is_us:
-            spelling = "buac" if name == "yield" and median < 400 else "lbac"
+            spelling = "buac" if name.endswith("yield") and median < 400 else "lbac"
         elif self.is_us is False and not 25 <= median <= 400:
             spelling = "tha" if median < 25 else "kgha"
         if spelling is None:
@@ -117,6 +123,10 @@ class Measures:
         distance = self._step_m if self.distance_m.isna().all() else self.distance_m
         area_ha = distance * self.swath_m / 10_000
         return kg_s * self.duration_s / area_ha.where(area_ha > 0)
+
+
+def _is_wet(name: str) -> bool:
+    return name.startswith("wet") or name == "flow"
 
 
 def _proven(values: pd.Series, metric: pd.Series, factors: Mapping[str, float]) -> Measure | None:

@@ -16,12 +16,16 @@ from yieldops.files.table import Table
 from yieldops.files.vectors import open_features
 from yieldops.files.vocabulary import key
 
-_DEERE_SUFFIX = "-Deere-Metadata.json"
+DEERE_SUFFIX = "-Deere-Metadata.json"
 _AG_LEADER_ROW = r'\s*"?-?\d+[.,]\d{4,}"?([,;\t]) ?"?-?\d+[.,]\d{4,}"?\1.*'
 _AG_LEADER_HEADERS = (
     *("longitude", "latitude", "flow lb/s", "gps time", "seconds", "distance in", "swath in", "moisture"),
     *("header status", "pass", "serial", "field", "load", "crop"),
 )
+
+
+class NotAHarvest(InputError):
+    """A sound file that records something else, such as boundaries or sowing."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,13 @@ class Metadata:
 def open_harvest(path: Path, options: ReadOptions) -> tuple[Layer | Table, Metadata]:
     named = {key(header) for header in options.columns.values() if header}
     with unpacked(path) as files:
-        beside = [*files.values(), path.with_name(path.stem + _DEERE_SUFFIX)]
-        described = [file for file in beside if file.name.endswith(_DEERE_SUFFIX) and file.is_file()]
-        metadata = _deere_metadata(described[0], path) if described else Metadata()
+        beside = [*files.values(), path.with_name(path.stem + DEERE_SUFFIX)]
+        described = [file for file in beside if file.name.endswith(DEERE_SUFFIX) and file.is_file()]
+        metadata, *others = [_deere_metadata(file, path) for file in described] or [Metadata()]
+        if any(other != metadata for other in others):
+            raise InputError(
+                f"{path}: its files differ in crop, season or units; unpack it and import the folder"
+            )
         if len(files) == 1 and (table := _ag_leader_text(*files.popitem(), options)):
             return table, metadata
     return open_features(path, options, lambda cell: key(cell) in named or is_harvest_header(cell)), metadata
@@ -54,7 +62,7 @@ def _deere_metadata(file: Path, path: Path) -> Metadata:
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: its metadata file {file.name} is damaged") from error
     if operation != "Harvest":
-        raise InputError(f"{path}: it records {operation.lower()}, not a harvest")
+        raise NotAHarvest(f"{path}: it records {operation.lower()}, not a harvest")
     return Metadata(units, str(about.get("CropToken") or "") or None, year)
 
 

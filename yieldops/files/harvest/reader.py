@@ -1,6 +1,5 @@
 """Any harvest file as one table of points, in the order they were logged."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,23 +9,19 @@ import shapely
 
 from yieldops.files.columns import Columns
 from yieldops.files.coordinates import to_degrees
-from yieldops.files.crop_names import crop_name
-from yieldops.files.harvest.headers import HarvestColumns
+from yieldops.files.harvest.crops import read_crops
+from yieldops.files.harvest.headers import HarvestColumns, has_harvest_readings
 from yieldops.files.harvest.measures import Basis, Measures
-from yieldops.files.harvest.opening import open_harvest
-from yieldops.files.harvest.times import read_times
+from yieldops.files.harvest.opening import NotAHarvest, open_harvest
+from yieldops.files.harvest.times import read_times, read_years, years_in_name
 from yieldops.files.layer import Layer
 from yieldops.files.options import ReadOptions
-from yieldops.files.table import Table
+from yieldops.files.table import Table, listed
 from yieldops.files.values import holds_numbers, per_value
 from yieldops.files.vectors import FILE_NAME
 
 _EARTH_M_PER_DEGREE = 111_200
-_HEADER_UP = {"0", "0.0", "0,0", "off", "aus", "up", "oben", "no", "nein", "false"}
-_CROPS_IN_NAMES = (
-    r"(?:winter|spring)[ _]?(?:wheat|barley)|(?:winter|sommer)?(?:weizen|gerste)|wheat|barley|corn|maize|mais"
-    r"|soybeans?"
-)
+_HEADER_UP = {"0", "0.0", "0,0", "off", "aus", "up", "oben", "no", "nein", "false", "out"}
 
 
 @dataclass(frozen=True)
@@ -44,9 +39,15 @@ class HarvestFile:
 def read_harvest(path: Path, options: ReadOptions) -> HarvestFile:
     opened, metadata = open_harvest(path, options)
     table = opened.table if isinstance(opened, Layer) else opened
+    if not has_harvest_readings([*table.cells, *options.columns]):
+        raise NotAHarvest(
+            f"{table.source}: no column for yield among {listed(table.cells.columns, 30)}; "
+            "name it with --column yield=HEADER, or its flow with --column flow=HEADER"
+        )
     columns = HarvestColumns(Columns(table, options), metadata.units)
     points = _positions(opened, columns)
-    points["date"], points["seconds"] = read_times(columns)
+    named_years = years_in_name(path.stem)
+    points["date"], points["seconds"] = read_times(columns, [metadata.year, *named_years])
     points["log"] = _logs(columns)
     points["section"] = columns.number("section")
     order = _logged_order(points, columns)
@@ -59,12 +60,15 @@ def read_harvest(path: Path, options: ReadOptions) -> HarvestFile:
     points["moisture_pct"] = measures.moisture_pct()
     points["pass"] = columns.cells("pass").factorize()[0].astype(float) if "pass" in columns else np.nan
     points["header_down"] = _header_down(columns)
-    points["crop"] = _crops(columns, metadata.crop, path)
-    points["year"] = _years(columns, metadata.year, path, dated=points["date"].notna().any())
+    layer_name = opened.name if isinstance(opened, Layer) else ""
+    points["crop"] = read_crops(columns, metadata.crop, f"{path.stem} {layer_name}")
+    points["year"] = read_years(columns, points["date"], metadata.year, named_years)
     placed = points["longitude"].notna()
     table.note("left out rows without a position", ~placed)
     if not placed.any():
         raise table.error("no row has a position")
+    if unused := [header for header in columns.unused() if header != FILE_NAME]:
+        table.note(f"columns not used: {listed(unused, len(unused))}")
     return HarvestFile(table.source, points.loc[order[placed[order]]], basis, table.notes)
 
 
@@ -88,7 +92,7 @@ def _positions(opened: Layer | Table, columns: HarvestColumns) -> pd.DataFrame:
 
 def _logs(columns: HarvestColumns) -> pd.Series:
     cells = columns.table.cells
-    headers = [columns.found[name].header for name in ("load", "machine") if name in columns]
+    headers = [columns.header(name) for name in ("load", "machine") if name in columns]
     headers += [FILE_NAME] * (FILE_NAME in cells)
     return cells.groupby(headers, dropna=False).ngroup() if headers else pd.Series(0, cells.index)
 
@@ -117,21 +121,3 @@ def _header_down(columns: HarvestColumns) -> pd.Series | bool:
         columns.table.note("the header is never marked as down, so that column is ignored")
         return True
     return down.fillna(True).astype(bool)
-
-
-def _crops(columns: HarvestColumns, described: str | None, path: Path) -> pd.Series:
-    """The file's own word for the crop. Deere's column holds only a code."""
-    in_name = re.search(rf"(?i)(?<![a-z])(?:{_CROPS_IN_NAMES})(?![a-z])", path.stem)
-    stated = described or (in_name[0] if in_name else "")
-    names = columns.columns.constant(crop_name(stated, columns.columns.options.crops), "str")
-    if "crop" not in columns or holds_numbers(columns.cells("crop")):
-        return names
-    return per_value(
-        columns.cells("crop"), lambda cell: crop_name(str(cell), columns.columns.options.crops)
-    ).fillna(names)
-
-
-def _years(columns: HarvestColumns, described: int | None, path: Path, *, dated: bool) -> pd.Series:
-    """The season that the file names. A year in its name counts only where its rows have no dates."""
-    in_name = None if dated else re.search(r"(?<!\d)(?:199|20[0-9])\d(?!\d)", path.stem)
-    return columns.number("year").fillna(described or (int(in_name[0]) if in_name else np.nan))

@@ -1,5 +1,7 @@
-"""When each reading was taken."""
+"""When each reading was taken, and the season that the file says it belongs to."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -15,17 +17,52 @@ DAY_S = 86_400
 GPS_EPOCH_S = (date(1980, 1, 6) - date(1970, 1, 1)).days * DAY_S
 _COUNT = r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?|\d{1,3}(?:[,. ]\d{3})+"
 _TIME_OF_DAY = r"(?P<hour>\d{1,2}):(?P<minute>\d\d):(?P<second>\d\d(?:[.,]\d+)?) ?(?P<half>[apAP][mM])?"
+_YEAR = r"(?<!\d)(?:199|20\d)\d(?!\d)"
+_WHOLE_DATE = rf"{_YEAR}(?:[-_.]\d\d){{2}}(?!\d)|(?<!\d)(?:\d\d?[-.]){{2}}{_YEAR}"
+_LAST_LATE_MONTH = 4
+"""A crop that is cut up to this month may still be named after the year before."""
 
 
-def read_times(columns: HarvestColumns) -> tuple[pd.Series, pd.Series]:
-    """Each row's day and its seconds on a running clock, each missing where the file does not say."""
+def years_in_name(name: str) -> list[int]:
+    """The years in a file's name, apart from whole dates, which mostly say when it was exported."""
+    return [int(year) for year in re.findall(_YEAR, re.sub(_WHOLE_DATE, " ", name))]
+
+
+def read_years(
+    columns: HarvestColumns, days: pd.Series, described: int | None, named: list[int]
+) -> pd.Series:
+    """The season that the file states; NaN where its dates decide. Its name has to agree with those."""
+    years = columns.number("year").fillna(described or np.nan)
+    named = [year for year in named if year <= columns.options.today.year + 1]
+    if not named or years.notna().any() or columns.options.year:
+        return years
+    days = days.dropna().drop_duplicates()
+    if days.empty:
+        return years.fillna(max(named))
+    late = days[days.dt.month <= _LAST_LATE_MONTH]
+    if not {*days.dt.year, *(late.dt.year - 1)} & set(named):
+        logged = days.median().year
+        raise columns.table.error(
+            f"its name says {max(named)}, but the monitor's clock says {logged}; "
+            f"give --year {max(named)} or --year {logged}"
+        )
+    return years
+
+
+def read_times(columns: HarvestColumns, years: Sequence[int | None]) -> tuple[pd.Series, pd.Series]:
+    """Each row's day and its seconds on a running clock, each missing where the file does not say.
+
+    `years` are those in the file's name and metadata, which may show where a count of seconds starts.
+    """
     days, seconds = columns.columns.constant(None, DAY), columns.columns.constant(None, "float")
     if "date" in columns:
         days, seconds = _stamps(columns, "date", days)
     if "time" in columns:
         first = columns.cells("time").dropna().head(100).astype("str")
-        read = _counted if first.str.fullmatch(_COUNT).any() else _stamps
-        days, seconds = read(columns, "time", days)
+        if first.str.fullmatch(_COUNT).any():
+            days, seconds = _counted(columns, "time", days, years)
+        else:
+            days, seconds = _stamps(columns, "time", days)
     # A spreadsheet cuts times to the minute, which cannot order readings.
     if seconds.isna().any() or (seconds % 60 == 0).all():
         seconds = seconds * np.nan
@@ -50,7 +87,9 @@ def _stamps(columns: HarvestColumns, name: str, days: pd.Series) -> tuple[pd.Ser
     return days, (days - pd.Timestamp(0)).dt.total_seconds().fillna(0) + of_day
 
 
-def _counted(columns: HarvestColumns, name: str, days: pd.Series) -> tuple[pd.Series, pd.Series]:
+def _counted(
+    columns: HarvestColumns, name: str, days: pd.Series, years: Sequence[int | None]
+) -> tuple[pd.Series, pd.Series]:
     """A count of seconds, which monitors start either with GPS in 1980 or with Unix in 1970."""
     seconds = columns.number(name)
     if seconds.median() > 1e11:
@@ -60,9 +99,10 @@ def _counted(columns: HarvestColumns, name: str, days: pd.Series) -> tuple[pd.Se
     if days.notna().any() or not 3e8 < seconds.median() < 4e9:
         return days, seconds
     unix, gps = (pd.Timestamp(seconds.median() + epoch, unit="s").year for epoch in (0, GPS_EPOCH_S))
-    if columns.options.year is None and gps <= columns.options.today.year:
+    stated = {columns.options.year} if columns.options.year else {*years, *columns.number("year").unique()}
+    if not {unix, gps} & stated and not columns.options.year and gps <= columns.options.today.year:
         columns.table.note(
             f"its times are taken as Unix seconds, which gives {unix}; for GPS seconds give --year {gps}"
         )
-    since_1970 = seconds.where(seconds.between(3e8, 4e9)) + GPS_EPOCH_S * (columns.options.year == gps)
+    since_1970 = seconds.where(seconds.between(3e8, 4e9)) + GPS_EPOCH_S * (gps in stated)
     return pd.to_datetime(since_1970, unit="s").dt.normalize().astype(DAY), seconds
