@@ -83,12 +83,13 @@ def test_a_gap_in_one_band_is_not_read_as_zero(tmp_path):
     assert (row.ndvi, row.clear_fraction) == approx((0.8, 15 / 18))
 
 
-def test_reflectance_below_zero_keeps_ratios_in_range(tmp_path):
-    scene = sentinel(tmp_path, red=900, nir=1100, properties={"s2:processing_baseline": "05.00"})
+def test_water_a_little_below_zero_keeps_ratios_in_range(tmp_path):
+    water = {"blue": 950, "green": 1200, "red": 1100, "nir": 950, "rededge1": 1000, "swir16": 980}
+    scene = sentinel(tmp_path, **water, properties={"s2:processing_baseline": "05.00"})
 
     row = extract_pass([scene], FIELD).loc["field"]
 
-    assert 0 < row.ndvi < 1
+    assert -1 < row.ndvi < 0
     assert np.isfinite(row.iloc[3:].astype(float)).all()
 
 
@@ -195,6 +196,16 @@ def test_an_offset_in_doubt_is_settled_by_the_pixels(tmp_path, red, nir):
     assert extract_pass([sentinel(tmp_path, red=red, nir=nir, properties=doubt)], FIELD).ndvi[
         "field"
     ] == approx(0.8)
+
+
+@pytest.mark.parametrize(
+    ("green", "red", "nir", "is_snow"),
+    [(1200, 1400, 900, False), (1200, 1000, 500, False), (1150, 920, 930, True), (6000, 6200, 5500, True)],
+)
+def test_muddy_water_is_not_taken_for_snow(tmp_path, green, red, nir, is_snow):
+    row = extract_pass([sentinel(tmp_path, green=green, red=red, nir=nir, swir16=200)], FIELD).loc["field"]
+
+    assert row.clear_fraction == (0 if is_snow else 1)
 
 
 def real_pass(name, day):

@@ -46,7 +46,7 @@ def _read(scenes: Sequence[Scene], survey: Survey, resolution_m: float) -> Total
         for reader, runs in survey.clear_runs:
             reader.measure(runs[worth_reading[runs.unit]], totals)
     # A band can have gaps that the mask does not show.
-    survey.seen[worth_reading] -= (survey.clear - totals.pixels)[worth_reading]
+    survey.seen[worth_reading] -= (survey.clear - totals.pixels - totals.impossible)[worth_reading]
     survey.clear[worth_reading] = totals.pixels[worth_reading]
     return totals
 
@@ -61,11 +61,13 @@ def _table(survey: Survey, totals: Totals, index: np.ndarray) -> pd.DataFrame:
     table = pd.DataFrame(values[:, rows].T, index=index[rows], columns=list(columns), copy=False)
     table.insert(0, "pixels", survey.pixels[rows])
     table.insert(1, "clear_fraction", clear[rows])
-    table.insert(2, "note", pd.Series(_notes(survey, snow)[rows], table.index, dtype=object))
+    table.insert(
+        2, "note", pd.Series(_notes(survey, snow, totals.impossible)[rows], table.index, dtype=object)
+    )
     return table
 
 
-def _notes(survey: Survey, snow: np.ndarray) -> np.ndarray:
+def _notes(survey: Survey, snow: np.ndarray, impossible: np.ndarray) -> np.ndarray:
     """The first reason that applies to each unit, or None."""
     empty = survey.pixels == 0
     reasons = {
@@ -73,7 +75,8 @@ def _notes(survey: Survey, snow: np.ndarray) -> np.ndarray:
         "no cropland in the crop map": empty & (survey.mask is not None),
         "snow or cloud that the mask missed": snow,
         "outside the image": empty | (survey.seen < LEAST_CLEAR * survey.pixels),
-        "cloud, shadow or snow": survey.clear < LEAST_CLEAR * survey.pixels,
+        "cloud, shadow or snow": survey.clear + impossible < LEAST_CLEAR * survey.pixels,
+        "impossible reflectance": survey.clear < LEAST_CLEAR * survey.pixels,
         "outside the crop map, so read whole": survey.unmapped,
         f"read as a {POINT_SIDE_M} m square around the point": survey.outlines.is_point,
         "smaller than a pixel": survey.fit == Fit.SINGLE,

@@ -39,7 +39,12 @@ def series_from(bands: Iterable[str]) -> list[str]:
 
 
 def looks_like_snow(bands: Mapping[str, np.ndarray], count: int) -> np.ndarray:
-    """Bright in green, yet darker in the short-wave infrared: true of no crop or soil."""
-    if "green" not in bands or "swir16" not in bands:
+    """Bright in green, yet darker in the short-wave infrared: true of no crop or soil.
+
+    Muddy water is so too. It is dark in the near infrared: darker than shaded snow, or else brown.
+    """
+    if not {"green", "red", "nir", "swir16"} <= set(bands):
         return np.zeros(count, bool)
-    return (bands["green"] > 0.1) & (bands["green"] > bands["swir16"])
+    green, red, nir = bands["green"], bands["red"], bands["nir"]
+    water = (nir < 0.15) & ((red > green) | (nir < 0.6 * green))
+    return (green > 0.1) & (green > bands["swir16"]) & ~water

@@ -35,6 +35,7 @@ GDAL_OPTIONS = {
 }
 MOST_PIXELS_IN_A_BLOCK = 2**27
 CONNECTIONS_PER_FILE = 4
+THUMBNAIL_SIDE = 256
 
 # Each block is read once, so GDAL's default cache, a twentieth of all memory, would only fill up.
 set_gdal_config("GDAL_CACHEMAX", 128 * 2**20)
@@ -132,11 +133,10 @@ class Raster:
             yield (numbers < self.asset.valid[0]) | (numbers > self.asset.valid[1])
 
     def thumbnail(self) -> np.ndarray:
-        dataset = self._dataset()
+        """Stored numbers from all over the file, in one shape for every file, with NaN in the gaps."""
         with self._reading():
-            return dataset.read(
-                self.asset.layer, out_shape=(min(dataset.height, 256), min(dataset.width, 256))
-            )
+            numbers = self._dataset().read(self.asset.layer, out_shape=(THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+        return np.where(np.logical_or.reduce(list(self.gaps(numbers))), np.nan, numbers)
 
     def close(self) -> None:
         for dataset in self._datasets.values():

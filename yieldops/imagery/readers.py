@@ -9,6 +9,7 @@ from yieldops.errors import SceneError
 from yieldops.imagery.pixels import Grid, Runs
 from yieldops.imagery.rasters import Raster, open_all
 from yieldops.imagery.sampling import sample, split_by, within
+from yieldops.imagery.scaling import settle_scaling
 from yieldops.imagery.scenes import Scene
 from yieldops.imagery.sensors import Flags
 from yieldops.imagery.statistics import Totals
@@ -71,16 +72,10 @@ class SceneReader:
             return
         open_all(self._bands)
         self._match(self._bands)
-        offset_applied = self.scene.offset_in_doubt and self._has_dark_pixels()
+        settle_scaling(self.scene, self._bands)
         inside, _ = within(self._bands, self.grid, runs)
         for chunk, stored in sample(self._bands, self.grid, inside):
-            totals.add(chunk, dict(zip(self._bands, stored, strict=True)), offset_applied)
-
-    def _has_dark_pixels(self) -> bool:
-        """Whether the red band falls far below 1000, which stands for black while the offset is in it."""
-        numbers = self._main.thumbnail()
-        numbers = numbers[numbers > 0]
-        return bool(np.count_nonzero(numbers < 850) > 0.005 * len(numbers))
+            totals.add(chunk, dict(zip(self._bands, stored, strict=True)))
 
     def classes(self, runs: Runs) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The unit and the class of each pixel that a map covers, a few units at a time."""

@@ -5,6 +5,16 @@ from pydantic import Field
 from yieldops.declarations import Declaration
 
 REFLECTANCES = ("blue", "green", "red", "nir", "rededge", "swir16")
+LOWEST_REFLECTANCE = 0.001
+
+
+def possible_range(band: str) -> tuple[float, float]:
+    """The reflectances that ground can have. Anything else is a fault of the file or its correction.
+
+    Atmospheric correction leaves water and dense crops a little below zero in some bands. In red that
+    would give any pixel an NDVI of 1.
+    """
+    return {"red": LOWEST_REFLECTANCE, "nir": -0.02}.get(band, -0.08), 2.0
 
 
 class Band(Declaration):

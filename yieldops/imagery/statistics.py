@@ -7,10 +7,7 @@ import numpy as np
 from yieldops.imagery.indices import INDICES, NEEDS, series_from
 from yieldops.imagery.pixels import Runs
 from yieldops.imagery.rasters import Raster
-from yieldops.imagery.sensors import REFLECTANCES
-
-# Atmospheric correction can leave dark pixels at or below zero, where ratios have no meaning.
-LOWEST_REFLECTANCE = 0.001
+from yieldops.imagery.sensors import LOWEST_REFLECTANCE, REFLECTANCES, possible_range
 
 
 class Totals:
@@ -18,22 +15,34 @@ class Totals:
 
     def __init__(self, units: int, series: Sequence[str]) -> None:
         self.pixels = np.zeros(units, np.int64)
+        self.impossible = np.zeros(units, np.int64)
+        """Pixels that were left out for a reflectance that no ground has."""
         self._rows = {name: row for row, name in enumerate(series)}
         # Counts, sums and sums of squares. A unit's lie together, as they are added to together.
         self._moments = np.zeros((units, 3, len(series)))
 
-    def add(self, runs: Runs, stored: Mapping[Raster, np.ndarray], offset_applied: bool) -> None:
-        """Add the pixels under some runs, leaving out any that a band has no measurement for."""
+    def add(self, runs: Runs, stored: Mapping[Raster, np.ndarray]) -> None:
+        """Add the pixels under some runs, leaving out any that a band has no possible measurement for."""
         gaps = [gap for raster, numbers in stored.items() for gap in raster.gaps(numbers) if gap.any()]
         if gaps:
             missing = np.logical_or.reduce(gaps)
-            runs, is_gap = runs.split(missing)
-            runs = runs[~is_gap]
+            runs = _without(runs, missing)
             stored = {raster: numbers[~missing] for raster, numbers in stored.items()}
+        if not len(runs):
+            return
+        bands = {raster.name: _values(raster, numbers) for raster, numbers in stored.items()}
+        faulty = np.zeros(runs.length.sum(), bool)
+        for name, values in bands.items():
+            lowest, highest = possible_range(name)
+            if name in REFLECTANCES and (values.min() < LOWEST_REFLECTANCE or values.max() > highest):
+                faulty |= (values < lowest) | (values > highest)
+                # Ratios have no meaning at or below zero.
+                values.clip(LOWEST_REFLECTANCE, highest, out=values)
+        if faulty.any():
+            np.add.at(self.impossible, runs.unit.repeat(runs.length)[faulty], 1)
+            runs = _without(runs, faulty)
+            bands = {name: values[~faulty] for name, values in bands.items()}
         if len(runs):
-            bands = {
-                raster.name: _values(raster, numbers, offset_applied) for raster, numbers in stored.items()
-            }
             self._add(runs, bands)
 
     def _add(self, runs: Runs, bands: dict[str, np.ndarray]) -> None:
@@ -73,11 +82,14 @@ class Totals:
         return columns
 
 
-def _values(raster: Raster, numbers: np.ndarray, offset_applied: bool) -> np.ndarray:
+def _without(runs: Runs, pixels: np.ndarray) -> Runs:
+    pieces, is_left_out = runs.split(pixels)
+    return pieces[~is_left_out]
+
+
+def _values(raster: Raster, numbers: np.ndarray) -> np.ndarray:
     values = numbers.astype(np.float32)
     values *= raster.asset.scale
-    if raster.asset.offset and not offset_applied:
+    if raster.asset.offset:
         values += raster.asset.offset
-    if raster.name in REFLECTANCES:
-        values.clip(LOWEST_REFLECTANCE, np.inf, out=values)
     return values

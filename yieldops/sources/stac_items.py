@@ -1,5 +1,6 @@
 """Turn STAC items into scenes, correcting what each catalogue leaves out or states wrongly."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -137,7 +138,7 @@ def _asset_of(item: Item, part: Band | Quality) -> Item | None:
 def _scene(item: Item, product: Product, base: str) -> Scene:
     properties = item["properties"]
     assets = {
-        name: _asset(entry, band, base)
+        name: _asset(entry, band, base, product)
         for name, band in product.bands.items()
         if (entry := _asset_of(item, band))
     }
@@ -168,9 +169,12 @@ def _scene(item: Item, product: Product, base: str) -> Scene:
     )
 
 
-def _asset(entry: Item, band: Band, base: str) -> Asset:
+def _asset(entry: Item, band: Band, base: str, product: Product) -> Asset:
+    """What a user declares overrules the item. A built-in product's scaling holds until it is rescaled."""
     stated = _stated(entry, band.layer)
     declared = band.model_dump(exclude={"asset"}, exclude_none=True)
+    if product in PRODUCTS and _is_rescaled(stated, band):
+        declared |= {"scale": stated["scale"], "offset": stated.get("offset", 0.0), "valid": None}
     return Asset(href=resolve(entry["href"], base), **(stated | declared))
 
 
@@ -179,7 +183,17 @@ def _stated(entry: Item, layer: int) -> dict[str, Any]:
     layers = entry.get("raster:bands") or entry.get("bands") or []
     fields = entry | (layers[layer - 1] if layer <= len(layers) else {})
     found = {name: fields.get(name, fields.get(f"raster:{name}")) for name in ("scale", "offset", "nodata")}
+    # Tools write a scale of 1 with no offset for any file without tags, so it says nothing.
+    if found["scale"] == 1 and not found["offset"]:
+        found |= {"scale": None, "offset": None}
     return {name: value for name, value in found.items() if isinstance(value, int | float)}
+
+
+def _is_rescaled(stated: Mapping[str, Any], band: Band) -> bool:
+    """Whether an item states another scale than its product's. One above 1 is meant as a divisor."""
+    return 0 < stated.get("scale", 0) <= 1 and not math.isclose(
+        stated["scale"], band.scale or 1, rel_tol=1e-3
+    )
 
 
 def _quality(item: Item, quality: Quality | None, base: str) -> dict[str, Any]:
@@ -235,6 +249,8 @@ def _sentinel_2(item: Item, assets: dict[str, Asset], base: str) -> dict[str, An
         "published_on": _day(made) if made else None,
         "assets": {
             band: asset.model_copy(update={"offset": -0.1 if raised else 0.0})
+            if asset.scale == SENTINEL_2.bands[band].scale
+            else asset
             for band, asset in assets.items()
         },
         "more_bands": {

@@ -1,0 +1,82 @@
+"""Checks a scene's stated scale and offset against its pixels, which often have been converted already."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from yieldops.errors import SceneError
+from yieldops.imagery.rasters import Raster
+from yieldops.imagery.scenes import Scene
+from yieldops.imagery.sensors import SENTINEL_2, possible_range
+
+LARGEST_VALUE = 10
+"""Of reflectance, an index or leaf area. Stored numbers run to hundreds or thousands."""
+MOST_IMPOSSIBLE = 0.9
+DARK_RED = (0.01, 0.085)
+"""Crops and dark soil. While the offset is in the numbers, nothing lies below 0.1."""
+FEWEST_PIXELS = 0.005
+"""The share of a scene that counts as evidence."""
+GREEN_RATIO = 2.5
+"""Near infrared over red. Bare soil stays below it, with or without the offset."""
+
+
+def settle_scaling(scene: Scene, bands: Sequence[Raster]) -> None:
+    """Correct the scale and offset of a scene's open bands, or raise `SceneError` if none makes sense.
+
+    It looks at a thumbnail of the whole scene, so the outcome does not depend on the units that are read.
+    Whole numbers from a catalogue that is sure of its offset are taken as stated, which saves the download.
+    """
+    floats = [band for band in bands if band.dtype.kind == "f" and band.asset.scale < 1]
+    if floats and all(_is_converted(band.thumbnail()) for band in floats):
+        for band in floats:
+            band.asset = band.asset.model_copy(update={"scale": 1.0, "offset": 0.0})
+    pair = {band.name: band for band in bands if band.name in ("red", "nir")}
+    if len(pair) < 2 or (pair["red"].remote and not floats and not scene.offset_in_doubt):
+        return
+    scaled = {name: band.thumbnail() * band.asset.scale for name, band in pair.items()}
+    # Files without a nodata tag hold zeros outside the swath.
+    seen = np.logical_and.reduce([np.isfinite(values) & (values != 0) for values in scaled.values()])
+    if not seen.any():
+        return
+    scaled = {name: values[seen] for name, values in scaled.items()}
+    if scene.sensor == SENTINEL_2.sensor and pair["red"].asset.offset and _lacks_offset(scene, **scaled):
+        for band in bands:
+            band.asset = band.asset.model_copy(update={"offset": 0.0})
+    _refuse_impossible(scene, {name: scaled[name] + band.asset.offset for name, band in pair.items()})
+
+
+def _is_converted(numbers: np.ndarray) -> bool:
+    """Whether floats are the measured values themselves, and no longer the product's stored numbers."""
+    numbers = numbers[numbers > 0]
+    return bool((numbers % 1).any() and np.quantile(numbers, 0.99) < LARGEST_VALUE)
+
+
+def _lacks_offset(scene: Scene, red: np.ndarray, nir: np.ndarray) -> bool:
+    """Whether Sentinel-2's 0.1 has already been subtracted from values that are scaled and no more."""
+    dark, green = (red >= DARK_RED[0]) & (red < DARK_RED[1]), nir > GREEN_RATIO * red
+    if not scene.offset_in_doubt:
+        # Water, shadow and faulty stripes can be that dark too, but then so is their near infrared.
+        land = dark & (nir > 0.1)
+        return bool(land.mean() > 0.5 or (land & green).mean() > max(FEWEST_PIXELS, green.mean() / 3))
+    if dark.mean() > FEWEST_PIXELS:
+        return True
+    # Without the offset, crops and water would have been dark.
+    water = (nir < red) & (nir < 0.15)
+    if (green | water).mean() > FEWEST_PIXELS:
+        return False
+    raise SceneError(
+        scene.key,
+        "its item leaves open whether 1000 was subtracted from its numbers, and no crop or water shows it; "
+        "set earthsearch:boa_offset_applied to true if it was, or remove that property if it was not",
+    )
+
+
+def _refuse_impossible(scene: Scene, reflectances: Mapping[str, np.ndarray]) -> None:
+    for name, values in reflectances.items():
+        lowest, highest = possible_range(name)
+        if ((values < lowest) | (values > highest)).mean() > MOST_IMPOSSIBLE:
+            raise SceneError(
+                scene.key,
+                f"its {name} reflectance is typically {np.median(values):.3g}, which no ground has; "
+                "state the bands' scale and offset in the item's raster:bands",
+            )
