@@ -1,5 +1,6 @@
 """Features as a file gives them, and a builder of their shapes for the formats that are parsed here."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -44,11 +45,18 @@ class LayerBuilder:
         self._rings: list[np.ndarray] = []
         self._polygon_of_ring: list[int] = []
         self._feature_of_polygon: list[int] = []
-        self._others: dict[int, shapely.Geometry] = {}
+        self._paths: dict[int, list[np.ndarray]] = defaultdict(list)
+        self._vertices = 0
 
     def feature(self, properties: Mapping[str, object]) -> None:
         """Begin a feature; the shapes that follow are its parts."""
         self._properties.append(properties)
+        self._vertices = 0
+
+    def check_size(self, vertices: int) -> None:
+        """Refuse the feature if so many more vertices are too many, before any work is spent on them."""
+        if self._vertices + vertices > limits.VERTICES_PER_FEATURE:
+            raise self.error(f"its vertices are over the limit of {limits.VERTICES_PER_FEATURE:,}")
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.source}, feature {len(self._properties)}: {cause}")
@@ -67,14 +75,11 @@ class LayerBuilder:
     def path(self, positions: Sequence[Any]) -> None:
         """Add a point or a line. It counts only if the feature has no polygon."""
         if len(positions):
-            corners = self._coordinates(positions)
-            shape = shapely.points(corners[0]) if len(corners) == 1 else shapely.linestrings(corners)
-            earlier = self._others.get(len(self._properties) - 1)
-            self._others[len(self._properties) - 1] = (
-                shapely.GeometryCollection([earlier, shape]) if earlier else shape
-            )
+            self._paths[len(self._properties) - 1].append(self._coordinates(positions))
 
     def _coordinates(self, positions: Sequence[Any]) -> np.ndarray:
+        self.check_size(len(positions))
+        self._vertices += len(positions)
         try:
             if set(map(len, positions)) != {2}:
                 positions = [(position[0], position[1]) for position in positions]
@@ -86,8 +91,11 @@ class LayerBuilder:
         count = len(self._properties)
         limits.enforce(self.source, count, limits.FEATURES, "features")
         shapes = np.full(count, None, object)
-        for position, shape in self._others.items():
-            shapes[position] = shape
+        for position, paths in self._paths.items():
+            parts = [
+                shapely.points(path[0]) if len(path) == 1 else shapely.linestrings(path) for path in paths
+            ]
+            shapes[position] = parts[0] if len(parts) == 1 else shapely.geometrycollections(parts)
         if self._rings:
             corners = np.concatenate(self._rings)
             ring_of_corner = np.repeat(np.arange(len(self._rings)), [len(ring) for ring in self._rings])

@@ -33,18 +33,28 @@ def read_markup(path: Path, source: str, encoding: str | None) -> list[Layer]:
 def _parse(path: Path, source: str, encoding: str | None) -> Element:
     """Without namespaces, since programs often use prefixes that they do not declare."""
     check_file(path, limits.MARKUP_BYTES, source)
-    text = decode(path.read_bytes(), encoding)[0].lstrip()
-    if "<!ENTITY" in text:
+    # The parser reads the encoding that the bytes declare, unless the user names another.
+    content = decode(path.read_bytes(), encoding)[0] if encoding else path.read_bytes()
+
+    def refuse_entities(*_: object) -> None:
         raise InputError(f"{source}: XML that declares entities is not read")
+
     tree, parser = TreeBuilder(), expat.ParserCreate()
+    parser.EntityDeclHandler = refuse_entities
     parser.buffer_text = True
     parser.StartElementHandler = lambda tag, attributes: tree.start(tag.rpartition(":")[2], attributes)
     parser.EndElementHandler = tree.end
     parser.CharacterDataHandler = tree.data
     try:
-        parser.Parse(text, True)
+        parser.Parse(content.lstrip(), True)
     except expat.ExpatError as error:
-        raise InputError(f"{source}: not valid XML ({error})") from error
+        raise InputError(
+            f"{source}: not valid XML ({error}); if it declares a wrong encoding, give --encoding"
+        ) from error
+    except (ValueError, LookupError) as error:
+        raise InputError(
+            f"{source}: the encoding that it declares has to be named with --encoding ({error})"
+        ) from error
     return tree.close()
 
 
@@ -58,15 +68,17 @@ def _add_placemark(builder: LayerBuilder, placemark: Element) -> None:
             *polygon.iterfind("outerBoundaryIs//coordinates"),
             *polygon.iterfind("innerBoundaryIs//coordinates"),
         ]
-        builder.polygon(map(_positions, rings))
+        builder.polygon(_positions(builder, ring) for ring in rings)
     for path in ("Point", "LineString", "LinearRing"):
         if placemark.find(".//Polygon") is None:
             for coordinates in placemark.iterfind(f".//{path}/coordinates"):
-                builder.path(_positions(coordinates))
+                builder.path(_positions(builder, coordinates))
 
 
-def _positions(coordinates: Element) -> list[list[str]]:
-    return [position.split(",") for position in re.sub(r",\s+", ",", coordinates.text or "").split()]
+def _positions(builder: LayerBuilder, coordinates: Element) -> list[list[str]]:
+    positions = re.sub(r",\s+", ",", coordinates.text or "").split()
+    builder.check_size(len(positions))
+    return [position.split(",") for position in positions]
 
 
 def _external_parts(root: Element, path: Path, source: str, encoding: str | None) -> list[Element]:

@@ -5,21 +5,26 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from yieldops.errors import InputError
 from yieldops.files import limits
 from yieldops.files.archives import ZIP_ERRORS
 from yieldops.files.layout import HEAD_ROWS, Known, frame, header_position, tidy
+from yieldops.files.opendocument import check_extent
 from yieldops.files.table import Table, listed, quoted
 from yieldops.files.values import TYPED
 
-Sheets = dict[str, Callable[[], Iterable[list[str]]]]
+Row = dict[int, str]
+"""The cells that are not blank, by position. One stray cell can make a sheet billions of cells large."""
+Sheets = dict[str, Callable[[], Iterable[Row]]]
 _SHEET_ROWS = 1_048_576
 
 
@@ -31,18 +36,43 @@ def read_workbook(path: Path, source: str, known: Known, sheet: str | None) -> T
         with path.open("rb") as stream, warnings.catch_warnings(action="ignore", category=UserWarning):
             sheets = _xlsx(stream) if _is_xlsx(path, source) else _other(stream)
             name = _choose(sheets, source, known, sheet)
-            rows = list(islice(sheets[name](), _SHEET_ROWS)) or [[]]
-    except (*ZIP_ERRORS, CalamineError, KeyError, IndexError, TypeError, SyntaxError) as error:
+            rows = {number: row for number, row in enumerate(islice(sheets[name](), _SHEET_ROWS), 1) if row}
+    except (*ZIP_ERRORS, CalamineError, ExpatError, KeyError, IndexError, TypeError, SyntaxError) as error:
         raise InputError(f"{source}: the workbook is damaged or has a password ({error})") from error
-    if len(sheets) > 1:
-        source = f"{source}, sheet {quoted(name)}"
-    position = header_position(rows[:HEAD_ROWS], known)
-    columns = list(zip_longest(*rows[position:], fillvalue=""))
-    values = [pa.array(column[1:], pa.large_string()) for column in columns]
-    table = Table(source, frame(source, [column[0] for column in columns], values, position + 2))
+    table = _table(f"{source}, sheet {quoted(name)}" if len(sheets) > 1 else source, rows, known)
     if len(sheets) > 1 and not sheet:
         table.note(f"read the sheet {quoted(name)}; --sheet picks another")
     return tidy(table)
+
+
+def _table(source: str, rows: dict[int, Row], known: Known) -> Table:
+    """From the rows that are not blank, by their numbers."""
+    if not rows:
+        raise InputError(f"{source}: the file holds no table")
+    first = list(rows)[header_position(_head(rows.values()), known)]
+    headers = rows[first]
+    body = {number: row for number, row in rows.items() if number > first}
+    strays = [number for number, row in body.items() if min(row) > max(headers)]
+    for number in strays:
+        del body[number]
+    positions = sorted(set(headers).union(*body.values()))
+    limits.enforce(source, len(positions) * len(body), limits.CELLS, "cells")
+    values = [pa.array([row.get(at) for row in body.values()], pa.large_string()) for at in positions]
+    # A column without a header is named by its place on the sheet.
+    names = [headers.get(at, f"unnamed {at + 1}") for at in positions]
+    table = Table(source, frame(source, names, values, 0).set_axis(pd.Index(list(body), dtype="int64")))
+    table.note("left out cells that lie beside the table", pd.Series(True, strays, dtype=bool))
+    return table
+
+
+def _head(rows: Iterable[Row]) -> list[list[str]]:
+    head = list(islice(filter(None, rows), HEAD_ROWS))
+    positions = sorted(set().union(*head))
+    return [[row.get(at, "") for at in positions] for row in head]
+
+
+def _filled(cells: Iterable[tuple[int, str]]) -> Row:
+    return {position: text for position, text in cells if text.strip()}
 
 
 def _is_xlsx(path: Path, source: str) -> bool:
@@ -51,6 +81,9 @@ def _is_xlsx(path: Path, source: str) -> bool:
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.enforce(source, size, limits.MARKUP_BYTES, "unpacked bytes")
+        if "content.xml" in archive.namelist():
+            with archive.open("content.xml") as content:
+                check_extent(content, source)
         return "xl/workbook.xml" in archive.namelist()
 
 
@@ -58,10 +91,12 @@ def _xlsx(stream: Any) -> Sheets:
     """Through openpyxl, which alone gives the number formats that hold ids' leading zeros."""
     from openpyxl import load_workbook
 
-    def rows(sheet: Any) -> Iterator[list[str]]:
+    def rows(sheet: Any) -> Iterator[Row]:
         sheet.reset_dimensions()  # Some programs declare a wrong size.
         for row in sheet.iter_rows():
-            yield [_text(cell.value, cell.number_format) for cell in row[: limits.COLUMNS]]
+            # Rows are padded up to their last cell. That one is enough to show a table that is too wide.
+            cells = [cell for cell in (*row[: limits.COLUMNS], *row[-1:]) if cell.value is not None]
+            yield _filled((cell.column - 1, _text(cell.value, cell.number_format)) for cell in cells)
 
     book = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
     return {sheet.title: partial(rows, sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
@@ -70,9 +105,9 @@ def _xlsx(stream: Any) -> Sheets:
 def _other(stream: Any) -> Sheets:
     from python_calamine import CalamineWorkbook
 
-    def rows(name: str) -> Iterator[list[str]]:
+    def rows(name: str) -> Iterator[Row]:
         for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False):
-            yield [_text(cell) for cell in row]
+            yield _filled((at, _text(cell)) for at, cell in enumerate(row) if cell != "")
 
     book = CalamineWorkbook.from_filelike(stream)
     return {name: partial(rows, name) for name in book.sheet_names}
@@ -100,7 +135,7 @@ def _choose(sheets: Sheets, source: str, known: Known, wanted: str | None) -> st
         raise InputError(f"{source}: there is no sheet {quoted(wanted)}, only {listed(sheets, 20)}")
     scores = {}
     for name, rows in sheets.items():
-        if head := [row for row in islice(rows(), HEAD_ROWS) if any(row)]:
+        if head := _head(islice(rows(), HEAD_ROWS)):
             scores[name] = (len(head) > 1, sum(map(known, head[header_position(head, known)])))
     best = [name for name, score in scores.items() if score == max(scores.values())]
     if not best:
