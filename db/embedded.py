@@ -53,7 +53,8 @@ class EmbeddedServer:
                 # After a power cut the file may name a process that now is someone else's.
                 (self.data / "postmaster.pid").unlink(missing_ok=True)
                 port = kept_port(self.folder / "port")
-                self._run("pg_ctl", "start", "-t600", "-D", self.data, "-l", self.log, "-o", f"-p {port}")
+                options = f"-p {port} -c {self._name_setting()}"
+                self._run("pg_ctl", "start", "-t600", "-D", self.data, "-l", self.log, "-o", options)
         password, port = kept_secret(self.folder / "password"), int((self.folder / "port").read_text())
         return URL.create("postgresql", OWNER, password, "127.0.0.1", port, "postgres")
 
@@ -71,11 +72,18 @@ class EmbeddedServer:
         self.folder.unlink(missing_ok=True)
 
     def process(self) -> psutil.Process | None:
+        """The running server, also where its home was moved. A copy of a home does not share it."""
         try:
             process = psutil.Process(int((self.data / "postmaster.pid").read_text().partition("\n")[0]))
-            return process if str(self.data.resolve()) in process.cmdline() else None
+            is_own = {self._name_setting(), str(self.data.resolve())} & set(process.cmdline())
+            return process if is_own else None
         except (FileNotFoundError, ValueError, psutil.Error):
             return None
+
+    def _name_setting(self) -> str:
+        """Names the server after its folder's inode, which moving keeps and copying does not."""
+        folder = self.data.stat()
+        return f"cluster_name=yieldops-{folder.st_dev}-{folder.st_ino}"
 
     def _create(self) -> None:
         server = self._make_folders()

@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import suppress
 
 import psutil
@@ -42,3 +43,19 @@ def test_it_recovers_on_the_same_port_after_a_power_cut(server):
     assert server.start() == url
     with Database(url).transaction() as connection:
         assert scalar(connection, "SELECT number FROM public.kept") == 7
+
+
+def test_a_moved_home_keeps_its_running_server_and_a_copy_does_not(server, tmp_path):
+    url, pid = server.start(), server.process().pid
+    copy = EmbeddedServer(tmp_path)
+    copy.data.mkdir(parents=True)
+    shutil.copy(server.data / "postmaster.pid", copy.data)
+    assert not copy.stop()
+
+    moved = EmbeddedServer(server.home.rename(server.home.with_name("moved")))
+    try:
+        assert (moved.start(), moved.process().pid) == (url, pid)
+        assert moved.stop()
+        assert not (moved.data / "postmaster.pid").exists()
+    finally:
+        moved.home.rename(server.home)
