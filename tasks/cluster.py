@@ -14,6 +14,7 @@ from prefect.settings import get_current_settings
 from tasks.run import Run, step
 from yieldops.errors import ClusterError
 from yieldops.provenance import code_version, library_versions
+from yieldops.threads import keep_blas_to_one_thread
 
 R = TypeVar("R")
 
@@ -69,6 +70,7 @@ class Cluster:
                 self._failures.append(error)
             else:
                 return [state.result() for state in states]
+        keep_blas_to_one_thread()
         return [job() for job in jobs]
 
     def _wait(self, future: Any) -> Any:
@@ -81,6 +83,7 @@ class Cluster:
 
 @step
 def _do(job: Callable[[], R]) -> R:
+    keep_blas_to_one_thread()
     return job()
 
 

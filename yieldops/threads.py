@@ -1,9 +1,10 @@
 """Array work on several cores. NumPy and XGBoost let go of the interpreter while they compute."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import lru_cache
 from itertools import starmap
 from threading import current_thread
 from typing import Any, TypeVar
@@ -21,7 +22,7 @@ _NAME = "arrays"
 
 def in_threads(function: Callable[..., R], *arguments: Iterable[Any]) -> Iterator[R]:
     """As the built-in `map`. A job that is already in such a thread does its own jobs itself."""
-    _keep_blas_to_one_thread()
+    keep_blas_to_one_thread()
     jobs = list(zip(*arguments, strict=False))
     # A single job stays in the caller's thread too, where Ctrl-C can stop a long training.
     if len(jobs) == 1 or current_thread().name.startswith(_NAME):
@@ -36,7 +37,12 @@ def in_blocks(function: Callable[[np.ndarray], R], rows: np.ndarray, size: int =
     return list(in_threads(function, np.split(rows, range(size, len(rows), size))))
 
 
-@cache
-def _keep_blas_to_one_thread() -> None:
-    """Its own threads would only spin against these, and make training three times slower."""
+def keep_blas_to_one_thread() -> None:
+    """Its own threads would spin against these, and their number would decide a model's last digits."""
+    _limit_loaded_libraries(len(sys.modules))
+
+
+@lru_cache(maxsize=1)
+def _limit_loaded_libraries(_modules: int) -> None:
+    """Again after any import, since SciPy brings a BLAS of its own."""
     threadpool_limits(1, "blas")

@@ -34,6 +34,15 @@ STORED = (
 )
 
 
+def stored(home, query):
+    """The rows of a query, with a column of numbers for each member of its arrays."""
+    rows = home.sql(query)
+    for name in rows.columns.intersection(["numbers", "quantiles_kg_ha", "drivers_kg_ha"]):
+        members = rows.pop(name).str.strip("{}").str.split(",", expand=True)
+        rows = rows.join(members.apply(pd.to_numeric, errors="coerce").add_prefix(f"{name} "))
+    return rows
+
+
 class Dask:
     def __init__(self, stack, folders):
         self.stack, self.folders = stack, folders
@@ -53,9 +62,7 @@ class Dask:
         process = subprocess.Popen(
             [sys.executable, "-m", "dask", role, *loopback, *arguments],
             cwd=folder,
-            env={"PATH": os.defpath, "HOME": str(folder), "TMPDIR": str(folder), "PYTHONPATH": str(SOURCE)}
-            # The number of threads decides the order of a sum, and with it the last digits.
-            | {name: value for name, value in os.environ.items() if name.endswith("_NUM_THREADS")},
+            env={"PATH": os.defpath, "HOME": str(folder), "TMPDIR": str(folder), "PYTHONPATH": str(SOURCE)},
             stderr=subprocess.DEVNULL,
         )
         self.stack.enter_context(process)
@@ -132,5 +139,7 @@ def test_a_cluster_that_loses_a_worker_stores_what_one_machine_does(farm, alone,
         "call",
         "predict",
     }
+    # A worker's BLAS may pick other instructions than this process's, and so add in another order.
+    # What is stored in single precision can then round the other way.
     for query in STORED:
-        pd.testing.assert_frame_equal(home.sql(query), alone[0].sql(query), check_exact=True)
+        pd.testing.assert_frame_equal(stored(home, query), stored(alone[0], query), rtol=1e-6, atol=1e-9)
