@@ -74,3 +74,11 @@ def test_a_field_of_impossible_reflectance_has_no_value_and_says_why(tmp_path):
 def test_a_scene_that_makes_no_sense_as_a_whole_is_refused(tmp_path, red, nir, stated):
     with pytest.raises(SceneError, match=r"red reflectance is typically .* which no ground has"):
         field_in(tmp_path, red, nir, stated=stated)
+
+
+def test_a_large_file_without_overviews_is_checked_too(tmp_path):
+    item = sentinel_item(tmp_path, properties=RAISED, blue=None, green=None, rededge1=None, swir16=None)
+    for name, number in {"red": 400, "nir": 3600}.items():
+        write(tmp_path / f"{name}.tif", np.full((1100, 1100), number, "uint16"), overviews="none")
+
+    assert extract_pass([scene_of(item)], FIELD).ndvi["field"] == approx(0.8)

@@ -132,10 +132,20 @@ class Raster:
         if self.asset.valid:
             yield (numbers < self.asset.valid[0]) | (numbers > self.asset.valid[1])
 
-    def thumbnail(self) -> np.ndarray:
-        """Stored numbers from all over the file, in one shape for every file, with NaN in the gaps."""
+    def thumbnail(self, *, quick: bool = False) -> np.ndarray:
+        """Stored numbers from all over the file, in one shape for every file, with NaN in the gaps.
+
+        A large file without overviews has to be decoded whole. With `quick`, the middles of its quarters do.
+        """
+        dataset, layer, side = self._dataset(), self.asset.layer, THUMBNAIL_SIDE // 2
         with self._reading():
-            numbers = self._dataset().read(self.asset.layer, out_shape=(THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+            if quick and min(dataset.shape) > 8 * side and not dataset.overviews(layer):
+                tops, lefts = ([size * n // 4 - side // 2 for n in (1, 3)] for size in dataset.shape)
+                numbers = np.block(
+                    [[dataset.read(layer, window=Window(x, y, side, side)) for x in lefts] for y in tops]
+                )
+            else:
+                numbers = dataset.read(layer, out_shape=(THUMBNAIL_SIDE, THUMBNAIL_SIDE))
         return np.where(np.logical_or.reduce(list(self.gaps(numbers))), np.nan, numbers)
 
     def close(self) -> None:

@@ -31,9 +31,10 @@ def settle_scaling(scene: Scene, bands: Sequence[Raster]) -> None:
         for band in floats:
             band.asset = band.asset.model_copy(update={"scale": 1.0, "offset": 0.0})
     pair = {band.name: band for band in bands if band.name in ("red", "nir")}
-    if len(pair) < 2 or (pair["red"].remote and not floats and not scene.offset_in_doubt):
+    is_usual = not floats and not scene.offset_in_doubt
+    if len(pair) < 2 or (is_usual and pair["red"].remote):
         return
-    scaled = {name: band.thumbnail() * band.asset.scale for name, band in pair.items()}
+    scaled = {name: band.thumbnail(quick=is_usual) * band.asset.scale for name, band in pair.items()}
     # Files without a nodata tag hold zeros outside the swath.
     seen = np.logical_and.reduce([np.isfinite(values) & (values != 0) for values in scaled.values()])
     if not seen.any():
