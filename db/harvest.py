@@ -58,7 +58,7 @@ def fields_near(connection: Connection, points: pd.DataFrame) -> gpd.GeoSeries:
 
 def current_harvests(connection: Connection, unit_id: int) -> Sequence[Row[Any]]:
     query = """
-        SELECT id, crop, year, season, digest, sources FROM harvest
+        SELECT id, crop, year, season, digest, sources, calibration FROM harvest
         WHERE unit_id = :id AND NOT replaced ORDER BY id
         """
     return rows(connection, query, id=unit_id)

@@ -123,7 +123,7 @@ def newest_scenes(connection: Connection, day: date) -> dict[str, date]:
 
 
 def fetched_weather(connection: Connection, day: date) -> Row[Any]:
-    """How many `cells` weather is fetched for, and their `newest` day, outlooks aside."""
+    """How many `cells` serve units that have no station, and their `newest` day, outlooks aside."""
     (found,) = rows(
         connection,
         """
@@ -131,7 +131,9 @@ def fetched_weather(connection: Connection, day: date) -> Row[Any]:
             SELECT date AS newest FROM weather
             WHERE cell_id = weather_cell.id AND date <= known_on AND known_on <= :day AND tmax_c IS NOT NULL
             ORDER BY date DESC LIMIT 1) AS last ON true
-        WHERE provider <> 'imported' AND id IN (SELECT cell_id FROM unit)
+        WHERE provider <> 'imported' AND id IN (
+            SELECT cell_id FROM unit WHERE NOT EXISTS (SELECT FROM weather_cell own
+            WHERE own.unit_id = unit.id))
         """,
         day=day,
     )

@@ -10,6 +10,7 @@ INTERNAL_VIEWS = (
     "every_unit",
     "unit_link",
     "given_season",
+    "recorded_crop",
     "yield_revision",
     "latest_yield",
     "whole_yield",

@@ -7,6 +7,12 @@ from db.connection import Connection, Row, first_row, rows
 
 Rows = Sequence[Row[Any]]
 
+STILL_GROWN = """(
+    (seen.crop, seen.year, seen.season) IN (SELECT crop, year, season FROM recorded_crop WHERE unit_id = :id)
+    OR NOT EXISTS (SELECT FROM season JOIN unit ON unit.id = unit_id AND kind = 'field'
+                   WHERE (unit_id, year, season, source) = (:id, seen.year, seen.season, 'given')))"""
+"""Whether a season of the unit `:id`, as a run has `seen` it, has not been given another crop since."""
+
 
 class Overview(NamedTuple):
     units: Rows
@@ -89,14 +95,7 @@ def alert_counts(connection: Connection) -> Rows:
 
 
 def unit_standing(connection: Connection, unit_id: int) -> Rows:
-    """Without a crop that the user has corrected since the run."""
-    query = """
-        SELECT * FROM standing WHERE unit_id = :id AND coalesce((
-            SELECT bool_or(crop = standing.crop) FROM given_season
-            JOIN unit ON unit.id = :id AND kind = 'field'
-            WHERE (unit_id, year, season) = (:id, standing.year, standing.season)), true)
-        ORDER BY year, crop
-        """
+    query = f"SELECT * FROM standing seen WHERE unit_id = :id AND {STILL_GROWN} ORDER BY year, crop"
     return rows(connection, query, id=unit_id)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from db.connection import Connection, Row, driver, first_row, rows, scalar
 from db.copy import read_frame
+from db.status import STILL_GROWN
 from db.units import read_descent
 from yieldops.season.descent import with_ancestors_values
 
@@ -45,10 +46,7 @@ def seasons(connection: Connection, unit_id: int) -> Rows:
                       WHERE unit_id = :id AND crop IS NOT NULL
             UNION ALL SELECT year, crop, season, as_of, canopy <> 'unknown' FROM {_STANDING_BY_WEEK}
         ) AS seen
-        -- Without a crop that the user has since corrected.
-        WHERE coalesce((
-            SELECT bool_or(crop = seen.crop) FROM given_season JOIN unit ON unit.id = :id AND kind = 'field'
-            WHERE (unit_id, year, season) = (:id, seen.year, seen.season)), true)
+        WHERE {STILL_GROWN}
         GROUP BY 1, 2, 3 ORDER BY max(as_of) FILTER (WHERE telling) DESC NULLS LAST, 1 DESC, 2, 3
         """
     return rows(connection, query, id=unit_id)

@@ -28,10 +28,11 @@ from yieldops.models.transfer import newcomers_of, train_transfer
 from yieldops.names import among
 from yieldops.provenance import source_digest
 from yieldops.season.calendars import Calendar, last_sunday
-from yieldops.season.events import losses, without_later_images
+from yieldops.season.events import losses
 from yieldops.season.features import build_panel
 from yieldops.season.panel import Panel
 from yieldops.season.rotation import nearest_ancestors
+from yieldops.season.undamaged import undamaged
 
 UNITS_PER_BATCH = 2500
 
@@ -178,10 +179,12 @@ def _predict(
     lost = losses(group.season_events(panel.as_of))
     lost = lost[among(lost["unit"], snapshot.index)]
     snapshot = snapshot.join(reports(panel, lost))
-    if len(lost):
-        inputs = without_later_images(load_inputs(run.workspace, group, panel.as_of), lost)
-        unseen = snapshot_from(build_panel(inputs, panel.as_of)).loc[lost["unit"].unique()]
-        snapshot[UNDAMAGED] = model.predict(unseen).table["forecast_kg_ha"]
+    damaged_on = lost.groupby("unit")["date"].min()
+    if len(lost) and (
+        inputs := undamaged(load_inputs(run.workspace, group, panel.as_of), damaged_on, panel.year)
+    ):
+        healthy = snapshot_from(build_panel(inputs, panel.as_of)).loc[damaged_on.index]
+        snapshot[UNDAMAGED] = model.predict(healthy).table["forecast_kg_ha"]
     growing = group.growing(panel.year, panel.as_of)
     with run.transaction() as connection:
         outlines = panel.units.assign(area_ha=own_hectares(connection, group.units.loc[growing.index]))

@@ -17,6 +17,12 @@ WHERE source = 'given' AND NOT EXISTS (
       AND later.batch_id > s.batch_id AND (u.kind = 'field' OR later.crop = s.crop)
 );
 
+-- The crops that a unit is known to grow, whatever else it has been given.
+CREATE OR REPLACE VIEW recorded_crop AS
+SELECT unit_id, crop, year, season FROM given_season
+UNION ALL SELECT unit_id, crop, year, season FROM yield
+UNION ALL SELECT unit_id, crop, year, season FROM feature;
+
 -- The yields that count on some day: on each, the one known last. From the day it is known, a later import
 -- replaces an earlier one, except that a combine's figure never replaces any other.
 CREATE OR REPLACE VIEW yield_revision AS

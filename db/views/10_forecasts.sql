@@ -39,11 +39,9 @@ LEFT JOIN unit farm ON farm.id = u.farm_id
 WHERE coalesce(u.retired_on > f.as_of, true) AND NOT EXISTS (
     SELECT FROM season other
     WHERE (other.unit_id, other.year, other.season) = (f.unit_id, f.year, f.season) AND u.kind = 'field'
-      AND other.source = 'given' AND other.batch_id > i.last_batch_id AND NOT EXISTS (
-          SELECT FROM season same
-          WHERE (same.unit_id, same.year, same.season, same.source, same.crop)
-              = (other.unit_id, other.year, other.season, other.source, f.crop)
-            AND same.batch_id >= other.batch_id)
+      AND other.source = 'given' AND other.batch_id > i.last_batch_id AND other.crop <> f.crop AND NOT EXISTS (
+          SELECT FROM recorded_crop r
+          WHERE (r.unit_id, r.crop, r.year, r.season) = (f.unit_id, f.crop, f.year, f.season))
 );
 
 CREATE OR REPLACE VIEW current_forecasts AS

@@ -27,7 +27,7 @@ def test_an_alert_says_all_that_a_reader_needs():
         "How sure": "80% chance of ending at least 10% below trend. "
         "80% range 7.25 to 9.25 t/ha (firm forecast).",
         "Last clear image": "24 Jul, 4 days before this check.",
-        "Track record": "Not measured yet: no harvest has followed such an alert here.",
+        "Track record": "Not measured yet: no harvest or scout's report has followed such an alert here.",
     }
 
 
@@ -125,7 +125,7 @@ def test_a_name_is_no_formula_in_the_spreadsheet():
     ("routing", "wanted"),
     [
         ({}, ["a 0", "a 1", "b 0"]),
-        ({"parents": ["IOWA"]}, ["a 0", "a 1"]),
+        ({"parents": ["Iowa"]}, ["a 0", "a 1"]),
         ({"parents": ["b", "a 1"]}, ["a 1", "b 0"]),
         ({"severity": "serious"}, ["a 1"]),
         ({"crops": ["Soybean"]}, []),
@@ -147,7 +147,7 @@ def test_the_track_record_counts_only_harvests_that_can_be_judged():
         ],
         columns=["year", "yield_kg_ha", "trend_kg_ha", "others_kg_ha"],
     )
-    records = track_records(outcomes.assign(crop="corn", kind="field", rule="yield"))
+    records = track_records(outcomes.assign(crop="corn", kind="field", rule="yield", confirmed=None))
     assert records == {("corn", "field", "yield"): TrackRecord(right=2, alerts=3, seasons=2)}
     (card,) = digest(situation(fields([0.25, *HEALTHY]), backtest_precision=0.78), records=records).cards
     assert dict(card.facts)["Track record"] == (

@@ -235,7 +235,10 @@ def test_operators_hear_of_a_problem_once_and_of_its_end(farm, mail):
 def test_unseen_fields_a_stale_source_and_a_mistyped_farm_are_told_once(farm, mail):
     source = '\n[[imagery]]\nurl = "http://127.0.0.1"'
     fallback = source + '\nsensor = "landsat"\nfallback_for = "sentinel-2"'
-    farm.recipients(office=mail.url + '\nparents = ["Hmoe farm"]' + source + fallback)
+    farm.recipients(
+        scout=mail.url + '\nparents = ["Hmoe farm"]',
+        office=mail.url + "\noperator = true" + source + fallback,
+    )
     farm.run(sunday(2))
     farm.run(sunday(3))
     (text,) = texts(mail)

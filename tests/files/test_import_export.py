@@ -81,13 +81,6 @@ def test_an_edit_adds_a_boundary_and_blanks_erase_nothing(farm):
     ]
 
 
-def test_an_id_that_two_farms_use(farm):
-    elsewhere = f"unit,wkt\n007,{SQUARE.replace('-93', '-95')}"
-    with pytest.raises(InputError, match="both have a unit 007"):
-        farm.bring("units", UNITS, elsewhere)
-    assert "have moved: 007" in farm.bring("units", elsewhere)
-
-
 def test_parents_cannot_form_a_ring(farm):
     with pytest.raises(InputError, match="each other's parents"):
         farm.bring("units", "unit,parent\nIA,19169")

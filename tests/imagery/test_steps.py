@@ -19,8 +19,10 @@ from yieldops.demo.exchange import Fault
 from yieldops.demo.server import serve_folder
 from yieldops.errors import InputError
 from yieldops.files.options import ReadOptions
+from yieldops.operations.choices import Allowance, ImportChoices
 from yieldops.operations.imports import import_files
 from yieldops.operations.scenes import import_scenes
+from yieldops.operations.undo import undo
 from yieldops.sources import stac
 
 FIELDS = {"west": box(10, 10, 30, 30), "border": box(54, 10, 74, 30)}
@@ -79,7 +81,13 @@ def add_units(home, kind="field", **geometries):
     path = home.path / "units.geojson"
     units(**geometries).rename_axis("unit").to_frame("geometry").assign(kind=kind).to_file(path, index=True)
     workspace = home.workspace
-    import_files(workspace, "units", [path], ReadOptions(workspace.config.crops, date.today(), {}))
+    import_files(
+        workspace,
+        "units",
+        [path],
+        ReadOptions(workspace.config.crops, date.today()),
+        ImportChoices(allow=frozenset({Allowance.moved})),
+    )
 
 
 @pytest.fixture
@@ -296,3 +304,15 @@ def test_regions_past_crops_and_elevation_from_the_command_line(home, site):
     assert seasons.to_numpy().tolist() == [["field", "corn", 2020, "crop map", "2021-03-01"]]
     home("export", "units", "units.csv")
     assert list(pd.read_csv(home.path / "units.csv")["elevation_m"]) == [312] * 3
+
+
+def test_undoing_an_import_of_scenes_takes_back_what_was_read_from_them(farm, site):
+    farm.configure("")
+    (site.folder / "items.json").write_text(json.dumps({"features": [site.scene("june", "2021-06-01")]}))
+    for _ in ("imported", "imported again"):
+        import_scenes(farm.workspace, str(site.folder / "items.json"))
+        run_on(farm, "2021-06-06")
+        assert len(farm.sql("TABLE unit_observations")) > 0
+        undo(farm.workspace)
+        run_on(farm, "2021-06-06")
+        assert farm.sql("TABLE unit_observations").empty

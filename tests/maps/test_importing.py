@@ -9,6 +9,7 @@ from yieldops.errors import InputError
 from yieldops.files.options import ReadOptions
 from yieldops.operations.harvest import import_harvests
 from yieldops.operations.imports import import_files
+from yieldops.operations.undo import undo
 from yieldops.season.crops import CROPS
 
 ASH = farm.harvest_table("Ash", 2022)
@@ -133,11 +134,48 @@ def test_a_corrected_crop_replaces_the_points(importer):
     assert importer.points["crop"].tolist() == ["corn"] * len(ASH)
 
 
-def test_another_crop_in_one_year_leaves_the_other_years_their_harvest_dates(importer):
+def test_a_crop_that_contradicts_the_season_is_refused(importer):
     importer.season("soybean", 2022)
-    importer(pd.concat([farm.harvest_table("Ash", 2021), ASH]), crop="corn")
-    seasons = importer.home.sql("SELECT year, crop, harvested_on::text FROM season ORDER BY year").fillna("")
-    assert seasons.to_numpy().tolist() == [[2021, "corn", "2021-10-10"], [2022, "soybean", ""]]
+    with pytest.raises(InputError, match=r"Ash grew soybean in 2022.*--allow second-crop"):
+        importer(pd.concat([farm.harvest_table("Ash", 2021), ASH]), crop="corn")
+    assert importer.points.empty
+
+
+def test_a_recording_under_another_year_moves_there_and_an_undo_moves_it_back(importer):
+    def years():
+        seasons = importer.home.sql("SELECT year FROM season")["year"]
+        return [list(set(table)) for table in (importer.points["year"], importer.yields["year"], seasons)]
+
+    importer(ASH)
+    assert "was stored as soybean 2022" in importer(ASH, year=2021).harvests[0][0].remarks
+    assert years() == [[2021], [2021], []]
+    undo(importer.workspace)
+    assert years() == [[2022]] * 3
+    assert len(importer.points) == len(ASH)
+
+
+@pytest.mark.parametrize("ticket_first", [True, False])
+def test_a_scale_ticket_outranks_the_combine_and_calibrates_its_points(importer, ticket_first):
+    importer(ASH)
+    logged, as_cut = importer.yields.at[0, "yield_kg_ha"], importer.points["yield_kg_ha"].mean()
+    undo(importer.workspace)
+    ticket = importer.home.path / "ticket.csv"
+    ticket.write_text(f"unit,crop,year,yield_kg_ha\nAsh,soybean,2022,{0.85 * logged}")
+    steps = [lambda: importer.load("yields", ticket), lambda: importer(ASH)]
+    for step in steps[:: 1 if ticket_first else -1]:
+        step()
+
+    latest = importer.home.sql("SELECT source, yield_kg_ha FROM latest_yield")
+    assert latest.to_numpy().tolist() == [["weighed", pytest.approx(0.85 * logged)]]
+    assert importer.points["yield_kg_ha"].mean() == pytest.approx(0.85 * as_cut, rel=1e-4)
+
+
+def test_a_weighed_total_holds_for_the_seasons_further_files(importer):
+    factor = importer(
+        ASH, weighed_kg=0.8 * importer(ASH).harvests[0][1].yield_kg_ha * importer.yields.at[0, "harvested_ha"]
+    ).calibration
+    assert factor < 0.9
+    assert not importer(ASH).harvests[0][0].is_new
 
 
 def test_an_implausible_file_is_refused_whole(importer):

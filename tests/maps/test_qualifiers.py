@@ -62,7 +62,7 @@ def test_every_unused_column_is_named(tmp_path):
     extra = {"Dry Yield (t/ha)": 3, "Crop": "Soybeans"} | {f"Sensor {n}": n for n in range(7)}
     sensors = ", ".join(f"Sensor {n}" for n in range(7))
     assert read(EXPORT.assign(**extra), tmp_path / "a.csv").notes == [
-        f"columns not used: Product, Dry Yield (t/ha), {sensors}"
+        f"ignored columns: Product, Dry Yield (t/ha), {sensors}"
     ]
     assert read(EXPORT, tmp_path / "a.csv").notes == []
 

@@ -3,7 +3,6 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from db.connection import execute
 from tasks.weather import fetch_weather
 from tests.sources.runs import add_point, run_step
 from tests.sources.stand_ins import OpenMeteoStandIn, PowerStandIn, serving
@@ -93,18 +92,14 @@ def test_a_dead_service_is_soon_left(home, nasa):
     assert len({each["latitude"] for each in nasa.requests}) == 4
 
 
-def test_imported_weather_is_left_alone_and_a_moved_unit_changes_cell(home, nasa):
-    add_point(home, "gauged", 10, 10)
-    with home.database.transaction() as connection:
-        execute(connection, "INSERT INTO weather_cell (key, provider) VALUES ('own', 'imported')")
-        execute(connection, "UPDATE unit SET cell_id = (SELECT id FROM weather_cell) WHERE key = 'gauged'")
+def test_a_moved_unit_changes_cell(home, nasa):
     fetch(home, nasa, JULY_12)
     add_point(home, "north", 45, -90)
     fetch(home, nasa, JULY_12)
     cells = home.sql(
         "SELECT cell.key FROM unit JOIN weather_cell AS cell ON cell.id = cell_id ORDER BY unit.key"
     )
-    assert cells["key"].tolist() == ["own", "nasa-power:45.0,-90.0"]
+    assert cells["key"].tolist() == ["nasa-power:45.0,-90.0"]
 
 
 def test_another_provider_starts_its_own_history_and_only_live_runs_get_an_outlook(home, nasa):

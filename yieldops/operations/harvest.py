@@ -22,7 +22,8 @@ from db.units import read_claims, read_units
 from tasks.workspace import Workspace
 from yieldops.errors import InputError
 from yieldops.files.defaults import yield_known_on
-from yieldops.files.harvest.reader import HarvestFile, read_harvest
+from yieldops.files.harvest.folders import read_harvests
+from yieldops.files.harvest.reader import HarvestFile
 from yieldops.files.matching import farm_keys, match_units, owners
 from yieldops.files.options import ReadOptions
 from yieldops.files.shapes import centres, hectares
@@ -66,6 +67,8 @@ class Load:
     sources: list[str]
     stored_digest: str | None = None
     is_new: bool = True
+    calibration: float = 1.0
+    """To a weighed total. It holds for further files of the season, until another total is given."""
     remarks: list[str] = field(default_factory=list)
     """What it replaced, and what outranks it."""
 
@@ -88,7 +91,7 @@ def import_harvests(
     choices: ImportChoices | None = None,
 ) -> HarvestImport:
     choices = choices or ImportChoices()
-    files = [read_harvest(path, options) for path in track(paths, "Reading", len(paths))]
+    files = read_harvests(paths, options)
     with recorded_change(workspace, "import harvest", dry_run=choices.dry_run) as change:
         result = HarvestImport(change, {file.source: file.notes for file in files})
         if new_field is not None:
@@ -103,8 +106,10 @@ def import_harvests(
         harvests = [process(load.points, load.boundary) for load in track(loads, "Cleaning", len(loads))]
         if weighed_kg:
             result.calibration = calibration(harvests, weighed_kg)
+            for load in loads:
+                load.calibration = result.calibration
         result.harvests = [
-            (load, harvest.calibrated(result.calibration))
+            (load, harvest.calibrated(load.calibration))
             for load, harvest in zip(loads, harvests, strict=True)
         ]
         job.store(result)
@@ -252,6 +257,7 @@ class _Job:
                     store.depend_on_harvest(self.connection, self._key(load))
                     load.points = store.raw_points(self.connection, stored.id)
                     load.sources, load.stored_digest = stored.sources, stored.digest
+                    load.calibration = stored.calibration
         return self.loads[key]
 
     def store(self, result: HarvestImport) -> None:
@@ -266,7 +272,7 @@ class _Job:
                 "digest": digest,
                 "began_on": _day(load.points["date"].min()),
                 "known_on": _day(row.known_on),
-                "calibration": result.calibration,
+                "calibration": load.calibration,
             }
             if load.is_new and load.stored_digest:
                 load.remarks.append("replaces the stored harvest")

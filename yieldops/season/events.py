@@ -1,14 +1,10 @@
 """Events of a season, and what they mean for its sowing date and its yield."""
 
-from dataclasses import replace
 from datetime import date
 
-import numpy as np
 import pandas as pd
 
-from yieldops.names import positions
 from yieldops.season.calendars import Calendar
-from yieldops.season.inputs import Inputs
 
 NOTE, REPLANT, ABANDONED, FALSE_ALARM = "note", "replant", "abandoned", "false alarm"
 EVENTS = (NOTE, "hail", "frost", "flood", "pest", REPLANT, ABANDONED, FALSE_ALARM)
@@ -44,10 +40,3 @@ def losses(events: pd.DataFrame) -> pd.DataFrame:
     counts = ~(events["date"] <= replanted) | ((events["date"] == replanted) & (events["event"] == REPLANT))
     percent = events["damage_pct"].mask(events["damage_pct"].isna() & (events["event"] == ABANDONED), 100)
     return events.assign(share=percent / 100)[counts & (percent > 0)]
-
-
-def without_later_images(inputs: Inputs, lost: pd.DataFrame) -> Inputs:
-    """`inputs` without what was seen of each unit from its first loss in `lost` on."""
-    seen, first = inputs.observations, lost.groupby("unit")["date"].min()
-    since = np.append(first.to_numpy(), np.datetime64("NaT"))[positions(seen["unit"], first.index)]
-    return replace(inputs, observations=seen[~(seen["date"] >= since)])

@@ -153,6 +153,7 @@ class HarvestColumns:
                 # Deere writes bu/ac as bu1ac-1.
                 below = key(stated.get(key(found.header), "")).replace("1", "")
                 self.found[name] = replace(found, measure=found.measure or (kind.units or {}).get(below))
+        columns.free = []  # Which columns go unused is known only once the file has been read.
         columns.finish()
 
     def _find(self, name: str) -> Found | None:

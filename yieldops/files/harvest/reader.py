@@ -67,8 +67,7 @@ def read_harvest(path: Path, options: ReadOptions) -> HarvestFile:
     table.note("left out rows without a position", ~placed)
     if not placed.any():
         raise table.error("no row has a position")
-    if unused := [header for header in columns.unused() if header != FILE_NAME]:
-        table.note(f"columns not used: {listed(unused, len(unused))}")
+    table.note_ignored(header for header in columns.unused() if header != FILE_NAME)
     return HarvestFile(table.source, points.loc[order[placed[order]]], basis, table.notes)
 
 
