@@ -23,8 +23,8 @@ def list_alerts(
         f"""
         {_BELOW}
         SELECT alert_history.*, count(*) OVER () AS total FROM alert_history JOIN alert ON alert.id = alert_id
-        WHERE (:ended OR alert.state = 'open') AND (:everywhere OR unit_id IN (TABLE below))
-        ORDER BY alert.state <> 'open', alert.year DESC, weight DESC, alert_id LIMIT :limit
+        WHERE (:ended OR alert_history.state = 'open') AND (:everywhere OR unit_id IN (TABLE below))
+        ORDER BY alert_history.state <> 'open', alert.year DESC, weight DESC, alert_id LIMIT :limit
         """,
         units=units or [],
         everywhere=units is None,

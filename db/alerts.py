@@ -1,6 +1,7 @@
 """Recording alerts: what is open, what a check changed, and the forecasts that a check reads."""
 
 import json
+from collections.abc import Collection
 from datetime import date
 from typing import NamedTuple
 
@@ -36,12 +37,24 @@ _WEEKS = """
     WHERE calendar = :calendar AND kind = :kind AND year = :year AND as_of <= :day
     ORDER BY as_of DESC, id DESC
 """
+_INPUTS_CHANGED = """(last_batch_id IS NULL OR EXISTS (
+    SELECT FROM batch WHERE batch.id > last_batch_id AND first_known_on <= alert_clock.checked_on))"""
 
 
 class Clock(NamedTuple):
     id: int
     checked_on: date | None
-    """The day of the last check. None if there was none, or if its inputs have been corrected since."""
+    """As `last_check` gave it before this check."""
+
+
+def last_check(connection: Connection, calendar: Calendar, kind: str, year: int) -> date | None:
+    """The day of a season's last check; None without one, or if inputs up to that day have changed."""
+    query = f"""
+        SELECT checked_on FROM alert_clock
+        WHERE (calendar, kind, year) = (:calendar, :kind, :year) AND NOT {_INPUTS_CHANGED}
+        """
+    day: date | None = scalar(connection, query, calendar=calendar.key, kind=kind, year=year)
+    return day
 
 
 def wind_clock(
@@ -58,24 +71,22 @@ def wind_clock(
 
     `units` grow the crop, and have `parent` and `farm`. A check of inputs that are not `complete` is redone.
     """
-    season = {"calendar": calendar.key, "kind": kind, "year": year}
-    query = """
-        SELECT checked_on FROM alert_clock
-        WHERE (calendar, kind, year) = (:calendar, :kind, :year) AND NOT outdated
-        """
-    checked_on = scalar(connection, query, **season)
+    checked_on = last_check(connection, calendar, kind, year)
     counts = units[["parent", "farm"]].fillna("").value_counts().reset_index(name="units")
     clock = scalar(
         connection,
         """
-        INSERT INTO alert_clock (calendar, kind, year, checked_on, ends_on, units_by_parent, outdated)
-        VALUES (:calendar, :kind, :year, :day, :ends_on, CAST(:counts AS jsonb), NOT :complete)
+        INSERT INTO alert_clock (calendar, kind, year, checked_on, ends_on, units_by_parent, last_batch_id)
+        SELECT :calendar, :kind, :year, :day, :ends_on, CAST(:counts AS jsonb),
+               CASE WHEN :complete THEN coalesce(max(id), 0) END FROM batch
         ON CONFLICT (calendar, kind, year) DO UPDATE
         SET checked_on = :day, ends_on = :ends_on, units_by_parent = excluded.units_by_parent,
-            outdated = NOT :complete
+            last_batch_id = excluded.last_batch_id
         WHERE alert_clock.checked_on <= :day RETURNING id
         """,
-        **season,
+        calendar=calendar.key,
+        kind=kind,
+        year=year,
         day=day,
         ends_on=calendar.end(year),
         counts=counts.to_json(orient="records"),
@@ -84,23 +95,24 @@ def wind_clock(
     return None if clock is None else Clock(clock, checked_on)
 
 
-def close_past_seasons(connection: Connection, day: date, *, all_checked: bool) -> None:
+def close_past_seasons(connection: Connection, day: date, grown: Collection[str] | None) -> None:
     """Quietly close what is open in seasons that ended before `day`, and stop their clocks.
 
-    If every group was checked on `day`, one whose clock stayed behind has no units left, and closes too.
-    If a correction took them away, their alerts are withdrawn.
+    `grown` names each group that has units, as CALENDAR KIND YEAR, or is None if the run did not look. The
+    alerts of any other close too or, if a correction took its units away, are withdrawn.
     """
     execute(
         connection,
-        """
+        f"""
         WITH closed AS (
             UPDATE alert SET closed_on = least(ends_on, :day), curve = NULL, state = CASE
-                WHEN outdated AND ends_on >= :day AND unit_id IN (SELECT id FROM unit
-                WHERE retired_on IS NULL)
+                WHEN ends_on >= :day AND {_INPUTS_CHANGED}
+                     AND unit_id IN (SELECT id FROM unit WHERE retired_on IS NULL)
                 THEN 'withdrawn' ELSE 'closed' END
             FROM alert_clock
             WHERE clock_id = alert_clock.id AND state = 'open'
-              AND (ends_on < :day OR (:all_checked AND alert_clock.checked_on < :day))
+              AND (ends_on < :day OR (alert_clock.checked_on <= :day
+                   AND concat_ws(' ', calendar, kind, alert_clock.year) <> ALL(CAST(:grown AS text[]))))
             RETURNING alert.id, closed_on, state, severity
         ), stopped AS (
             UPDATE alert_clock SET checked_on = ends_on + 1 WHERE ends_on < :day AND checked_on <= ends_on
@@ -109,7 +121,7 @@ def close_past_seasons(connection: Connection, day: date, *, all_checked: bool) 
         SELECT id, closed_on, state, severity FROM closed ORDER BY id
         """,
         day=day,
-        all_checked=all_checked,
+        grown=None if grown is None else list(grown),
     )
 
 

@@ -67,12 +67,6 @@ def finish_change(connection: Connection, number: int, summary: str, *, corrects
         summary=summary,
         corrects=corrects,
     )
-    # Alerts that rested on what was corrected are judged again.
-    execute(
-        connection,
-        "UPDATE alert_clock SET outdated = true FROM change WHERE change.id = :id AND corrects",
-        id=number,
-    )
     return True
 
 

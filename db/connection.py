@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, Row, create_engine, event, make_url, tex
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from db.embedded import EmbeddedServer
-from yieldops.errors import DatabaseError, InputError
+from yieldops.errors import DatabaseError, InputError, RejectedValueError
 
 __all__ = [
     "SCHEMA",
@@ -81,7 +81,12 @@ def plain_errors() -> Iterator[None]:
         yield
     except (DBAPIError, psycopg.Error) as error:
         cause = error.orig if isinstance(error, DBAPIError) else error
-        raise DatabaseError(f"database: {str(cause).strip().splitlines()[0]}") from error
+        kind = (
+            RejectedValueError
+            if isinstance(cause, psycopg.DataError | psycopg.IntegrityError)
+            else DatabaseError
+        )
+        raise kind(f"database: {str(cause).strip().splitlines()[0]}") from error
 
 
 def _prepare_session(connection: psycopg.Connection, _record: object) -> None:

@@ -14,7 +14,7 @@ from sqlalchemy import text
 
 from db import binary
 from db.connection import Connection, driver, execute, scalar
-from yieldops.errors import DatabaseError
+from yieldops.errors import RejectedValueError
 
 ROWS_PER_CHUNK = 50_000
 
@@ -75,7 +75,7 @@ def copy_frame(connection: Connection, table: str, frame: pd.DataFrame, **arrays
                         binary.encode_column(chunk[name].combine_chunks(), columns[name]) for name in frame
                     ]
                 except pa.ArrowInvalid as error:
-                    raise DatabaseError(f"database: a value does not fit in {table}: {error}") from error
+                    raise RejectedValueError(f"database: a value does not fit in {table}: {error}") from error
                 for name, members in arrays.items():
                     fields.append(binary.encode_matrix(members.iloc[part].to_numpy(), columns[name]))
                 copy.write(binary.encode_rows(fields))

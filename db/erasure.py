@@ -8,6 +8,7 @@ import pandas as pd
 from db.changes import CURRENT
 from db.connection import Connection, execute, rows, scalar
 from db.copy import read_frame
+from db.undo import retire_results
 from yieldops.models.regional import RegionalModel
 from yieldops.models.training import load_model
 
@@ -70,12 +71,8 @@ def count_records(connection: Connection, ids: list[int]) -> dict[str, int]:
 
 def erase_units(connection: Connection, ids: list[int]) -> list[int]:
     """Gives the ids of the models that were pinned, and may have learned from these units."""
-    unpin = f"""
-        DELETE FROM pin WHERE model_id IN (
-            SELECT model_id FROM model_skill WHERE crop IN (SELECT crop FROM yield WHERE {_OWN}))
-            RETURNING model_id
-        """
-    unpinned = [row.model_id for row in rows(connection, unpin, ids=ids)]
+    crops = scalar(connection, f"SELECT array_agg(DISTINCT crop) FROM yield WHERE {_OWN}", ids=ids)
+    unpinned = retire_results(connection, crops=crops) if crops else []
     keys, names = _keys_and_names(connection, ids)
     changes = _changes_with(connection, ids)
     for table in ("unit", "unit_edit", "retracted_unit"):

@@ -18,6 +18,7 @@ def list_models(connection: Connection, crop: str | None, limit: int) -> Sequenc
                s.validation_seasons AS seasons, s.rmse_kg_ha, s.coverage,
                CASE
                    WHEN m.id IN (SELECT model_id FROM pin) THEN 'pinned'
+                   WHEN s.retired THEN 'retired: its data was taken back'
                    WHEN NOT m.promoted THEN 'rejected: it did worse'
                    WHEN EXISTS (
                        SELECT FROM model other JOIN pin ON pin.model_id = other.id
@@ -36,9 +37,10 @@ def list_models(connection: Connection, crop: str | None, limit: int) -> Sequenc
 
 
 def find_model(connection: Connection, model_id: int) -> Row[Any] | None:
-    query = (
-        "SELECT id, calendar, kind, as_of, extract(week FROM as_of)::int AS week FROM model WHERE id = :id"
-    )
+    query = """
+        SELECT model_id AS id, calendar, kind, as_of, checkpoint AS week, retired FROM model_skill
+        WHERE model_id = :id
+        """
     return first_row(connection, query, id=model_id)
 
 
@@ -46,7 +48,8 @@ def predecessor(connection: Connection, model_id: int) -> int | None:
     """The promoted model before this one for the same week: of this season, else of an earlier one."""
     query = f"""
         SELECT other.id FROM model m JOIN model other ON {_SAME_JOB}
-        WHERE m.id = :id AND other.promoted AND (other.as_of, other.id) < (m.as_of, m.id)
+        WHERE m.id = :id AND other.id IN (SELECT model_id FROM model_skill WHERE promoted)
+          AND (other.as_of, other.id) < (m.as_of, m.id)
         ORDER BY other.as_of DESC, other.id DESC LIMIT 1
         """
     earlier: int | None = scalar(connection, query, id=model_id)

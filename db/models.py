@@ -11,7 +11,8 @@ import pandas as pd
 from db.connection import Connection, Row, first_row, rows, scalar
 from yieldops.models.validation import Trained, Validation
 
-_IN_SLOT = "calendar = :calendar AND kind = :kind AND as_of = :as_of"
+_IN_SLOT = """calendar = :calendar AND kind = :kind AND as_of = :as_of
+    AND validation_run_id NOT IN (SELECT validation_run_id FROM retired_validation)"""
 # Never a model from a later day, which may have seen this slot's harvest.
 _PINNED_FOR_SLOT = """
     FROM model JOIN pin ON pin.model_id = id

@@ -44,7 +44,7 @@ def tellable_alerts(connection: Connection, day: date | None) -> pd.DataFrame:
         SELECT {_LATEST_EVENT} AS event_id, unit, {_PLACES},
                alert.crop, alert.severity
         FROM alert JOIN alert_history ON alert_id = alert.id
-        WHERE alert.state = 'open' AND alert.checked_on = coalesce(:day, alert.checked_on)
+        WHERE alert.state = 'open' AND coalesce(alert.checked_on = :day, alert_history.state = 'open')
           AND muted_until IS NULL AND normal_since IS NULL
         """,
         day=day,

@@ -181,3 +181,13 @@ def _stage(connection: Connection, scenes: list[Scene]) -> None:
         }
     )
     stage(connection, "footprint geometry, description jsonb", table)
+
+
+def units_under(connection: Connection, scene_ids: list[int], unit_ids: list[int]) -> pd.DataFrame:
+    """Each `unit_id` among these that lies under one of some scenes, with the day it was `acquired_on`."""
+    query = """
+        SELECT DISTINCT unit_id, acquired_on FROM scene JOIN boundary ON ST_Intersects(footprint, geometry)
+        JOIN unit ON boundary_id = boundary.id
+        WHERE scene.id = ANY(:scenes) AND unit_id IN (SELECT unnest(CAST(:units AS int[])))
+        """
+    return read_frame(connection, query, scenes=scene_ids, units=unit_ids)

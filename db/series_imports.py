@@ -1,5 +1,6 @@
 """Stores weather, observations and features. Each function takes rows with a `unit_id`."""
 
+import dataclasses
 from collections.abc import Sequence
 from datetime import date
 
@@ -12,7 +13,14 @@ from db.connection import Connection, execute
 from db.copy import copy_by_date, copy_frame, read_frame, stage
 from db.imports import OF_UNITS, SEASON_KEY, earliest, unit_ids
 from db.layouts import layout_id, layouts, member_columns
-from yieldops.files.revisions import Outcome, new_revisions, outcome_of, over_later_revisions, replacements
+from yieldops.files.revisions import (
+    Outcome,
+    dropped_values,
+    new_revisions,
+    outcome_of,
+    over_later_revisions,
+    replacements,
+)
 from yieldops.season.inputs import WEATHER_COLUMNS
 
 IMPORTED = "imported"
@@ -102,7 +110,8 @@ def store_features(
     new = replacements(rows, stored, SEASON_KEY) if replace else new_revisions(rows, stored, fixed)
     if len(new):
         _store_arrays(connection, "feature", new, fixed, source)
-    return outcome_of(rows, stored, new, fixed, list(names))
+    outcome = outcome_of(rows, stored, new, fixed, list(names))
+    return dataclasses.replace(outcome, dropped=dropped_values(new, stored, fixed)) if replace else outcome
 
 
 def stored_sample(connection: Connection, table: str, name: str, crops: Sequence[str] = ()) -> pd.Series:

@@ -17,12 +17,19 @@ _IS_UNCHANGED = """
     """.format(*(", ".join(f"{table}.{name}" for name in _KEPT) for table in ("fresh", "kept")))
 
 
-def replace_standing(connection: Connection, seasons: pd.DataFrame) -> None:
-    execute(connection, "DELETE FROM standing")
-    copy_frame(connection, "standing", seasons)
+def replace_standing(connection: Connection, day: date, seasons: pd.DataFrame) -> None:
+    """A live run's rows outlast a replay of an earlier day, whose own then lie beside them."""
+    execute(
+        connection,
+        "DELETE FROM standing WHERE as_of <= :day OR as_of NOT IN (SELECT as_of FROM run WHERE live)",
+        day=day,
+    )
+    copy_frame(connection, "standing", seasons.assign(as_of=day))
 
 
-def update_standing(connection: Connection, calendar: Calendar, year: int, table: pd.DataFrame) -> None:
+def update_standing(
+    connection: Connection, calendar: Calendar, year: int, day: date, table: pd.DataFrame
+) -> None:
     """Set the columns of `table`, which has `unit_id` and any of the other columns of `standing`."""
     stage(connection, ", ".join(f"{name} {standing.c[name].type}" for name in table.columns), table)
     changes = ", ".join(f"{name} = staged.{name}" for name in table.columns if name != "unit_id")
@@ -31,7 +38,9 @@ def update_standing(connection: Connection, calendar: Calendar, year: int, table
         f"""
         UPDATE standing SET {changes} FROM staged
         WHERE standing.unit_id = staged.unit_id AND crop = :crop AND season = :season AND year = :year
+          AND as_of = :day
         """,
+        day=day,
         crop=calendar.crop,
         season=calendar.season,
         year=year,
@@ -45,24 +54,27 @@ def keep_week(connection: Connection, as_of: date) -> None:
     note = """
         INSERT INTO standing_week (year, week, as_of, judged)
         SELECT year, :week, :as_of, bool_or(canopy <> 'unknown') FROM standing
-        WHERE year IS NOT NULL GROUP BY year RETURNING year
+        WHERE year IS NOT NULL AND as_of = :as_of GROUP BY year RETURNING year
         """
     years = [row.year for row in rows(connection, note, week=week, as_of=as_of)]
     ensure_partitions(connection, "standing_history", years)
     for year in years:
-        _keep_changes(connection, year, week)
+        _keep_changes(connection, year, week, as_of)
 
 
-def _keep_changes(connection: Connection, year: int, week: date) -> None:
+def _keep_changes(connection: Connection, year: int, week: date, as_of: date) -> None:
     following = "SELECT min(week) FROM standing_week WHERE year = :year AND week > :week"
     until = scalar(connection, following, year=year, week=week) or date.max
     columns = ", ".join(_KEPT)
     # Both tables may be new, and a plan made for empty ones would compare each row with every other.
-    execute(connection, f"ANALYZE standing (unit_id, year), standing_history_{year} (unit_id, since, until)")
+    execute(
+        connection,
+        f"ANALYZE standing (unit_id, year, as_of), standing_history_{year} (unit_id, since, until)",
+    )
     cut_out = f"""
         WITH outdated AS (
             DELETE FROM standing_history kept WHERE year = :year AND since < :until AND until > :week
-            AND NOT EXISTS (SELECT FROM standing fresh WHERE {_IS_UNCHANGED}) RETURNING *
+            AND NOT EXISTS (SELECT FROM standing fresh WHERE as_of = :as_of AND {_IS_UNCHANGED}) RETURNING *
         )
         INSERT INTO standing_history (since, until, {columns})
         SELECT rest.*, {columns} FROM outdated,
@@ -71,8 +83,9 @@ def _keep_changes(connection: Connection, year: int, week: date) -> None:
         """
     fill_in = f"""
         INSERT INTO standing_history (since, until, {columns})
-        SELECT :week, :until, {columns} FROM standing fresh WHERE year = :year AND NOT EXISTS (
+        SELECT :week, :until, {columns} FROM standing fresh
+        WHERE year = :year AND as_of = :as_of AND NOT EXISTS (
             SELECT FROM standing_history kept WHERE since <= :week AND until > :week AND {_IS_UNCHANGED})
         """
     for statement in (cut_out, fill_in):
-        execute(connection, statement, year=year, week=week, until=until)
+        execute(connection, statement, year=year, week=week, until=until, as_of=as_of)

@@ -1,12 +1,14 @@
 """Small, quick queries for `status` and `show`."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Any, NamedTuple
 
 from db.connection import Connection, Row, first_row, rows
 
 Rows = Sequence[Row[Any]]
 
+_NEWEST_DAY = "(SELECT max(as_of) FROM standing)"
 STILL_GROWN = """(
     (seen.crop, seen.year, seen.season) IN (SELECT crop, year, season FROM recorded_crop WHERE unit_id = :id)
     OR NOT EXISTS (SELECT FROM season JOIN unit ON unit.id = unit_id AND kind = 'field'
@@ -22,7 +24,8 @@ class Overview(NamedTuple):
     """`reason`, `units` and a few `examples`."""
 
 
-def overview(connection: Connection) -> Overview:
+def overview(connection: Connection, day: date | None = None) -> Overview:
+    """`without_forecast` is as the run of a day found it, by default the newest."""
     return Overview(
         rows(
             connection,
@@ -32,15 +35,23 @@ def overview(connection: Connection) -> Overview:
             FROM unit GROUP BY 1 ORDER BY 1
             """,
         ),
-        first_row(connection, "SELECT * FROM run WHERE flow = 'weekly' ORDER BY id DESC LIMIT 1"),
-        rows(
+        first_row(
             connection,
             """
+            SELECT * FROM run WHERE flow = 'weekly'
+            ORDER BY as_of < (SELECT max(as_of) FROM run WHERE live AND flow = 'weekly'), id DESC LIMIT 1
+            """,
+        ),
+        rows(
+            connection,
+            f"""
             SELECT why_no_forecast AS reason, count(DISTINCT key) AS units,
                    (array_agg(DISTINCT key))[1:5] AS examples
             FROM standing JOIN unit ON unit.id = unit_id
-            WHERE why_no_forecast IS NOT NULL GROUP BY reason ORDER BY units DESC, reason
+            WHERE why_no_forecast IS NOT NULL AND as_of = coalesce(:day, {_NEWEST_DAY})
+            GROUP BY reason ORDER BY units DESC, reason
             """,
+            day=day,
         ),
     )
 
@@ -86,16 +97,22 @@ def latest_forecasts(connection: Connection) -> Rows:
 
 
 def canopy_counts(connection: Connection) -> Rows:
-    return rows(connection, "SELECT canopy, count(*) AS units FROM standing GROUP BY 1 ORDER BY 2 DESC, 1")
+    query = f"SELECT canopy, count(*) AS units FROM standing WHERE as_of = {_NEWEST_DAY}"
+    return rows(connection, f"{query} GROUP BY 1 ORDER BY 2 DESC, 1")
 
 
 def alert_counts(connection: Connection) -> Rows:
-    query = "SELECT rule, count(*) AS alerts FROM alert WHERE state = 'open' GROUP BY rule ORDER BY rule"
+    query = (
+        "SELECT rule, count(*) AS alerts FROM alert_history WHERE state = 'open' GROUP BY rule ORDER BY rule"
+    )
     return rows(connection, query)
 
 
 def unit_standing(connection: Connection, unit_id: int) -> Rows:
-    query = f"SELECT * FROM standing seen WHERE unit_id = :id AND {STILL_GROWN} ORDER BY year, crop"
+    query = f"""
+        SELECT * FROM standing seen WHERE unit_id = :id AND {STILL_GROWN}
+          AND as_of = (SELECT max(as_of) FROM standing WHERE unit_id = :id) ORDER BY year, crop
+        """
     return rows(connection, query, id=unit_id)
 
 
@@ -166,7 +183,8 @@ def last_views(connection: Connection, key: str, count: int) -> Rows:
     """A unit's latest observations as of the last run, oldest first."""
     query = """
         SELECT date, sensor, clear_fraction, pixels, ndvi, note FROM unit_observations
-        WHERE unit = :key AND known_on <= coalesce((SELECT as_of FROM standing LIMIT 1), current_date)
+        WHERE unit = :key AND known_on <= coalesce(
+            (SELECT max(as_of) FROM standing JOIN unit ON id = unit_id WHERE key = :key), current_date)
         ORDER BY date DESC LIMIT :count
         """
     return rows(connection, query, key=key, count=count)[::-1]

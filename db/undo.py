@@ -1,12 +1,13 @@
 """Taking a change back. Its rows move to the `retracted_` tables, where earlier forecasts still find them."""
 
+from datetime import datetime
 from typing import Any
 
 from db.batches import add_batch
 from db.connection import Connection, Row, execute, rows, scalar
 
 OUTDATED = "outdated"
-"""The stamp of an issue of forecasts that was made from a change since undone."""
+"""The stamp of an issue of forecasts that was made from data since taken back."""
 _TABLES = {
     "seasons": "season",
     "events": "event",
@@ -46,7 +47,7 @@ def undo_change(connection: Connection, change: Row[Any], person: str) -> list[i
         by=person,
     )
     add_batch(connection, "undo", f"change {change.id}")
-    return _outdate_results(connection, change)
+    return retire_results(connection, since=change.made_at)
 
 
 def _undo_inputs(connection: Connection, number: int) -> None:
@@ -166,12 +167,22 @@ def _read_outlines_again(connection: Connection, unit_ids: list[int]) -> None:
     retract(connection, "season", "source = 'crop map' AND unit_id = ANY(:ids)", ids=unit_ids)
 
 
-def _outdate_results(connection: Connection, change: Row[Any]) -> list[int]:
-    """Have the next run redo the forecasts and alert checks that were made while the change stood."""
-    values = {"since": change.made_at, "outdated": OUTDATED}
-    execute(connection, "UPDATE issue SET stamp = :outdated WHERE issued_at > :since", **values)
-    execute(connection, "UPDATE alert_clock SET outdated = true")
-    lift = """
-        DELETE FROM pin WHERE model_id IN (SELECT id FROM model WHERE recorded_at > :since) RETURNING model_id
+def retire_results(
+    connection: Connection, since: datetime | None = None, crops: list[str] | None = None
+) -> list[int]:
+    """Retire the models and scores made since a time or of some crops, and have their forecasts made again.
+
+    Gives the ids of the models that this unpins.
+    """
+    values = {"since": since, "crops": crops, "outdated": OUTDATED}
+    chosen = "coalesce({} > :since, true) AND coalesce(crop = ANY(CAST(:crops AS text[])), true)"
+    execute(connection, f"UPDATE issue SET stamp = :outdated WHERE {chosen.format('issued_at')}", **values)
+    retire = f"""
+        INSERT INTO retired_validation SELECT id FROM validation_run WHERE {chosen.format("recorded_at")}
+        ON CONFLICT DO NOTHING
         """
-    return [row.model_id for row in rows(connection, lift, **values)]
+    execute(connection, retire, **values)
+    unpin = """
+        DELETE FROM pin WHERE model_id IN (SELECT model_id FROM model_skill WHERE retired) RETURNING model_id
+        """
+    return [row.model_id for row in rows(connection, unpin)]

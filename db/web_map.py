@@ -8,7 +8,7 @@ import pandas as pd
 
 from db.connection import Connection, Row, rows, scalar
 from db.copy import read_frame
-from yieldops.alerts.recipients import SEVERITIES
+from yieldops.alerts.lifecycle import SEVERITY_FROM
 
 EVENT_DAYS = 180
 """So long after an event, lists still name it beside its unit."""
@@ -76,17 +76,23 @@ def read_week(connection: Connection, year: int, week: date) -> pd.DataFrame:
             FROM standing_history JOIN standing_week USING (year)
             WHERE year = :year AND week = :week AND since <= :week AND until > :week
         ), alerted AS (
-            SELECT unit_id, crop, season, max(array_position(:severities, event.severity)) AS alarm,
+            SELECT unit_id, crop, season, max(event.shortfall) FILTER (WHERE rule = 'yield') AS gap,
                    max(event.shortfall) FILTER (WHERE rule = 'canopy') AS drift
             FROM alert JOIN (
-                SELECT DISTINCT ON (alert_id) alert_id, severity, shortfall FROM alert_event
+                SELECT DISTINCT ON (alert_id) alert_id, shortfall FROM alert_event
                 WHERE as_of < CAST(:week AS date) + 7 ORDER BY alert_id, id DESC
             ) AS event ON alert_id = alert.id
             WHERE year = :year AND state <> 'withdrawn'
               AND coalesce(closed_on >= CAST(:week AS date) + 7, true) GROUP BY 1, 2, 3
         )
         SELECT unit_id, crop, season, as_of, forecast_kg_ha, low_kg_ha, high_kg_ha, trend_kg_ha, area_ha,
-               validation, is_baseline, alarm, reported,
+               validation, is_baseline, reported,
+               -- An open alert is as severe as this week's shortfall, or else the last that was told.
+               1 + width_bucket(greatest(
+                   CASE WHEN gap IS NOT NULL THEN coalesce(1 - forecast_kg_ha / nullif(trend_kg_ha, 0),
+                       gap) END,
+                   CASE WHEN drift IS NOT NULL THEN coalesce(canopy_shortfall, drift) END
+               ), CAST(:severity_from AS float8[])) AS alarm,
                coalesce(canopy, CASE WHEN drift IS NOT NULL THEN 'drift' END) AS canopy,
                CASE WHEN canopy IS NULL THEN drift ELSE canopy_shortfall END::real AS canopy_shortfall
         FROM forecasts
@@ -106,7 +112,7 @@ def read_week(connection: Connection, year: int, week: date) -> pd.DataFrame:
         week=week,
         issues=newest,
         event_days=EVENT_DAYS,
-        severities=list(SEVERITIES),
+        severity_from=list(SEVERITY_FROM.values()),
     )
 
 

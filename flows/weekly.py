@@ -4,6 +4,7 @@ from datetime import date
 
 from prefect import flow
 
+from tasks.alert_check import weeks_that_decide_alerts
 from tasks.alerts import raise_alerts, send_alerts
 from tasks.cluster import on_cluster
 from tasks.coverage import explain_missing_forecasts, withdraw_abandoned_forecasts
@@ -33,11 +34,11 @@ def weekly(as_of: date | None = None, send: bool = False) -> Run:
             read_past_crops(run)
             poll_scenes(run)
             extract_scenes(run)
-            run.inputs_complete = not run.problems
-            read_elevations(run)  # Only exports use them, so a failure leaves the inputs complete.
+            read_elevations(run)
             if not repeats_last_run(run):
                 judge_seasons(run)
-        refresh_maps(run)
+        with run.carrying_on("maps"):
+            refresh_maps(run)
         send_alerts(run)
     return run
 
@@ -47,7 +48,7 @@ def judge_seasons(run: Run) -> None:
     groups = open_seasons(run)
     withdraw_abandoned_forecasts(run, groups)
     for kinds in by_calendar(groups):
-        forecast_crop(run, kinds)
+        forecast_crop(run, kinds, watching=True)
         watch_crop(run, kinds)
     keep_standing(run)
 
@@ -59,18 +60,26 @@ def refresh_forecasts() -> None:
             forecast_crop(run, kinds)
 
 
-def forecast_crop(run: Run, kinds: dict[str, Group]) -> None:
-    """Forecast each due week for the regions and fields of one calendar."""
+def forecast_crop(run: Run, kinds: dict[str, Group], *, watching: bool = False) -> None:
+    """Forecast one calendar's due weeks and, if `watching`, any others that its alerts depend on."""
     first = next(iter(kinds.values()))
-    days = due_days(run, first.calendar)
     with run.carrying_on(first.label):
-        weeks = track(days, f"Forecasting {first.label}", len(days))
-        if count := sum(forecast_week(run, kinds, day) for day in weeks):
+        days = due_days(run, first.calendar)
+        count = sum(
+            forecast_week(run, kinds, day) for day in track(days, f"Forecasting {first.label}", len(days))
+        )
+        if watching:
+            count += sum(
+                forecast_week(run, kinds, day, for_alerts=True)
+                for day in weeks_that_decide_alerts(run, kinds)
+            )
+        if count:
             run.done.append(f"Stored {count:,} forecasts of {first.label}, up to {days[-1]}")
+    run.problems = list(dict.fromkeys(run.problems))
 
 
 def watch_crop(run: Run, kinds: dict[str, Group]) -> None:
     for group in kinds.values():
-        explain_missing_forecasts(run, group)
         with run.carrying_on(group.label):
+            explain_missing_forecasts(run, group)
             raise_alerts(run, group)

@@ -1,7 +1,7 @@
 """One day's check of one group with both rules, inside its transaction."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 
 import pandas as pd
@@ -21,7 +21,7 @@ from yieldops.alerts.evidence import (
     worth_charting,
     yield_evidence,
 )
-from yieldops.alerts.replay import reconciled, replay
+from yieldops.alerts.replay import are_settled, reconciled, replay
 from yieldops.alerts.yield_drift import yield_verdicts
 from yieldops.names import among
 from yieldops.season.descent import is_active
@@ -32,16 +32,54 @@ from yieldops.season.phenology import GREEN_UP_LAG_DAYS
 WEEK = timedelta(weeks=1)
 
 
+def weeks_that_decide_alerts(run: Run, groups: dict[str, Group]) -> Iterator[date]:
+    """The unchecked weeks to forecast, newest first, while some yield alert could still date from them.
+
+    The caller forecasts each week before it asks for the next.
+    """
+    calendar = next(iter(groups.values())).calendar
+    year, days = calendar.year_of(run.as_of), calendar.forecast_days(run.as_of)
+    if not days or run.as_of > calendar.end(year):
+        return
+    with run.transaction() as connection:
+        since = min(alerts.last_check(connection, calendar, kind, year) or date.min for kind in groups)
+    week, later = days[-1], []
+    while (
+        week - WEEK >= days[0]
+        and week - WEEK > since
+        and not any((calendar.key, kind) in run.failed_forecasts for kind in groups)
+    ):
+        with run.transaction() as connection:
+            forecasts = pd.concat(_forecasts_of(connection, group, week) for group in groups.values())
+        later.append(yield_verdicts(forecasts)["verdict"])
+        if are_settled(later):
+            return
+        yield (week := week - WEEK)
+
+
+def _forecasts_of(connection: Connection, group: Group, week: date) -> pd.DataFrame:
+    if week in group.unissued:
+        return group.unissued[week]
+    return alerts.latest_forecasts(connection, group.calendar, group.kind, group.calendar.year_of(week), week)
+
+
 class AlertCheck:
     """Weeks that no run checked are replayed first. After a correction, all of the season's are."""
 
     def __init__(
-        self, connection: Connection, clock: alerts.Clock, group: Group, inputs: Inputs, run: Run
+        self,
+        connection: Connection,
+        clock: alerts.Clock,
+        group: Group,
+        inputs: Inputs,
+        run: Run,
+        short: pd.Index,
     ) -> None:
         self.connection, self.clock, self.group, self.inputs, self.run = connection, clock, group, inputs, run
         self.as_of, self.year = run.as_of, group.calendar.year_of(run.as_of)
         self.season = (group.calendar, group.kind, self.year)
-        self.units = inputs.units
+        self.units, self.short = inputs.units, short
+        """`short` are the units that lack some of this season's inputs."""
         self.finished = self._finished()
         self.standing = group.growing(self.year).index.difference(self.finished)
 
@@ -81,11 +119,15 @@ class AlertCheck:
             return yield_evidence(forecasts.join(last_clear_on), yield_verdicts(forecasts), self.units)
 
         def evidence_on(day: date) -> pd.DataFrame:
-            return evidence_of(alerts.latest_forecasts(self.connection, *self.season, day))
+            return evidence_of(_forecasts_of(self.connection, self.group, day))
 
         # Reading one forecast on two days must not confirm a recovery, so a check is dated by its week.
         *earlier, judged_on = alerts.forecast_weeks(self.connection, *self.season, self.as_of) or [self.as_of]
-        missed = [week for week in earlier if week > (self.clock.checked_on or date.min)]
+        missed = [
+            week
+            for week in sorted({*earlier, *self.group.unissued})
+            if week > (self.clock.checked_on or date.min)
+        ]
         before = alerts.open_alerts(self.connection, self.clock.id, "yield")
         if before.empty and not missed and not yield_verdicts(forecasts)["verdict"].eq("drift").any():
             return []
@@ -116,7 +158,7 @@ class AlertCheck:
             )
             touched = reconciled(before, replayed, evidence, self.standing, self.finished, day)
         # Bad news cannot wait for a missing scene, but good news can.
-        return touched if self.run.inputs_complete else touched[touched["event"].isin(["opened", "worsened"])]
+        return touched[~among(touched.index, self.short) | touched["event"].isin(["opened", "worsened"])]
 
     def _finished(self) -> pd.Index:
         """The units that are known to be harvested, lost or retired."""

@@ -6,6 +6,7 @@ from db.outbox import read_places
 from db.standing import update_standing
 from tasks import outbox
 from tasks.alert_check import AlertCheck
+from tasks.gaps import shortage
 from tasks.groups import Group, load_inputs
 from tasks.run import Run, step
 from yieldops.alerts.canopy_drift import verdicts_of
@@ -36,21 +37,23 @@ def raise_alerts(run: Run, group: Group) -> None:
         return
     inputs = load_inputs(run.workspace, group, run.as_of)
     canopies = Canopies(inputs, run.as_of)
-    canopy = verdicts_of(canopies)
+    canopy, short = verdicts_of(canopies), shortage(run, group).now
     label = f"{crop_label(group.calendar.crop, group.calendar.season)} {group.kind}s"
     with run.transaction() as connection:
         standing = canopy[[*_STANDING, *_CANOPY_STANDING]].rename(columns=_CANOPY_STANDING)
-        update_standing(connection, group.calendar, year, standing.assign(unit_id=group.units["id"]))
+        update_standing(
+            connection, group.calendar, year, run.as_of, standing.assign(unit_id=group.units["id"])
+        )
         units = group.units.loc[group.growing(year).index]
         clock = alerts.wind_clock(
-            connection, group.calendar, group.kind, year, run.as_of, units, complete=run.inputs_complete
+            connection, group.calendar, group.kind, year, run.as_of, units, complete=short.empty
         )
         if clock is None:
             run.done.append(
                 f"Alerts for {label} were already checked after {day(run.as_of)} and are unchanged"
             )
             return
-        events = AlertCheck(connection, clock, group, inputs, run).apply(canopies, canopy)
+        events = AlertCheck(connection, clock, group, inputs, run, short).apply(canopies, canopy)
         outbox.queue_news(connection, run.config, run.as_of, send=run.send)
     if events:
         told = ", ".join(f"{number:,} {event}" for event, number in events.most_common())
@@ -61,7 +64,7 @@ def raise_alerts(run: Run, group: Group) -> None:
 def send_alerts(run: Run) -> None:
     """The last step, also of a run that had problems: add the operators' notices, and send if asked to."""
     with run.transaction() as connection:
-        alerts.close_past_seasons(connection, run.as_of, all_checked=not run.problems)
+        alerts.close_past_seasons(connection, run.as_of, run.grown)
         if run.send and not notices.is_overtaken(connection, run.as_of):
             _note_silence(connection, run)
         outbox.queue_news(connection, run.config, run.as_of, send=run.send)

@@ -165,7 +165,7 @@ class _Study:
 
         panel, first = self._panel(self._lead, learner), self._seasons[0]
         read = training_digest(replace(panel, as_of=panel.cutoff(first)), learner)
-        name = digest_of(read, source_digest("season", "models"))
+        name = digest_of(read, source_digest("yieldops/season", "yieldops/models"))
         record = self._workspace.home / "tuning" / f"{name}.json"
         record.parent.mkdir(exist_ok=True)
         tried = json.loads(record.read_bytes()) if record.exists() else []

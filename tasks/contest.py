@@ -7,6 +7,7 @@ import pandas as pd
 
 from db.models import newest_digest
 from tasks.embeddings import NOTHING_TO_EMBED, Embedded, embed
+from tasks.gaps import shortage
 from tasks.groups import Group, load_inputs, slot_of
 from tasks.run import Run
 from tasks.training import model_for
@@ -42,11 +43,11 @@ def snapshot_of(run: Run, group: Group, panel: Panel, model: SeasonModel) -> pd.
 def own_model(run: Run, group: Group, panel: Panel, digest: str) -> tuple[int, Any] | None:
     """Both are stored, and the usual rule of promotion decides between them."""
     slot = slot_of(group, panel.as_of)
-    default = partial(model_for, run, slot, "own", train=partial(train, panel, AUTO))
+    default = partial(model_for, run, group, panel.as_of, "own", train=partial(train, panel, AUTO))
     if (entry := _entry(run, group, panel)) is None:
         return default(digest)
     contest = f"{digest}/{training_digest(*entry)}"
-    challenge = partial(model_for, run, slot, "own", contest, partial(train, *entry))
+    challenge = partial(model_for, run, group, panel.as_of, "own", contest, partial(train, *entry))
     with run.transaction() as connection:
         decided = newest_digest(connection, slot, "own") == contest
     if decided:
@@ -61,7 +62,11 @@ def _entry(run: Run, group: Group, panel: Panel) -> tuple[Panel, str] | None:
     """The challenger's panel and name, if it can enter."""
     challenger = run.config.models.challenger
     # A model trained on incomplete inputs gives way without a contest, so no challenger may follow it.
-    if challenger is None or not run.inputs_complete or (encoder_of(challenger) and group.kind != "field"):
+    if (
+        challenger is None
+        or (encoder_of(challenger) and group.kind != "field")
+        or shortage(run, group).in_past
+    ):
         return None
     with run.carrying_on("The challenger"):
         entered, ids, problems = panel_for(run.workspace, group, panel, challenger)

@@ -24,10 +24,13 @@ def explain_missing_forecasts(run: Run, group: Group) -> None:
     with run.transaction() as connection:
         if days:
             units = units[~units.isin(units_forecast(connection, calendar.key, group.kind, days[-1]))]
-            reason = _NO_HISTORY[group.kind]
+            failure = run.failed_forecasts.get((calendar.key, group.kind))
+            reason = f"the forecast failed: {failure}" if failure else _NO_HISTORY[group.kind]
         else:
             reason = f"the season's first checkpoint is {min(calendar.checkpoint_days(year))}"
-        update_standing(connection, calendar, year, units.to_frame("unit_id").assign(why_no_forecast=reason))
+        update_standing(
+            connection, calendar, year, run.as_of, units.to_frame("unit_id").assign(why_no_forecast=reason)
+        )
 
 
 @step

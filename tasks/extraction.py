@@ -10,7 +10,7 @@ from geopandas import GeoDataFrame
 from db import extraction as stored
 from db.scene_status import clear_failures, note_failure
 from db.scenes import extents, newest_boundary, outlines
-from tasks.run import Run, step
+from tasks.run import Gap, Run, step
 from yieldops.imagery.cropland import CropMask
 from yieldops.imagery.extraction import LEAST_CLEAR
 from yieldops.imagery.passes import Listed, Outcome, download_bytes, is_on_the_web, read_pass
@@ -32,7 +32,7 @@ Pass = list[Listed]
 def extract_scenes(run: Run) -> None:
     """Each pass is stored on its own, so a run that stops is carried on by the next."""
     for kind in ("field", "region"):
-        with run.carrying_on(f"scenes for {kind}s"):
+        with run.carrying_on(f"scenes for {kind}s", Gap(kind)):
             Extraction(run, kind).finish()
 
 
@@ -48,6 +48,7 @@ class Extraction:
             self.passes = stored.passes_due(connection, kind, self.method, self.newest, run.as_of)
         self.tally: Counter[str] = Counter()
         self.failures: list[str] = []
+        self.unread: list[int] = []
         self.failed_in_a_row: Counter[str] = Counter()
 
     def finish(self) -> None:
@@ -96,6 +97,7 @@ class Extraction:
         for listed in sorted(self.passes, key=lambda listed: min(entry.failures for entry in listed)):
             if all(self.failed_in_a_row[entry.source] >= FAILED_PASSES_IN_A_ROW for entry in listed):
                 self.tally["left"] += len(listed)
+                self.unread += [entry.id for entry in listed]
             else:
                 yield listed
 
@@ -110,6 +112,7 @@ class Extraction:
             clear_failures(connection, [entry.id for entry in listed if entry.failures and entry.id in done])
             for scene_id, cause in outcome.failures.items():
                 note_failure(connection, scene_id, cause, self.run.as_of)
+        self.unread += outcome.failures
         for entry in listed:
             if entry.id in outcome.failures:
                 self.failures.append(f"{entry.scene.key}: {outcome.failures[entry.id]}")
@@ -131,9 +134,10 @@ class Extraction:
             )
         if self.failures:
             left = f", and {self.tally['left']:,} more were not tried" if self.tally["left"] else ""
-            self.run.problems.append(
+            self.run.fail(
                 f"{count(len(self.failures), 'scene')} could not be read{left}; "
-                f"a later run tries again. {self.failures[0]}"
+                f"a later run tries again. {self.failures[0]}",
+                Gap(self.kind, scene_ids=self.unread),
             )
 
 

@@ -3,7 +3,7 @@
 import shapely
 
 from db import fluorescence as stored
-from tasks.run import Run, step
+from tasks.run import Gap, Run, step
 from yieldops.plurals import count
 from yieldops.progress import track
 from yieldops.sources.settings import FluorescenceSettings
@@ -12,7 +12,7 @@ from yieldops.sources.settings import FluorescenceSettings
 @step
 def read_fluorescence(run: Run) -> None:
     if run.config.fluorescence:
-        with run.carrying_on("fluorescence"):
+        with run.carrying_on("fluorescence", Gap()):
             _read_new(run, run.config.fluorescence)
 
 
@@ -35,7 +35,7 @@ def _read_new(run: Run, settings: FluorescenceSettings) -> None:
             continue
         if newest not in places:
             places[newest] = Places(shapely.from_wkb(due["geometry"].to_numpy()))
-        with run.carrying_on("fluorescence"):
+        with run.carrying_on("fluorescence", Gap()):
             values = due.assign(sif=composite.values(places[newest])).dropna()
             with run.transaction() as connection:
                 stored.add_composite(

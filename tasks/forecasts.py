@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -12,7 +12,7 @@ import pandas as pd
 from db.batches import last_batch
 from db.forecasts import Made, add_issue, newest_issue, outdated_days, restamp
 from db.inputs import last_harvest_known, read_practice_yields, read_yields
-from db.models import pinned_ids
+from db.models import Slot, pinned_ids
 from db.units import enclosing_regions, own_hectares, read_units
 from tasks.contest import own_model, snapshot_of
 from tasks.groups import Group, load_inputs, slot_of
@@ -50,8 +50,11 @@ def due_days(run: Run, calendar: Calendar) -> list[date]:
 
 
 @step
-def forecast_week(run: Run, groups: dict[str, Group], day: date) -> int:
-    """Forecast the regions, then the fields that lean on them. Returns how many forecasts are new."""
+def forecast_week(run: Run, groups: dict[str, Group], day: date, *, for_alerts: bool = False) -> int:
+    """Forecast the regions, then the fields that lean on them. Returns how many forecasts are new.
+
+    A week that is only `for_alerts`, and was never issued, is kept on its group and not stored.
+    """
     with run.transaction() as connection:
         batch_id = last_batch(connection, day)
         issues = {kind: newest_issue(connection, slot_of(group, day)) for kind, group in groups.items()}
@@ -63,37 +66,47 @@ def forecast_week(run: Run, groups: dict[str, Group], day: date) -> int:
     if all(issue and issue.stamp == stamps[kind] for kind, issue in issues.items()):
         return 0
 
-    inputs = [load_inputs(run.workspace, group, day) for group in groups.values()]
-    panels = dict(zip(groups, run.map(build_panel, inputs, repeat(day)), strict=True))
+    panels: dict[str, Panel] = {}
     made: dict[str, list[Made]] = {}
-    problems_before = len(run.problems)
-    if "region" in groups:
-        made["region"] = _for_regions(run, groups["region"], panels["region"])
-    if "field" in groups:
-        made["field"] = _for_fields(run, groups, panels, made.get("region", []))
-    if len(run.problems) > problems_before:
-        # A challenger went without something, so the next run tries this week again.
-        stamps, run.problems = dict.fromkeys(stamps, ""), list(dict.fromkeys(run.problems))
-
-    count = 0
-    with run.transaction() as connection:
-        for kind, issue in issues.items():
-            digest = _forecasts_digest(made[kind])
-            if issue and issue.digest == digest:
-                restamp(connection, issue.id, stamps[kind])
-                continue
-            add_issue(
-                connection,
-                slot_of(groups[kind], day),
-                made[kind],
-                stamp=stamps[kind],
-                digest=digest,
-                live=run.live and (run.as_of - day).days < 7,
-                run_id=run.id,
-                last_batch_id=batch_id,
-            )
-            count += sum(len(part.snapshot) for part in made[kind])
+    count, problems_before = 0, len(run.problems)
+    for kind, group in sorted(groups.items(), reverse=True):
+        with run.carrying_on(f"{group.label} {kind}s"):
+            (panels[kind],) = run.map(build_panel, [load_inputs(run.workspace, group, day)], [day])
+            if kind == "region":
+                made[kind] = _for_regions(run, group, panels[kind])
+            else:
+                made[kind] = _for_fields(run, groups, panels, made.get("region", []))
+            # After any problem, the next run tries this week again.
+            stamp = stamps[kind] if len(run.problems) == problems_before else ""
+            if issues[kind] or not for_alerts:
+                count += _issue(run, slot_of(group, day), made[kind], stamp, batch_id)
+            elif made[kind]:
+                group.unissued[day] = pd.concat(part.forecasts.table for part in made[kind])
+            run.failed_forecasts.pop((group.calendar.key, kind), None)
+            continue
+        run.failed_forecasts[group.calendar.key, kind] = run.problems[-1].partition(": ")[2]
     return count
+
+
+def _issue(run: Run, slot: Slot, made: list[Made], stamp: str, batch_id: int | None) -> int:
+    """Store a group's forecasts for a week, unless they are those that stand. Returns how many are new."""
+    digest = _forecasts_digest(made)
+    with run.transaction() as connection:
+        if (issue := newest_issue(connection, slot)) and issue.digest == digest:
+            restamp(connection, issue.id, stamp)
+            return 0
+        live = run.live and (run.as_of - slot.as_of).days < 7
+        add_issue(
+            connection,
+            slot,
+            made,
+            stamp=stamp,
+            digest=digest,
+            live=live,
+            run_id=run.id,
+            last_batch_id=batch_id,
+        )
+    return sum(len(part.snapshot) for part in made)
 
 
 def _from_own_harvests(run: Run, group: Group, panel: Panel, units: pd.Index | None = None) -> list[Made]:
@@ -111,7 +124,7 @@ def _for_regions(run: Run, group: Group, panel: Panel) -> list[Made]:
     if not run.config.models.transfer or (new := newcomers_of(panel).intersection(growing)).empty:
         return _from_own_harvests(run, group, panel)
     digest = digest_of(training_digest(panel, "transfer"), _method())
-    stored = model_for(run, slot_of(group, panel.as_of), "transfer", digest, partial(train_transfer, panel))
+    stored = model_for(run, group, panel.as_of, "transfer", digest, partial(train_transfer, panel))
     if stored is None:
         return _from_own_harvests(run, group, panel)
     with run.transaction() as connection:
@@ -143,8 +156,9 @@ def _for_fields(
     if (leaning := basis.index[basis == "regional"]).empty:
         return made
     digest = digest_of(training_digest(placed, "regional"), training_digest(regions, AUTO), _method())
-    slot = slot_of(group, fields.as_of)
-    if stored := model_for(run, slot, "regional", digest, partial(train_regional, placed, regions)):
+    if stored := model_for(
+        run, group, fields.as_of, "regional", digest, partial(train_regional, placed, regions)
+    ):
         made += _predict(
             run, group, fields, *stored, lambda seen: stored[1].snapshot(place(seen), table), leaning
         )
@@ -209,7 +223,7 @@ def _predict(
 
 
 def _method() -> str:
-    return source_digest("season", "models")
+    return source_digest("yieldops/season", "yieldops/models", "tasks/forecasts.py", "tasks/contest.py")
 
 
 def _forecasts_digest(made: list[Made]) -> str:

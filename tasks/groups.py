@@ -51,6 +51,8 @@ class Group:
         self.day = day
         """Nothing known later is in the group."""
         self.loaded: Inputs | None = None
+        self.unissued: dict[date, pd.DataFrame] = {}
+        """By week, forecasts that this run made only to tell which alerts those weeks would have opened."""
 
     def growing(self, year: int, day: date | None = None) -> pd.DataFrame:
         """One year's seasons by unit, of the units that are active on a day, by default the group's."""
@@ -111,7 +113,7 @@ def by_calendar(groups: list[Group]) -> Iterator[dict[str, Group]]:
         kinds = {group.kind: group for group in groups if group.calendar == calendar}
         yield kinds
         for group in kinds.values():
-            group.loaded = None
+            group.loaded, group.unissued = None, {}
 
 
 def load_inputs(workspace: Workspace, group: Group, as_of: date) -> Inputs:

@@ -5,7 +5,7 @@ from datetime import date
 
 from db import scenes as stored
 from db.extraction import add_elevations, add_mapped_crops
-from tasks.run import Run, step
+from tasks.run import Gap, Run, step
 from yieldops.imagery.land import crops_grown, elevations_m
 from yieldops.imagery.scenes import Scene
 from yieldops.plurals import count
@@ -21,7 +21,7 @@ PAST_CROP_YEARS = 10
 @step
 def read_past_crops(run: Run) -> None:
     if run.config.crop_map and run.config.crop_map.legend:
-        with run.carrying_on("crop map"):
+        with run.carrying_on("crop map", Gap("field", past_only=True)):
             _label_fields(run, run.config.crop_map)
 
 

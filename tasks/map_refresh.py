@@ -28,12 +28,11 @@ def refresh_maps(run: Run) -> None:
         passed = [day for day in calendar.checkpoint_days(year) if day <= run.as_of]
         if calendar.crop in crops and passed and run.as_of <= calendar.end(year):
             due.setdefault(passed[-1], []).append(calendar.key)
-    with run.carrying_on("maps"):
-        for day, calendars in due.items():
-            _map_checkpoint(run, day, calendars)
-        if len(alerted):
-            mapper = Mapper(MapInputs(run.workspace, run.as_of, run.seasons))
-            _map(run, mapper, mapper.inputs.seasons.merge(alerted, on=SEASON), "with alerts")
+    for day, calendars in due.items():
+        _map_checkpoint(run, day, calendars)
+    if len(alerted):
+        mapper = Mapper(MapInputs(run.workspace, run.as_of, run.seasons))
+        _map(run, mapper, mapper.inputs.seasons.merge(alerted, on=SEASON), "with alerts")
 
 
 def _map_checkpoint(run: Run, day: date, calendars: list[str]) -> None:

@@ -164,7 +164,7 @@ class Mapper:
         if len({unit for table in tables.values() for unit in table["unit"][:1]}) < FEWEST_FIELDS:
             return None
         cells = pd.concat(tables.values(), ignore_index=True)
-        digest = digest_of(cells, source_digest("maps"))
+        digest = digest_of(cells, source_digest("yieldops/maps"))
         with self.inputs.workspace.transaction() as connection:
             if store.find_model(connection, digest) is None:
                 about = {"training_digest": digest, "days_before_harvest": ahead.days}

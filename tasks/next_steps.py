@@ -1,5 +1,7 @@
 """What units still lack for a yield number, and the command that supplies it."""
 
+from datetime import date
+
 import pandas as pd
 
 from db.regions import harvest_counts
@@ -39,8 +41,13 @@ def next_steps(workspace: Workspace) -> list[str]:
     is_field = (units["kind"] == "field") & is_active(units, today)
     is_region = (units["kind"] == "region") & ~among(units.index, units["parent"])
     reported = current.loc[current["harvests"] > 0, "unit"].unique()
+    cropless = units.index[is_field].difference(current["unit"].unique())
     missing = {
-        ("field", "this season's crop", _CROP): units.index[is_field].difference(current["unit"].unique()),
+        (
+            "field",
+            "this season's crop",
+            _crop_advice(seasons[among(seasons["unit"], cropless)], today),
+        ): cropless,
         ("region", "recent yields", _YIELDS): units.index[is_region].difference(reported),
     }
     for (crop, season), rows in current.groupby(["crop", "season"]):
@@ -59,11 +66,23 @@ def next_steps(workspace: Workspace) -> list[str]:
     ]
     if not lines:
         return ["Nothing is missing for a yield number. Next: `yieldops run`."]
-    return [
-        "Still missing for a yield number:",
-        *lines,
-        "`yieldops run` works meanwhile: canopy alerts need no yields.",
-    ]
+    if cropless.empty:
+        meanwhile = "`yieldops run` works meanwhile: canopy alerts need no yields."
+    else:
+        meanwhile = (
+            "A field gets no canopy alert either until its crop is known. Yields are not needed for those."
+        )
+    return ["Still missing for a yield number:", *lines, meanwhile]
+
+
+def _crop_advice(other_seasons: pd.DataFrame, today: date) -> str:
+    if other_seasons.empty:
+        return _CROP
+    year = other_seasons["year"].max()
+    return (
+        f"the last one known is of {year}, which `yieldops run --as-of DATE` can replay. For {today.year}, "
+        "import the units again with --crop and without --year, or use `import seasons FILE`"
+    )
 
 
 def _without_history(workspace: Workspace, units: pd.DataFrame, seasons: pd.DataFrame) -> pd.DataFrame:

@@ -24,6 +24,12 @@ REVISED_YEARS = 6
 
 @step
 def refresh_regions(run: Run) -> None:
+    """A failure holds nothing back: the yields that are stored are all that is known."""
+    with run.carrying_on("official yields"):
+        _refresh(run)
+
+
+def _refresh(run: Run) -> None:
     with run.transaction() as connection:
         if placed := place_fields(connection):
             run.done.append(f"Found the county of {count(placed, 'field')}")

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeVar
 
 from tasks.workspace import Workspace
-from yieldops.errors import DatabaseError, YieldOpsError
+from yieldops.errors import DatabaseError, RejectedValueError, YieldOpsError
+from yieldops.faults import own_fault
 from yieldops.threads import in_threads
 
 if TYPE_CHECKING:
@@ -15,6 +16,16 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+
+class Gap(NamedTuple):
+    """Inputs that a run lacks. What is None does not narrow them."""
+
+    kind: str | None = None
+    scene_ids: list[int] | None = None
+    cell_ids: list[int] | None = None
+    past_only: bool = False
+    """Whether this season's are there."""
 
 
 class Run:
@@ -32,8 +43,12 @@ class Run:
         """A line for each thing that happened."""
         self.problems: list[str] = []
         """What failed. The run goes on, and ends with exit code 1."""
-        self.inputs_complete = True
-        """False if a source failed. The run then ends no alert, and its models are provisional."""
+        self.gaps: list[Gap] = []
+        """The inputs that a source failed to give."""
+        self.failed_forecasts: dict[tuple[str, str], str] = {}
+        """By calendar and kind of unit, why the group's latest week could not be forecast."""
+        self.grown: set[str] | None = None
+        """Each CALENDAR KIND YEAR that has units, once the seasons are opened."""
         self.cluster: Cluster | None = None
         self.seasons: Seasons | None = None
         """The units and their seasons, once they are opened."""
@@ -43,14 +58,19 @@ class Run:
         return list((self.cluster.map if self.cluster else in_threads)(function, *arguments))
 
     @contextmanager
-    def carrying_on(self, subject: str = "") -> Iterator[None]:
-        """Note a failure in the block and go on. Without the database nothing can."""
+    def carrying_on(self, subject: str = "", leaving: Gap | None = None) -> Iterator[None]:
+        """Note any failure in the block, with the gap it leaves, and go on. Only a lost database stops."""
         try:
             yield
-        except DatabaseError:
-            raise
-        except YieldOpsError as error:
-            self.problems.append(f"{subject}: {error}" if subject else str(error))
+        except Exception as error:
+            if isinstance(error, DatabaseError) and not isinstance(error, RejectedValueError):
+                raise
+            cause = str(error) if isinstance(error, YieldOpsError) else own_fault(error)
+            self.fail(f"{subject}: {cause}" if subject else cause, leaving)
+
+    def fail(self, problem: str, leaving: Gap | None = None) -> None:
+        self.problems.append(problem)
+        self.gaps += [leaving] if leaving else []
 
 
 class PartlyFailed(YieldOpsError):

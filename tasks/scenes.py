@@ -7,7 +7,7 @@ import shapely
 
 from db import scenes as stored
 from db.connection import Connection
-from tasks.run import Run, step
+from tasks.run import Gap, Run, step
 from yieldops.errors import SourceError
 from yieldops.imagery.scenes import Found
 from yieldops.plurals import count
@@ -30,7 +30,7 @@ class Search(NamedTuple):
 def poll_scenes(run: Run) -> None:
     for catalogue in sorted(run.config.imagery, key=lambda entry: entry.fallback_for is not None):
         for kind in catalogue.kinds:
-            with run.carrying_on("scenes"):
+            with run.carrying_on("scenes", Gap(kind)):
                 _poll(run, catalogue, kind)
 
 
@@ -59,7 +59,10 @@ def _poll(run: Run, catalogue: Catalogue, kind: str) -> None:
         line = (
             f"{catalogue.key} lists {count(len(found.skipped), 'unusable item')}, such as {found.skipped[0]}"
         )
-        (run.done if found.scenes else run.problems).append(line)
+        if found.scenes:
+            run.done.append(line)
+        else:
+            run.fail(line, Gap(kind))
     if failures:
         raise failures[0]
 

@@ -9,7 +9,9 @@ from yieldops.names import among
 from yieldops.season.crops import crop_label
 from yieldops.season.descent import is_active
 
-UNKNOWN_CROP = "its crop is not known; give it with `yieldops import seasons FILE`"
+UNKNOWN_CROP = (
+    "its crop is not known, so its canopy is not judged either; give it with `yieldops import seasons FILE`"
+)
 
 
 @step
@@ -34,8 +36,11 @@ def open_seasons(run: Run) -> list[Group]:
     with run.transaction() as connection:
         replace_standing(
             connection,
-            standing.assign(unit_id=rows["unit"].map(units["id"]), as_of=run.as_of, canopy="unknown"),
+            run.as_of,
+            standing.assign(unit_id=rows["unit"].map(units["id"]), canopy="unknown"),
         )
+    followed = current.dropna(subset="calendar").drop_duplicates(["calendar", "kind", "year"])
+    run.grown = {f"{row.calendar} {row.kind} {row.year}" for row in followed.itertuples()}
     return form_groups(run.workspace, units, seasons, run.as_of)
 
 

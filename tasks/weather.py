@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from db import weather as stored
-from tasks.run import Run, step
+from tasks.run import Gap, Run, step
 from yieldops.errors import SourceError
 from yieldops.plurals import count
 from yieldops.progress import say, track
@@ -37,7 +37,7 @@ def fetch_weather(run: Run) -> None:
     if settings is None:
         return
     started_at = datetime.now(UTC)
-    with run.carrying_on("weather"), closing(open_provider(settings)) as provider:
+    with run.carrying_on("weather", Gap()), closing(open_provider(settings)) as provider:
         cells = _cells_of_units(run, provider)
         requests = _requests(run, provider, settings.years, cells)
         _fetch_history(run, provider, requests, cells, started_at)
@@ -84,7 +84,7 @@ def _fetch_history(
     if size > LARGE_BACKFILL_DAYS:
         say(f"Fetching {size / 365:,.0f} cell-years of weather for {due:,} cells; a stopped run resumes")
     failures: list[SourceError] = []
-    added, with_gaps = [], 0
+    added, with_gaps = {}, 0
     answers = ask_each(ask, requests, failures, provider.parallel_requests)
     for (cell_ids, start, end), tables in track(answers, "Weather", len(requests)):
         for cell_id, days in zip(cell_ids, tables, strict=True):
@@ -99,17 +99,18 @@ def _fetch_history(
                 rows = news(days, stored.stored_days(connection, cell_id, start, end), coverage, run.as_of)
                 stored.add_days(connection, provider.name, cell_id, rows)
                 stored.note_asked(connection, cell_id, start, end, run.as_of, started_at)
-            added.append(len(rows))
+            added[cell_id] = len(rows)
             with_gaps += missing.any(axis=None)
-    if any(added) or with_gaps:
+    if any(added.values()) or with_gaps:
         gaps = f"; {with_gaps:,} with gaps, to be asked for again" if with_gaps else ""
         run.done.append(
-            f"Weather: {count(sum(added), 'new or revised day')} in {count(len(added), 'cell')}{gaps}"
+            f"Weather: {count(sum(added.values()), 'new or revised day')} in "
+            f"{count(len(added), 'cell')}{gaps}"
         )
     if failures:
-        run.problems.append(
-            f"weather: {due - len(added):,} of {count(due, 'cell')} not up to date. {failures[0]}"
-        )
+        behind = [cell for request in requests for cell in request.cell_ids if cell not in added]
+        problem = f"weather: {len(behind):,} of {count(due, 'cell')} not up to date. {failures[0]}"
+        run.fail(problem, Gap(cell_ids=behind))
 
 
 def _fetch_outlooks(run: Run, provider: OpenMeteo, cells: Cells) -> None:

@@ -44,5 +44,9 @@ class DatabaseError(YieldOpsError):
     """The database could not be started, reached or used."""
 
 
+class RejectedValueError(DatabaseError):
+    """The database works, but refused a value."""
+
+
 class LeakError(YieldOpsError):
     """An input gives away the yield that it is meant to forecast."""

@@ -1,7 +1,9 @@
 """The code, settings and libraries behind a result."""
 
+import ast
 import hashlib
 import platform
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -20,18 +22,41 @@ _LIBRARIES = (
     "rasterio",
     "prefect",
 )
+_ROOT = Path(__file__).parents[1]
+_PACKAGES = ("yieldops", "flows", "tasks", "db")
 
 
 @cache
-def source_digest(*packages: str) -> str:
-    """A short hash of the source of some subpackages, or of them all."""
-    folders = [Path(__file__).parent / name for name in packages or ("",)]
-    sources = (path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py")))
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:12]
+def source_digest(*paths: str) -> str:
+    """A short hash of what the code in some files or folders does: comments and docstrings do not count."""
+    return _digest(_statements(file.read_bytes()).encode() for file in _files(paths, ".py"))
 
 
+@cache
 def code_version() -> str:
-    return f"{version('yieldops')}+{source_digest()}"
+    """The release, and a short hash of all its source."""
+    return f"{version('yieldops')}+{_digest(file.read_bytes() for file in _files(_PACKAGES, '.py', '.sql'))}"
+
+
+def _files(paths: Iterable[str], *suffixes: str) -> list[Path]:
+    found = (file for path in paths for file in [_ROOT / path, *sorted((_ROOT / path).rglob("*"))])
+    return [file for file in found if file.suffix in suffixes]
+
+
+def _statements(source: bytes) -> str:
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [each for each in node.body if not _is_docstring(each)]
+    return ast.dump(tree)
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
 
 
 def library_versions() -> dict[str, str]:

@@ -3,7 +3,6 @@
 from sqlalchemy import (
     ARRAY,
     BigInteger,
-    Boolean,
     CheckConstraint,
     Date,
     DateTime,
@@ -66,8 +65,8 @@ alert_clock = Table(
     required("ends_on", Date),
     # How many `units` grow the crop under each `parent` and `farm`: what makes many alerts one event.
     required("units_by_parent", JSONB),
-    # Inputs of weeks already checked have changed, so the next check starts from the season's beginning.
-    required("outdated", Boolean, server_default="false"),
+    # The newest batch that the last check saw. Null if it lacked some inputs.
+    optional("last_batch_id", Integer),
     UniqueConstraint("calendar", "kind", "year", name="alert_clock_season"),
 )
 

@@ -75,6 +75,9 @@ model = Table(
 # A model that the user chose for its week of the season, from its own day on.
 pin = Table("pin", metadata, link("model", primary_key=True), now())
 
+# Scores, and any model that they judged, that rest on data since taken back. The model is never used again.
+retired_validation = Table("retired_validation", metadata, link("validation_run", primary_key=True), now())
+
 # One forecasting of one group of units for one week. Its stamp says what it was computed from.
 issue = Table(
     "issue",

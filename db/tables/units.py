@@ -83,7 +83,7 @@ event = Table(
     required("batch_id", Integer),
 )
 
-# Where each open season stood at the latest run. Every run rewrites it.
+# Where each open season stood at the last run and, if that replayed a past day, at the last live one.
 standing = Table(
     "standing",
     metadata,

@@ -124,7 +124,8 @@ JOIN validation_run v ON v.id = m.validation_run_id;
 CREATE OR REPLACE VIEW model_skill AS
 SELECT
     v.id AS validation_run_id, m.id AS model_id, v.calendar, v.kind, v.crop,
-    extract(week FROM v.as_of)::int AS checkpoint, v.as_of, v.learner, v.lens, m.promoted,
+    extract(week FROM v.as_of)::int AS checkpoint, v.as_of, v.learner, v.lens,
+    m.promoted AND retired.validation_run_id IS NULL AS promoted,
     (v.scores ->> 'seasons')::int AS validation_seasons,
     (v.scores ->> 'rmse_kg_ha')::float8 AS rmse_kg_ha,
     (v.scores ->> 'mae_kg_ha')::float8 AS mae_kg_ha,
@@ -133,6 +134,10 @@ SELECT
     (v.scores ->> 'coverage')::float8 AS coverage,
     (v.scores ->> 'alert_precision')::float8 AS alert_precision,
     (v.scores ->> 'alert_recall')::float8 AS alert_recall,
-    v.scores, v.recorded_at
+    v.scores, v.recorded_at, retired.validation_run_id IS NOT NULL AS retired
 FROM validation_run v
-LEFT JOIN model m ON m.validation_run_id = v.id;
+LEFT JOIN model m ON m.validation_run_id = v.id
+LEFT JOIN retired_validation retired ON retired.validation_run_id = v.id;
+
+COMMENT ON COLUMN model_skill.retired IS 'True if it rests on data that was since taken back.';
+COMMENT ON COLUMN model_skill.promoted IS 'False if the model did worse than the one it was to replace, or is retired.';

@@ -13,11 +13,12 @@ JOIN (
     SELECT DISTINCT ON (unit_id, crop, season, year) * FROM whole_yield
     ORDER BY unit_id, crop, season, year, known_on DESC
 ) harvest ON (harvest.unit_id, harvest.crop, harvest.season, harvest.year) = (f.unit_id, f.crop, f.season, f.year)
--- What was said first is what counts: a later revision cannot mend the record.
-WHERE f.basis NOT IN ('harvested', 'abandoned') AND NOT EXISTS (
-    SELECT FROM forecast earlier
-    WHERE (earlier.unit_id, earlier.as_of, earlier.crop, earlier.season) = (f.unit_id, f.as_of, f.crop, f.season)
-      AND earlier.id < f.id
+-- What was said first is what counts: a later revision cannot mend the record. But a replay from data since
+-- taken back, which may have held the answer, was never said in season.
+WHERE f.basis NOT IN ('harvested', 'abandoned') AND f.id = (
+    SELECT min(said.id) FROM forecast said JOIN issue ON issue.id = said.issue_id
+    WHERE (said.unit_id, said.as_of, said.crop, said.season) = (f.unit_id, f.as_of, f.crop, f.season)
+      AND (live OR said.model_id NOT IN (SELECT model_id FROM model_skill WHERE retired AND model_id IS NOT NULL))
 );
 
 CREATE OR REPLACE VIEW issued_skill AS

@@ -13,11 +13,11 @@ SELECT alert.id AS alert_id,
        alert.season,
        alert.year,
        alert.rule,
-       alert.state,
+       CASE WHEN is_over THEN 'closed' ELSE alert.state END AS state,
        alert.severity,
        alert.opened_on,
        alert.checked_on,
-       alert.closed_on,
+       CASE WHEN is_over THEN ends_on ELSE alert.closed_on END AS closed_on,
        alert.verdict,
        100 * alert.shortfall AS percent_below,
        alert.reference AS compared_with,
@@ -34,6 +34,11 @@ SELECT alert.id AS alert_id,
        CASE WHEN mute.until >= alert.checked_on THEN mute.until END AS muted_until,
        farm.key AS farm
 FROM alert
+JOIN alert_clock ON alert_clock.id = clock_id
+-- A replay may leave alerts open in a season that has long ended.
+CROSS JOIN LATERAL (
+    SELECT alert.state = 'open' AND ends_on < (SELECT max(as_of) FROM run WHERE live AND flow = 'weekly') AS is_over
+) AS season_end
 JOIN unit ON unit.id = alert.unit_id
 LEFT JOIN unit AS parent ON parent.id = unit.parent_id
 LEFT JOIN unit AS farm ON farm.id = unit.farm_id
@@ -62,7 +67,7 @@ BEGIN
             ('name', 'Its name, or else its id.'),
             ('rule', 'yield: the forecast is well below trend. canopy: the crop is less green than expected.'),
             ('state', 'open, recovered, withdrawn as its inputs were wrong, or closed by ripening, harvest or the end of the season.'),
-            ('severity', 'warning, serious or critical: the worst that the alert has reached.'),
+            ('severity', 'warning, serious from 20% below, or critical from 35%, at its last check.'),
             ('opened_on', 'The day of the run that opened it.'),
             ('checked_on', 'The day of the last run that checked it.'),
             ('closed_on', 'The day on which it ended.'),

@@ -61,7 +61,6 @@ BEGIN
             ('calendar', 'The crop, its season and the area of its calendar.'),
             ('learner', 'The kind of model.'),
             ('trained_at', 'When the model was trained.'),
-            ('promoted', 'False if the model did worse than the one it was to replace.'),
             ('validation_run_id', 'The validation run.'),
             ('lens', 'How rows were held out. forward scores each season from earlier ones only.'),
             ('validation_seasons', 'How many seasons were scored.'),

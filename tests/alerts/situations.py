@@ -25,6 +25,10 @@ def fields(shortfalls, parent="home", area_ha=20.0, prefix=None):
     """Corn fields whose forecasts are these fractions under a trend of 11 t/ha."""
     names = [f"{prefix or parent} {number}" for number in range(len(shortfalls))]
     table = {"name": names, "parent": parent, "area_ha": area_ha, "shortfall": shortfalls}
+    table |= {
+        "latitude": 42.0,
+        "longitude": ord(parent[:1] or "a") - 200 + np.random.default_rng(0).uniform(0, 0.1, len(names)),
+    }
     return pd.DataFrame(table, index=pd.Index(names, name="unit"))
 
 

@@ -80,8 +80,8 @@ def test_one_dim_scene_over_the_whole_farm_only_waits_for_the_next():
 
 @pytest.mark.parametrize(
     ("ndvi", "evi"),
-    [(0.75, 0.98), (0.8, 0.3), (0.02, 0.02), (-0.05, 0.1)],
-    ids=["haze", "shadow", "cloud", "snow"],
+    [(0.75, 0.98), (0.8, 0.3), (0.02, 0.02)],
+    ids=["haze", "shadow", "cloud"],
 )
 def test_what_the_mask_missed_twice_running_is_not_drift(ndvi, evi):
     assert verdict(dimmed(farm(), "2024-07-20", ndvi=ndvi, evi=evi))["verdict"] != "drift"
@@ -215,3 +215,21 @@ def test_kansas_fields_are_compared_only_with_their_own_crop():
     verdicts = canopy_verdicts(field_inputs("kansas", "corn"), date(2024, 7, 7))
     assert verdicts.loc["osm-1177630014", ["verdict", "reference"]].tolist() == ["normal", "own past seasons"]
     assert verdicts.loc["osm-1423087101", "reason"].startswith("nothing to compare with")
+
+
+@pytest.mark.parametrize("weather", [True, False])
+@pytest.mark.parametrize(("ndvi", "since"), [(-0.3, "2024-07-22"), (0.02, "2024-07-10")])
+def test_a_field_wholly_under_water_drifts(ndvi, since, weather):
+    flooded = dimmed(farm(weather=weather), since, ndvi=ndvi / 0.85, evi=0)
+    assert canopy_verdicts(flooded, JULY).loc["a", ["verdict", "shortfall"]].tolist() == [
+        "drift",
+        pytest.approx(1, abs=0.03),
+    ]
+
+
+def test_the_same_values_in_a_frost_are_snow():
+    covered = dimmed(farm(), "2024-07-20", ndvi=-0.2, evi=0.1)
+    frozen = covered.weather.assign(
+        tmax_c=covered.weather["tmax_c"].where(covered.weather["date"] < "2024-07-14", -2)
+    )
+    assert verdict(replace(covered, weather=frozen))["verdict"] != "drift"

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -165,3 +166,22 @@ def test_unseen_fields_get_one_line_per_region():
     assert notice.text == (
         "4 of 8 fields cannot be checked: no clear view for over three weeks, at worst since 28 Jun."
     )
+
+
+def test_the_badge_and_the_sentence_on_neighbours_agree():
+    made_up = situation(fields([0.3] * 5))
+    forecast = made_up.alerts[:1]
+    canopy = forecast.assign(
+        rule="canopy", series="ndvi", stage=None, reference="own past seasons", neighbour_shortfall=0.32
+    )
+    (card,) = digest(replace(made_up, alerts=pd.concat([forecast, canopy], ignore_index=True))).cards
+    assert "stands out" in card.badge
+    assert (
+        dict(card.facts)["Nearby"]
+        == "Its canopy is 32% worse than its neighbours, so look for a local cause."
+    )
+
+
+def test_neighbours_are_the_units_nearby_and_not_the_rest_of_the_state():
+    counties = fields([0.2] * 10 + [0.0] * 30, "state").assign(longitude=np.arange(40) * 0.5 - 100)
+    assert situation(counties).alerts["neighbour_shortfall"][:5].dropna().tolist() == pytest.approx([0] * 4)

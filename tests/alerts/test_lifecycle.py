@@ -28,7 +28,14 @@ def story(*checks, days=7):
 def test_an_alert_opens_worsens_and_recovers():
     assert story(
         ("watch", 0.07), ("drift", 0.12), ("drift", 0.14), ("drift", 0.25), ("normal", 0.01), ("normal", 0.0)
-    ) == ["", "opened warning", "", "worsened serious", "", "recovered serious"]
+    ) == ["", "opened warning", "", "worsened serious", "", "recovered warning"]
+
+
+def test_a_larger_shortfall_is_never_less_severe():
+    state = no_alerts()
+    for week, (shortfall, severity) in enumerate([(0.33, "serious"), (0.36, "critical"), (0.21, "serious")]):
+        state = advance(state, verdicts("drift", shortfall), START + timedelta(weeks=week)).open
+        assert state["severity"].tolist() == [severity]
 
 
 @pytest.mark.parametrize("low", [("watch", 0.08), ("normal", 0.02), ("unknown", None)])

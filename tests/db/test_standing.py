@@ -17,7 +17,7 @@ SUNDAY = date(2024, 7, 7)
 
 def store(connection, day, shortfalls):
     units = pd.DataFrame({"unit_id": list(shortfalls), "canopy_shortfall": list(shortfalls.values())})
-    replace_standing(connection, units.assign(crop="corn", year=2024, season="", as_of=day, canopy="watch"))
+    replace_standing(connection, day, units.assign(crop="corn", year=2024, season="", canopy="watch"))
 
 
 def shown(connection, week):

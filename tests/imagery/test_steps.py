@@ -9,9 +9,12 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from db.connection import execute
 from tasks import extraction
+from tasks.gaps import shortage
+from tasks.groups import read_groups
 from tasks.land import read_elevations, read_past_crops
-from tasks.run import Run
+from tasks.run import Gap, Run
 from tasks.scenes import poll_scenes
 from tests.imagery.made import WEST, box, outline_of, sentinel_item, served, units, write
 from tests.sources.stac_stand_in import serving
@@ -23,6 +26,7 @@ from yieldops.operations.choices import Allowance, ImportChoices
 from yieldops.operations.imports import import_files
 from yieldops.operations.scenes import import_scenes
 from yieldops.operations.undo import undo
+from yieldops.season.calendars import Calendar
 from yieldops.sources import stac
 
 FIELDS = {"west": box(10, 10, 30, 30), "border": box(54, 10, 74, 30)}
@@ -196,7 +200,7 @@ def test_a_failing_elevation_source_leaves_the_inputs_of_forecasts_complete(farm
     run = farm.run("2021-06-06")
 
     assert [problem.partition(":")[0] for problem in run.problems] == ["elevation"]
-    assert run.inputs_complete
+    assert not run.gaps
 
 
 def test_a_failing_scene_is_left_out_set_aside_and_read_later(farm, site, files):
@@ -316,3 +320,25 @@ def test_undoing_an_import_of_scenes_takes_back_what_was_read_from_them(farm, si
         undo(farm.workspace)
         run_on(farm, "2021-06-06")
         assert farm.sql("TABLE unit_observations").empty
+
+
+def test_a_scene_that_cannot_be_read_holds_back_only_the_season_and_fields_under_it(farm, site):
+    site.scene("old", "2020-06-01")
+    site.scene("june", "2021-06-01")
+    run = run_on(farm, "2021-06-06")
+    with farm.database.transaction() as connection:
+        execute(
+            connection,
+            "INSERT INTO season SELECT id, 'corn', year, '', NULL, NULL, 'given', NULL, 1 FROM unit, "
+            "generate_series(2020, 2021) year",
+        )
+    run.config = run.workspace.config = run.config.model_copy(
+        update={"calendars": (Calendar(crop="corn", sowing="05-01", harvest="10-20"),)}
+    )
+    (group,) = read_groups(run.workspace, run.as_of)
+    old, june = farm.sql("SELECT id FROM scene ORDER BY acquired_on")["id"].tolist()
+
+    run.gaps = [Gap("field", scene_ids=[old]), Gap("region")]
+    assert (shortage(run, group).in_past, list(shortage(run, group).now)) == (True, [])
+    run.gaps = [Gap("field", scene_ids=[june])]
+    assert (shortage(run, group).in_past, list(shortage(run, group).now)) == (False, ["border", "west"])

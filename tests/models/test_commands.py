@@ -50,7 +50,7 @@ def test_backtest_names_what_is_wrong(counties):
 
 
 def test_rollup_gives_production_only_where_the_parents_area_is_known(counties):
-    assert "unknown" in counties("rollup", "--out", "r.csv")
+    assert " in these" in counties("rollup", "--out", "r.csv")
     table = pd.read_csv(counties.path / "r.csv").set_index("unit")
     assert table.loc["east", "production_t"] == pytest.approx(
         6 * table.loc["east", "forecast_kg_ha"], rel=1e-4

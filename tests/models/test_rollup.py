@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from yieldops.models.rollup import known_areas, roll_up, shared_error
+from yieldops.models.rollup import ALL, coverage, known_areas, roll_up, shared_error
 
 PARENTS = pd.Series({"a": "state", "b": "state", "c": "state", "state": "country"})
 FORECASTS = pd.DataFrame(
@@ -19,7 +19,7 @@ def rolled(areas, source="last harvested area", shared=0.5):
 
 def test_yields_are_weighted_by_area_at_every_level_and_scaled_to_the_parents_area():
     table = rolled({"a": 300, "b": 100, "state": 500})
-    assert table["forecast_kg_ha"].to_dict() == {"country": 9000, "state": 9000}
+    assert table["forecast_kg_ha"].to_dict() == {"country": 9000, "state": 9000, ALL: 9000}
     assert table.loc["state", ["covered_share", "production_t"]].tolist() == [0.8, 4500]
     assert table.loc["country", ["covered_share", "production_t"]].isna().all()
 
@@ -30,13 +30,14 @@ def test_too_small_a_share_gives_no_production():
     assert np.isnan(state["production_t"])
 
 
-def test_a_farm_is_the_sum_of_its_fields_forecast_or_not():
+def test_a_farm_is_the_sum_of_its_forecast_fields_and_says_what_it_covers():
     farm = rolled({"a": 30, "b": 10, "c": 10}, "field boundaries").loc["state"]
     assert farm[["parent_area_source", "covered_share", "production_t"]].tolist() == [
         "its listed fields",
         0.8,
-        450,
+        360,
     ]
+    assert coverage(farm, "field") == "2 of 3 fields, 80% of the area"
 
 
 def test_without_areas_weights_are_equal_and_it_says_so():

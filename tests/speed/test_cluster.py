@@ -114,7 +114,7 @@ def test_without_its_cluster_a_run_does_the_work_and_says_so(alone):
     home, run = alone
     (problem,) = run.problems
     assert problem.startswith("the Dask cluster failed, so this machine did the work: Timed out")
-    assert run.inputs_complete
+    assert not run.gaps
     assert all(len(home.sql(query)) >= WORLD.fields / 4 for query in STORED)
 
 

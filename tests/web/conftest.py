@@ -60,6 +60,9 @@ def _import(home, world):
         "seasons": renamed(inputs.seasons).assign(crop="corn"),
         "yields": renamed(inputs.yields).query("year < 2024 and unit != @NEW_FIELD").assign(crop="corn"),
         "observations": renamed(inputs.observations)[["unit", "date", "known_on", "ndvi", "evi"]],
+        "events": pd.DataFrame(
+            {"unit": [NEW_FIELD], "date": "2024-07-01", "event": "note", "note": HOSTILE_NAME}
+        ),
         "weather": pd.concat(weather.assign(unit=unit) for unit in ids.values()),
     }
     workspace = home.workspace

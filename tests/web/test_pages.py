@@ -208,7 +208,7 @@ def test_the_report_is_one_file_about_one_farm(farm):
     assert not page.select("script, link, img, [href]") and "url(" not in html
     assert HOSTILE_NAME in words(page) and "Low farm" not in html
     totals, fields = ([words(cell) for cell in table.select("td.words")] for table in page.select("table"))
-    assert totals == ["Home farm"] and len(fields) == 3
+    assert totals == ["Home farm", "2 of 3 fields, 70% of the area"] and len(fields) == 3
 
 
 def test_a_report_of_a_past_week_leaves_out_later_ones(farm):

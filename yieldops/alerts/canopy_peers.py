@@ -107,21 +107,31 @@ def _own_past(seasons: list[CanopySeason], series: str) -> Peers:
     return Peers(np.vstack([*curves, nobody]), np.column_stack(members), least=1)
 
 
+def nearest_others(units: pd.DataFrame, count: int, reach_km: float, spacings: float = 0) -> np.ndarray:
+    """For each unit, the row numbers of its nearest others that are irrigated as it is, padded with -1.
+
+    They are within `reach_km`, or within so many `spacings`: the usual distance from a unit to the next.
+    """
+    members = np.full((len(units), count), -1, np.int32)
+    points = apart_by(on_unit_sphere(units), is_irrigated(units))
+    placed = np.flatnonzero(np.isfinite(points).all(axis=1))
+    if len(placed) > 1:
+        tree = KDTree(points[placed] * _EARTH_KM)
+        km, near = tree.query(tree.data, count + 1, distance_upper_bound=_EARTH_KM, workers=-1)
+        reach_km = max(reach_km, spacings * np.median(km[:, 1].clip(max=_EARTH_KM)))
+        near = np.where(km < reach_km, np.append(placed, -1)[near], -1)
+        # Where units share a point, the unit itself need not come first.
+        members[placed] = np.where(near == placed[:, None], near[:, :1], near)[:, 1:]
+    return members
+
+
 class Neighbourhood:
     """For each unit of a season, the nearest others."""
 
     def __init__(self, units: pd.DataFrame, season: CanopySeason) -> None:
         self._season = season
         self._everyone = np.arange(len(season.at))
-        self._members = np.full((len(season.at), NEIGHBOURS), -1, np.int32)
-        points = apart_by(on_unit_sphere(units), is_irrigated(units))[season.at]
-        placed = np.flatnonzero(np.isfinite(points).all(axis=1))
-        if len(placed):
-            tree = KDTree(points[placed] * _EARTH_KM)
-            _, near = tree.query(tree.data, NEIGHBOURS + 1, distance_upper_bound=NEIGHBOUR_KM, workers=-1)
-            near = np.append(placed, -1)[near]
-            # Where units share a point, the unit itself need not come first.
-            self._members[placed] = np.where(near == placed[:, None], near[:, :1], near)[:, 1:]
+        self._members = nearest_others(units.iloc[season.at], NEIGHBOURS, NEIGHBOUR_KM)
 
     def median(self, values: np.ndarray) -> np.ndarray:
         """For each unit, the median of its neighbours' values."""

@@ -1,6 +1,6 @@
 """A season's trustworthy views, each placed on the crop's own clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -31,6 +31,12 @@ DRYING_DAYS = 20
 """From maturity to the usual harvest."""
 SNOW_NDVI = 0.08
 """No crop or soil is less green than this; snow, thick cloud and water are."""
+WATER_BELOW = {1: -0.1, 2: 0.0, 3: SNOW_NDVI}
+"""By how many days running it is seen, the NDVI that shows water and not cloud."""
+SNOWLESS_C, SNOWLESS_DAYS = 10.0, 7
+"""No snow lies after so many days whose maxima average this."""
+THAW_DAYS = 45
+"""Without weather, a winter crop may be under snow until so long after its spring begins."""
 SHADED_NDVI, SHADED_EVI_SHARE = 0.5, 0.5
 """Shadow leaves NDVI high but takes away the brightness that EVI depends on."""
 
@@ -114,16 +120,21 @@ def _read_season(
     at = grown["at"].to_numpy()
     cell, harvest = weather.cell_of_unit[at], day_numbers(grown["harvested_on"])
     rows = reader.clear_rows(span.start, span.last, span.cutoff, at)
+    daily = weather.read(span.start, span.last, span.cutoff, ("tmax_c", "tmin_c"))
+    is_snowless = _snowless(daily, crop, span)[
+        weather.cell_of_unit[reader.ledger.owner[rows]], reader.ledger.day[rows] - span.start
+    ]
     views = {
-        series: seen.where(~(seen.day >= harvest[seen.unit]))
-        for series, seen in reader.read_all(rows[~_unflagged(reader, rows)], at, GREENNESS_SERIES)
+        series: replace(seen, value=seen.value.clip(0)).where(~(seen.day >= harvest[seen.unit]))
+        for series, seen in reader.read_all(
+            rows[~_unflagged(reader, rows, is_snowless)], at, GREENNESS_SERIES
+        )
     }
     greened, bare = np.full(len(at), np.nan), np.zeros(len(at), bool)
     if ndvi := views.get("ndvi"):
         greened = green_up(smooth(ndvi, len(at), span.start, span.last, upper_envelope=True), crop, span)
         ndvi = ndvi.where(ndvi.day <= span.at(LATEST_GREEN_UP))
         bare = last_of_each(ndvi.unit, ndvi.value, len(at)) < BARE_NDVI
-    daily = weather.read(span.start, span.last, span.cutoff, ("tmax_c", "tmin_c"))
     development = develop(day_numbers(grown["sown_on"]), greened, cell, ThermalTime(daily, crop), crop, span)
 
     still_bare = bare & (development.source == "calendar") & (not crop.overwinters)
@@ -137,12 +148,36 @@ def _read_season(
     )
 
 
-def _unflagged(reader: ViewReader, rows: np.ndarray) -> np.ndarray:
-    """Snow, thick cloud and shadow that the scene's own mask let through."""
+def _snowless(daily: DailyWeather, crop: Crop, span: Span) -> np.ndarray:
+    """Cells by days: whether no snow can lie, by the weather or else by the time of year."""
+    recent = pd.DataFrame(daily.columns["tmax_c"].T).rolling(SNOWLESS_DAYS, min_periods=3).mean().to_numpy().T
+    thaw = span.spring + THAW_DAYS if crop.overwinters else span.sowing
+    return np.where(np.isnan(recent), np.arange(span.start, span.last + 1) >= thaw, recent >= SNOWLESS_C)
+
+
+def _unflagged(reader: ViewReader, rows: np.ndarray, is_snowless: np.ndarray) -> np.ndarray:
+    """Snow, thick cloud and shadow that the scene's own mask let through.
+
+    Where no snow can lie, a field that is as low is under water if it stays so.
+    """
     ndvi, evi = (
         reader.ledger.values(series, rows) if series in reader.series else np.full(len(rows), np.nan)
         for series in ("ndvi", "evi")
     )
     # A region's pixels are many and mixed: no shadow covers them, and their EVI is low of itself.
     of_field = reader.is_field[reader.ledger.owner[rows]]
-    return (ndvi < SNOW_NDVI) | (of_field & (ndvi > SHADED_NDVI) & (evi < SHADED_EVI_SHARE * ndvi))
+    is_low = ndvi < SNOW_NDVI
+    is_water = is_snowless & of_field & is_low
+    if is_water.any():
+        is_water &= _stays_low(ndvi, reader.ledger.owner[rows], reader.ledger.day[rows])
+    return (is_low & ~is_water) | (of_field & (ndvi > SHADED_NDVI) & (evi < SHADED_EVI_SHARE * ndvi))
+
+
+def _stays_low(ndvi: np.ndarray, owner: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """Which rows, sorted by owner and day, are part of a run that `WATER_BELOW` takes for water."""
+    stays = np.zeros(len(ndvi), bool)
+    for days, limit in WATER_BELOW.items():
+        below = ndvi < limit
+        run = np.cumsum(np.append(True, (below[1:] != below[:-1]) | (owner[1:] != owner[:-1])))
+        stays[below] |= pd.Series(day[below]).groupby(run[below]).transform("nunique").to_numpy() >= days
+    return stays

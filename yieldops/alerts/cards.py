@@ -28,13 +28,14 @@ def unit_card(alerts: pd.DataFrame, places: Places, say: Wording) -> Card:
         where.append(say.area(first.area_ha))
     by_rule: dict[Any, Any] = {row.rule: row for row in rows}
     forecast, canopy = by_rule.get("yield"), by_rule.get("canopy")
+    compared: Any = next((row for row in rows if row.compares), first)
     facts = [(row.rule.capitalize(), say.change(row)) for row in rows[1:]]
     if forecast and pd.notna(forecast.at_risk_kg):
         facts.append(("At risk", f"About {say.production(first.crop, forecast.at_risk_kg)}."))
     facts += [
         ("Why", say.drivers(first.crop, forecast.drivers) if forecast else ""),
         ("On record", say.events(first.events)),
-        ("Nearby", say.neighbours(first) if first.reference != "neighbours" else ""),
+        ("Nearby", say.neighbours(compared, named=compared is not first)),
         ("Where", say.weakest_part(first)),
         ("Stage", f"{canopy.stage.capitalize()}." if canopy and pd.notna(canopy.stage) else ""),
         ("How sure", say.sureness(forecast or canopy)),

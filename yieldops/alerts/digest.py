@@ -84,9 +84,12 @@ def compose(situation: Situation, recipient: Recipient, say: Wording, *, simulat
 def _worst_first(alerts: pd.DataFrame) -> pd.DataFrame:
     """Units by production at risk. Within a unit news leads, and then the forecast."""
     units = alerts.groupby(UNIT_SEASON)
+    furthest = units["neighbour_shortfall"].transform("max")
     return alerts.assign(
         weight=units["weight"].transform("max"),
-        apart=units["neighbour_shortfall"].transform("max") >= STANDS_OUT,
+        apart=furthest >= STANDS_OUT,
+        # The alert that compares the unit with its neighbours, so that the badge and the sentence agree.
+        compares=alerts["neighbour_shortfall"] == furthest,
         old=alerts["news"] == "",
     ).sort_values(["weight", "unit", "old", "rule"], ascending=[False, True, True, False])
 

@@ -5,10 +5,10 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from yieldops.alerts.canopy_peers import NEIGHBOUR_KM, nearest_others, quantile
 from yieldops.alerts.lifecycle import advance
 from yieldops.names import among
 from yieldops.season.crops import Crop
-from yieldops.season.inputs import is_irrigated
 
 EVIDENCE = {
     "shortfall": "float64",
@@ -31,7 +31,9 @@ EVIDENCE = {
     "caveats": "str",
     "backtest_precision": "float64",
 }
-NEIGHBOURS = 5
+NEIGHBOURS, MIN_NEIGHBOURS = 8, 4
+NEIGHBOUR_SPACINGS = 3
+"""Regions are far apart, so a neighbour may also be so many of their usual spacings away."""
 DRIVERS = 3
 SMALLEST_DRIVER = 0.1
 """As a share of the largest."""
@@ -39,7 +41,7 @@ CURVES_IN_ALL, CURVES_PER_PARENT = 100, 3
 
 
 def yield_evidence(forecasts: pd.DataFrame, verdicts: pd.DataFrame, units: pd.DataFrame) -> pd.DataFrame:
-    """`verdict` and `EVIDENCE` for each forecast. `units` gives `parent` and `area_ha`."""
+    """`verdict` and `EVIDENCE` for each forecast. `units` gives positions and `area_ha`."""
     units = units.reindex(forecasts.index)
     table = forecasts.rename(
         columns={
@@ -49,11 +51,16 @@ def yield_evidence(forecasts: pd.DataFrame, verdicts: pd.DataFrame, units: pd.Da
             "high_kg_ha": "high",
         }
     ).assign(**verdicts, reference="trend", area_ha=units["area_ha"])
-    level = (1 - table["shortfall"]).groupby([units["parent"].fillna(""), is_irrigated(units)])
-    usual = level.transform("median").where(level.transform("count") >= NEIGHBOURS)
+    usual = _median_nearby(1 - table["shortfall"], units)
     table["neighbour_shortfall"] = 1 - (1 - table["shortfall"]) / usual.where(usual > 0)
     table["at_risk_kg"] = table["area_ha"] * (table["expected"] - table["value"]).clip(lower=0)
     return _tidy(table.assign(weight=_weight(table, table["expected"])))
+
+
+def _median_nearby(values: pd.Series, units: pd.DataFrame) -> pd.Series:
+    """For each unit, the median of the values of the nearest others; NaN with too few in reach."""
+    near = nearest_others(units, NEIGHBOURS, NEIGHBOUR_KM, NEIGHBOUR_SPACINGS)
+    return pd.Series(quantile(np.append(values, np.nan)[near], 0.5, MIN_NEIGHBOURS), values.index)
 
 
 def canopy_evidence(

@@ -32,21 +32,23 @@ class Step:
 def advance(before: pd.DataFrame, verdicts: pd.DataFrame, day: date) -> Step:
     """Apply one day's `verdict` and `shortfall` per unit. Applying them again gives no event.
 
-    A unit with no verdict is unknown, and its alert stays as it is. Severity never falls while an
-    alert is open.
+    A unit with no verdict is unknown, and its alert stays as it is. Severity follows the last
+    shortfall that could be judged.
     """
     units = before.index.union(verdicts.index[verdicts["verdict"] == "drift"]).rename("unit")
     state = before[list(STATE_COLUMNS)].astype(STATE_COLUMNS).reindex(units)
     verdict = verdicts["verdict"].reindex(units)
     shortfall = verdicts["shortfall"].reindex(units).astype(float)
 
-    was = pd.Index(SEVERITIES).get_indexer(state["severity"])
-    now = np.searchsorted(list(SEVERITY_FROM.values()), shortfall.fillna(0), side="right")
-    step = np.where(now > was, STEP_INTO_SEVERITY, STEP_WITHIN_SEVERITY)
+    told, now = (
+        np.searchsorted(list(SEVERITY_FROM.values()), each.fillna(0), side="right")
+        for each in (state["announced_shortfall"], shortfall)
+    )
+    step = np.where(now > told, STEP_INTO_SEVERITY, STEP_WITHIN_SEVERITY)
     opened = state["severity"].isna()
     worsened = (verdict == "drift") & (shortfall - state["announced_shortfall"] >= step)
     announced = opened | worsened
-    state["severity"] = np.take(SEVERITIES, np.where(announced, np.maximum(was, now), was))
+    state["severity"] = state["severity"].mask(opened | shortfall.notna(), np.take(SEVERITIES, now))
     state["announced_shortfall"] = state["announced_shortfall"].mask(announced, shortfall)
 
     today, normal = pd.Timestamp(day), verdict == "normal"

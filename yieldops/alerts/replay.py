@@ -71,3 +71,11 @@ def reconciled(
     today["value"] = today["value"].where(event == "recovered")  # The others keep the evidence that was told.
     gone = gone[list(STATE_COLUMNS)].join(today).assign(state=event, event=event)
     return pd.concat([touched, gone]).sort_index().rename_axis("unit")
+
+
+def are_settled(weeks: list[pd.Series]) -> bool:
+    """Whether some weeks' verdicts, by unit and newest first, decide every alert whatever came earlier."""
+    verdicts = pd.concat(weeks, axis=1, ignore_index=True).reindex(weeks[0].index)
+    normal = verdicts.eq("normal")
+    recovered = (normal & normal.shift(1, axis=1, fill_value=False)).any(axis=1)
+    return bool((verdicts.eq("drift").any(axis=1) | recovered).all())

@@ -69,11 +69,11 @@ class Wording:
         amount, label = (hectares / HA_PER_ACRE, "ac") if self.system == "us" else (hectares, "ha")
         return f"{rounded(amount) if amount < 10 or amount >= 10_000 else f'{amount:,.0f}'} {label}"
 
-    def production(self, crop: str, kg: float) -> str:
+    def production(self, crop: str, kg: float, *, exact: bool = False) -> str:
+        """An estimate is rounded. A total is `exact`, so that its parts add up to it."""
         unit = self.unit(crop)
-        if unit.label == "bu/ac":
-            return f"{rounded(kg / (unit.kg_ha * HA_PER_ACRE))} bu"
-        return f"{rounded(kg / 1000)} t"
+        amount, label = (kg / (unit.kg_ha * HA_PER_ACRE), "bu") if unit.label == "bu/ac" else (kg / 1000, "t")
+        return f"{f'{amount:,.0f}' if exact and amount >= 10 else rounded(amount)} {label}"
 
     def measure(self, alert: Any) -> str:
         """What an alert measures, and against what."""
@@ -130,14 +130,17 @@ class Wording:
         )
         return " ".join(told)
 
-    def neighbours(self, alert: Any) -> str:
+    def neighbours(self, alert: Any, *, named: bool) -> str:
+        """How a unit compares with those nearby. `named` says by which measure."""
         if pd.isna(alert.neighbour_shortfall):
             return ""
-        if alert.neighbour_shortfall >= STANDS_OUT:
-            return f"{alert.neighbour_shortfall:.0%} worse than its neighbours, so look for a local cause."
-        if alert.neighbour_shortfall < alert.shortfall / 2:
-            return "Its neighbours are down too."
-        return f"{alert.neighbour_shortfall:.0%} worse than its neighbours."
+        measure = f"Its {'forecast' if alert.rule == 'yield' else 'canopy'} is " if named else ""
+        worse = f"{measure}{alert.neighbour_shortfall:.0%} worse than its neighbours"
+        if alert.apart:
+            return f"{worse}, so look for a local cause."
+        return (
+            "Its neighbours are down too." if alert.neighbour_shortfall < alert.shortfall / 2 else f"{worse}."
+        )
 
     def weakest_part(self, alert: Any) -> str:
         """Where to walk, if the field has been mapped since its alert opened."""

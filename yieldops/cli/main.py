@@ -5,8 +5,6 @@ import gc
 import logging
 import os
 import sys
-import tempfile
-import traceback
 import warnings
 
 import typer
@@ -37,6 +35,7 @@ from yieldops.cli import (
 )
 from yieldops.cli.output import warn
 from yieldops.errors import YieldOpsError
+from yieldops.faults import own_fault
 
 app = typer.Typer(
     help="In-season crop yield forecasts and drift alerts, with their evidence.",
@@ -92,9 +91,5 @@ def main() -> None:
         warn(f"Error: {error}")
         sys.exit(1)
     except Exception as error:  # noqa: BLE001
-        with tempfile.NamedTemporaryFile("w", prefix="yieldops-", suffix=".log", delete=False) as details:
-            traceback.print_exc(file=details)
-        warn(
-            f"Error: YieldOps met a fault of its own ({type(error).__name__}). Details are in {details.name}"
-        )
+        warn(f"Error: {own_fault(error)}")
         sys.exit(1)

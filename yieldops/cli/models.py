@@ -133,6 +133,8 @@ def _find(connection: "Connection", model_id: int) -> Any:
 def _pin(connection: "Connection", model: Any) -> None:
     from db import model_review
 
+    if model.retired:
+        raise InputError(f"model {model.id} is retired: it learned from data that has since been taken back")
     model_review.pin(connection, model.id)
     tell(
         f"Pinned model {model.id} for week {model.week} of {model.calendar} ({model.kind}s), from "

@@ -11,6 +11,8 @@ from yieldops.cli.output import show_table, tell
 from yieldops.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from tasks.rollup import RollUp
     from yieldops.config import Config
     from yieldops.quantities import YieldUnit
@@ -48,14 +50,16 @@ def rollup(
     found = [rolled for rolled in found if len(rolled.table)]
     if not found:
         raise InputError(
-            "there is nothing to add up: that needs forecasts (`yieldops run`) of units that have "
-            + (f"{' or '.join(parents)} above them" if parents else "a `farm` or a `parent`")
+            "there is nothing to add up: that needs forecasts (`yieldops run`)"
+            + (f" of units that have {' or '.join(parents)} above them" if parents else "")
         )
     for rolled in found:
         _show(rolled, workspace.config)
     if out:
         tables = [
-            rolled.table.reset_index().assign(
+            _for_file(rolled.table)
+            .reset_index()
+            .assign(
                 crop=rolled.group.calendar.crop,
                 season=rolled.group.calendar.season,
                 made_of=rolled.group.kind,
@@ -67,6 +71,13 @@ def rollup(
         tell(f"Wrote {out}")
 
 
+def _for_file(table: "pd.DataFrame") -> "pd.DataFrame":
+    """The grand total is no unit, so it is written only where the other rows leave something out."""
+    from yieldops.models.rollup import ALL, NO_PLACE
+
+    return table if len(table) == 1 or NO_PLACE in table.index else table.drop(ALL, errors="ignore")
+
+
 def _only(rolled: "RollUp", parents: list[str]) -> "RollUp":
     table, names = rolled.table, [parent.casefold() for parent in parents]
     called = table.index.str.casefold().isin(names) | table["name"].astype("str").str.casefold().isin(names)
@@ -74,7 +85,6 @@ def _only(rolled: "RollUp", parents: list[str]) -> "RollUp":
 
 
 def _show(rolled: "RollUp", config: "Config") -> None:
-    from yieldops.models.rollup import SCALES_FROM
     from yieldops.quantities import YieldUnit
 
     group, table = rolled.group, rolled.table
@@ -83,7 +93,6 @@ def _show(rolled: "RollUp", config: "Config") -> None:
     tell(f"{group.label} as of {rolled.as_of}, from {group.kind}s{simulated}")
     headers = [
         "Parent",
-        "Units",
         unit.label,
         "80% range",
         "Against trend",
@@ -91,26 +100,23 @@ def _show(rolled: "RollUp", config: "Config") -> None:
         "Covers",
         "Production, t",
     ]
-    show_table(headers, (_row(row, unit) for row in table.head(MOST_ROWS).itertuples()))
+    show_table(headers, (_row(row, unit, group.kind) for row in table.head(MOST_ROWS).itertuples()))
     if len(table) > MOST_ROWS:
         tell(f"And {len(table) - MOST_ROWS:,} more: name the parents, or use --out FILE.")
-    if table["production_t"].isna().any():
-        tell(
-            f"A production total needs the parent's own harvested area, with at least {SCALES_FROM:.0%} "
-            "of it forecast. Import it with the parent's yields."
-        )
     tell()
 
 
-def _row(row: Any, unit: "YieldUnit") -> list[str]:
+def _row(row: Any, unit: "YieldUnit", kind: str) -> list[str]:
+    from yieldops.models.rollup import coverage
+
     production = f"{row.production_t:,.0f} ({row.production_low_t:,.0f}–{row.production_high_t:,.0f})"
+    unscaled = "–" if isnan(row.forecast_t) else f"{row.forecast_t:,.0f} in these"
     return [
         row.name if isinstance(row.name, str) else row.Index,
-        f"{row.units:,}",
         unit.number(row.forecast_kg_ha),
         f"{unit.number(row.low_kg_ha)}–{unit.number(row.high_kg_ha)}",
         f"{row.forecast_kg_ha / row.trend_kg_ha - 1:+.0%}",
         row.area_source,
-        "unknown" if isnan(row.covered_share) else f"{row.covered_share:.0%} of {row.parent_area_source}",
-        "–" if isnan(row.production_t) else production,
+        coverage(row, kind),
+        unscaled if isnan(row.production_t) else production,
     ]

@@ -43,7 +43,7 @@ def run(
     for line in outcome.done or ["Nothing new."]:
         tell(line)
     with closing(outcome.workspace) as workspace, workspace.transaction() as connection:
-        tell_gaps(overview(connection))
+        tell_gaps(overview(connection, outcome.as_of))
     for problem in outcome.problems:
         warn(f"Problem: {problem}")
     raise typer.Exit(1 if outcome.problems else 0)

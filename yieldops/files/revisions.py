@@ -21,6 +21,8 @@ class Outcome:
     changed: int = 0
     """Stored things that got a value which they lacked, or another `known_on`."""
     unchanged: int = 0
+    dropped: int = 0
+    """Stored values that no longer count, and have nothing in their place."""
     replaced: pd.DataFrame = field(default_factory=pd.DataFrame)
     """For each thing that had another value: its keys, the first such `column`, its `before` and `after`."""
 
@@ -122,6 +124,13 @@ def replacements(rows: pd.DataFrame, stored: pd.DataFrame, keys: list[str]) -> p
     wanted = pd.merge_asof(days, rows.sort_values("known_on"), on="known_on", by=keys)
     before = days.merge(stored.drop_duplicates(moment, keep="last"), "left", on=moment)
     return wanted[_differs(*wanted.align(before, axis=1))]
+
+
+def dropped_values(new: pd.DataFrame, stored: pd.DataFrame, keys: list[str]) -> int:
+    """How many of the `stored` values the `new` rows with the same keys leave blank."""
+    before = stored.drop_duplicates(keys, keep="last").astype(new.dtypes[keys]).set_index(keys)
+    after = new.set_index(keys).reindex(columns=before.columns)
+    return int((before.reindex(after.index).notna() & after.isna()).sum(axis=None))
 
 
 def new_seasons(rows: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:

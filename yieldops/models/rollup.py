@@ -1,14 +1,18 @@
 """Forecasts added up to farms, states or any other parent."""
 
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from yieldops.models.intervals import distribution
 from yieldops.names import among
+from yieldops.plurals import count
 from yieldops.season.inputs import latest_known
 
+ALL, NO_PLACE = "(all)", "(no farm or region)"
+BOUNDARIES, HARVESTED = "field boundaries", "last harvested area"
 AREA_YEARS = 10
 """An older harvested area says too little about this season."""
 PRIOR_SHARED_ERROR, PRIOR_SEASONS = 0.6, 2
@@ -27,8 +31,8 @@ def known_areas(units: pd.DataFrame, yields: pd.DataFrame, day: date, year: int)
     harvested = known[known["harvested_ha"] > 0].sort_values("year").groupby("unit")["harvested_ha"].last()
     areas = pd.concat(
         [
-            pd.DataFrame({"area_ha": boundaries, "source": "field boundaries"}),
-            pd.DataFrame({"area_ha": harvested, "source": "last harvested area"}),
+            pd.DataFrame({"area_ha": boundaries, "source": BOUNDARIES}),
+            pd.DataFrame({"area_ha": harvested, "source": HARVESTED}),
         ]
     )
     return areas.astype({"area_ha": float})
@@ -61,12 +65,15 @@ def roll_up(
     parent, with a second entry for a farm. `areas` comes from `known_areas`, and `shared_error` is the
     correlation between two units' errors.
 
-    Beside the numeric columns of `Forecasts.table`: `units`, `area_ha` and `area_source` of what was
-    forecast; `parent_area_ha`, `parent_area_source` and `covered_share`, NaN where the parent's area is not
-    known; and `production_t`, `production_low_t` and `production_high_t`, NaN unless they scale to it.
+    Two more rows are there: `ALL`, and `NO_PLACE` for the units that have no parent if only some do.
+
+    Beside the numeric columns of `Forecasts.table`: `units`, `area_ha` and `area_source` of what was summed,
+    of `growing_units` in all, and `forecast_t`, its production; `parent_area_ha`, `parent_area_source` and
+    `covered_share`, NaN where the parent's area is not known; and `production_t`, `production_low_t` and
+    `production_high_t`. Those are the sum of fields, or regions scaled to the parent's area, or else NaN.
     """
     members = _members(growing.union(forecasts.index), parents).join(areas, on="unit")
-    whole = _parent_areas(members, areas)
+    whole, growing_units = _parent_areas(members, areas), members["parent"].value_counts()
     members = members.join(
         forecasts[["forecast_kg_ha", "trend_kg_ha", "low_kg_ha", "high_kg_ha"]], on="unit", how="inner"
     )
@@ -74,12 +81,29 @@ def roll_up(
     members = members[members["area_ha"].notna() | ~weighed]
     rolled = _averages(members, shared_error).join(whole)
     rolled["covered_share"] = (rolled["area_ha"] / rolled["parent_area_ha"]).clip(upper=1)
-    scale = rolled["parent_area_ha"].where(rolled["covered_share"] >= SCALES_FROM) / 1000
+    scaled_to = rolled["parent_area_ha"].where(rolled["covered_share"] >= SCALES_FROM)
+    is_sum = rolled["area_source"].eq(BOUNDARIES) & rolled["parent_area_source"].ne(HARVESTED)
+    tonnes = rolled["area_ha"].where(is_sum, scaled_to) / 1000
     return rolled.assign(
-        production_t=rolled["forecast_kg_ha"] * scale,
-        production_low_t=rolled["low_kg_ha"] * scale,
-        production_high_t=rolled["high_kg_ha"] * scale,
+        production_t=rolled["forecast_kg_ha"] * tonnes,
+        production_low_t=rolled["low_kg_ha"] * tonnes,
+        production_high_t=rolled["high_kg_ha"] * tonnes,
+        growing_units=growing_units,
+        forecast_t=rolled["forecast_kg_ha"] * rolled["area_ha"] / 1000,
     ).rename_axis("unit")
+
+
+def coverage(total: Any, kind: str) -> str:
+    """What a row of `roll_up` is a total of, in words."""
+    units = count(total.growing_units, kind)
+    said = [f"all {units}" if total.units == total.growing_units else f"{total.units:,} of {units}"]
+    if pd.notna(total.covered_share) and (
+        total.covered_share < 0.995 or total.parent_area_source == HARVESTED
+    ):
+        said.append(f"{total.covered_share:.0%} of the area")
+    if pd.notna(total.production_t) and total.parent_area_source == HARVESTED:
+        said.append("scaled to its last harvested area")
+    return ", ".join(said)
 
 
 def with_harvests(forecasts: pd.DataFrame, harvests: pd.Series) -> pd.DataFrame:
@@ -103,17 +127,22 @@ def _members(units: pd.Index, parents: pd.Series) -> pd.DataFrame:
         ]
         more = pd.concat([pairs, level], ignore_index=True).drop_duplicates()
         if len(more) == len(pairs):
-            return more
+            break
         pairs = more
+    unplaced = units[~among(units, pairs["unit"])] if len(pairs) else units[:0]
+    others = (
+        pd.DataFrame({"unit": each, "parent": name}) for each, name in ((unplaced, NO_PLACE), (units, ALL))
+    )
+    return pd.concat([pairs, *others], ignore_index=True)
 
 
 def _parent_areas(members: pd.DataFrame, areas: pd.DataFrame) -> pd.DataFrame:
     """A parent's own harvested area, else the sum of its fields. Listed regions may not be all there are."""
-    all_fields = (members["source"] == "field boundaries").groupby(members["parent"]).all()
+    all_fields = (members["source"] == BOUNDARIES).groupby(members["parent"]).all()
     fields = members.groupby("parent")["area_ha"].sum()[all_fields]
     whole = pd.concat(
         [
-            areas[areas["source"] != "field boundaries"],
+            areas[areas["source"] != BOUNDARIES],
             pd.DataFrame({"area_ha": fields, "source": "its listed fields"}),
         ]
     )

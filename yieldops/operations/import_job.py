@@ -129,7 +129,12 @@ class ImportJob:
             shown = [_replacement(row, keys) for _, row in replaced.head(REPLACED_SHOWN).iterrows()]
             rest = f"; and {len(replaced) - len(shown):,} more" if len(replaced) > len(shown) else ""
             self.file.note(f"replaced {'; '.join(shown)}{rest}")
-        counts = {"new": outcome.added, "changed": outcome.changed, "replaced": len(replaced)}
+        counts = {
+            "new": outcome.added,
+            "changed": outcome.changed,
+            "replaced": len(replaced),
+            "values dropped": outcome.dropped,
+        }
         return tallied(counts, outcome.unchanged, "nothing new")
 
     def summary(self, rows: pd.DataFrame, noun: str, outcome: Outcome, series: Sequence[str] = ()) -> str:

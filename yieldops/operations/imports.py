@@ -9,6 +9,7 @@ import pandas as pd
 from db import series_imports as store
 from db.imports import store_events
 from db.inputs import read_weather
+from db.undo import retire_results
 from tasks.workspace import Workspace
 from yieldops.files import defaults
 from yieldops.files.options import ReadOptions
@@ -131,7 +132,12 @@ def _features(job: ImportJob) -> str:
     )
     outcome = store.store_features(job.connection, rows, names, job.path.name, replace=replace)
     _check_replacements(job, rows, outcome)
-    job.change.corrects |= replace
+    if replace and outcome.dropped + len(outcome.replaced):
+        unpinned = retire_results(job.connection, crops=crops)
+        job.change.corrects = True
+        job.file.note("the models and scores that may have used what this replaces are retired")
+        if unpinned:
+            job.file.note(f"unpinned the models {listed(unpinned)}")
     return job.summary(rows, "row", outcome, names)
 
 

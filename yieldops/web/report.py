@@ -1,5 +1,6 @@
 """The outlook of a farm or region as one HTML file that needs nothing else."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from importlib.resources import files
@@ -14,9 +15,10 @@ from db.connection import Connection
 from tasks.rollup import roll_ups
 from tasks.workspace import Workspace
 from yieldops.errors import InputError
+from yieldops.models.rollup import ALL, NO_PLACE, coverage
 from yieldops.web.plots import outline_path
 from yieldops.web.rendering import templates
-from yieldops.web.story import tell_story
+from yieldops.web.story import Story, tell_story
 from yieldops.web.survey import Choice, Survey, Surveyor
 from yieldops.web.tiles import mercator
 
@@ -34,11 +36,47 @@ class Sketch:
     dots: dict[int, str]
 
 
+@dataclass(frozen=True)
+class Part:
+    """The units of one kind."""
+
+    survey: Survey
+    sketch: Sketch | None
+    totals: list[tuple[str, str, Any]]
+    cards: Sequence[Any]
+    stories: list[Story]
+    rows: list[Any]
+
+
 def outlook(workspace: Workspace, place: str | None, crop: str | None, day: date | None) -> str:
     """`place` is a unit's id, or None for all. `day` is in the week to show, or None for the latest."""
-    survey = _survey(workspace, Choice(farm=place, crop=crop, week=day))
-    table, choice = survey.table, survey.choice
+    surveyor, choice = Surveyor(workspace), Choice(farm=place, crop=crop, week=day)
+    first = _survey(surveyor, choice)
+    surveys = (_survey(surveyor, choice.model_copy(update={"kind": kind})) for kind in first.kinds)
+    # A kind of unit of which nothing is known, such as a county that only holds fields, gets no part.
+    surveys_told = [survey for survey in surveys if survey.table["crop"].notna().any()] or [first]
+    with workspace.transaction() as connection:
+        unit = place and web_unit.find_unit(connection, place)
+    return (
+        templates(workspace.config)
+        .get_template("report.html")
+        .render(
+            place=unit,
+            choice=first.choice,
+            sections=[_part(workspace, survey) for survey in surveys_told],
+            coverage=coverage,
+            style=files("yieldops.web").joinpath("static/style.css").read_text(encoding="utf-8"),
+            written_on=workspace.today(),
+        )
+    )
+
+
+def _part(workspace: Workspace, survey: Survey) -> Part:
+    choice = survey.choice
     assert choice.year and choice.week
+    table = survey.table.sort_values("alarm", ascending=False, kind="stable")
+    worst = table[table["alarm"].notna() | (table["standing_pct"] < 0)].head(STORIES)
+    days = [stamp.date() for stamp in table["as_of"].dropna().unique()]
     with workspace.transaction() as connection:
         stories = [
             tell_story(
@@ -48,37 +86,22 @@ def outlook(workspace: Workspace, place: str | None, crop: str | None, day: date
                 Choice(year=choice.year, week=choice.week, crop=row.label),
                 curves=True,
             )
-            for row in table.dropna(subset="standing_pct").head(STORIES).itertuples()
+            for row in worst.itertuples()
         ]
-        days = [stamp.date() for stamp in table["as_of"].dropna().unique()]
-        values = {
-            "place": place and web_unit.find_unit(connection, place),
-            "sketch": _sketch(connection, survey),
-            "cards": web_review.scorecards_behind(connection, table["unit_id"].tolist(), choice.year, days),
-        }
-    return (
-        templates(workspace.config)
-        .get_template("report.html")
-        .render(
-            **values,
-            survey=survey,
-            stories=stories,
-            totals=_totals(workspace, survey, choice.week),
-            rows=list(table.head(MOST_ROWS).itertuples()),
-            style=files("yieldops.web").joinpath("static/style.css").read_text(encoding="utf-8"),
-            written_on=workspace.today(),
-        )
-    )
+        sketch = _sketch(connection, survey)
+        cards = web_review.scorecards_behind(connection, table["unit_id"].tolist(), choice.year, days)
+    totals = _totals(workspace, survey, choice.week)
+    return Part(survey, sketch, totals, cards, stories, list(table.head(MOST_ROWS).itertuples()))
 
 
-def _survey(workspace: Workspace, choice: Choice) -> Survey:
+def _survey(surveyor: Surveyor, choice: Choice) -> Survey:
     if choice.week:
-        with workspace.transaction() as connection:
+        with surveyor.workspace.transaction() as connection:
             earlier = [row for row in web_map.weeks(connection) if row.week <= choice.week and row.telling]
         if not earlier:
             raise InputError(f"no run is as early as {choice.week}; `yieldops run --as-of` replays one")
         choice = choice.model_copy(update={"year": earlier[-1].year})
-    survey = Surveyor(workspace).survey(choice)
+    survey = surveyor.survey(choice)
     if not survey.weeks:
         raise InputError("there is nothing to report yet; import units, then `yieldops run`")
     if survey.table.empty:
@@ -87,12 +110,14 @@ def _survey(workspace: Workspace, choice: Choice) -> Survey:
 
 
 def _totals(workspace: Workspace, survey: Survey, week: date) -> list[tuple[str, str, Any]]:
-    """Each crop, its label, and its row for the place itself or, without one, for the largest places."""
+    """Each crop, its label, and its row for the place itself or else those of the largest places and all."""
     choice, totals = survey.choice, []
     for group, as_of, table in roll_ups(workspace, week, survey.day):
         chosen = group.kind == choice.kind and group.label in set(survey.table["label"].dropna().unique())
         if chosen and group.calendar.year_of(as_of) == choice.year:
-            rows = table[table.index == choice.farm] if choice.farm else table.nlargest(MOST_TOTALS, "units")
+            largest = table.drop([NO_PLACE, ALL], errors="ignore").nlargest(MOST_TOTALS, "units").index
+            wanted = [choice.farm] if choice.farm else [*largest, NO_PLACE, ALL]
+            rows = table.loc[[place for place in wanted if place in table.index]]
             totals += [(group.calendar.crop, group.label, row) for row in rows.itertuples()]
     return totals
 

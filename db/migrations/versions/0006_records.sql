@@ -14,6 +14,10 @@ CREATE TABLE dependency (
     needs_id INTEGER REFERENCES change (id),
     PRIMARY KEY (change_id, needs_id)
 );
+CREATE TABLE retired_validation (
+    validation_run_id INTEGER PRIMARY KEY REFERENCES validation_run (id),
+    recorded_at TIMESTAMPTZ DEFAULT now() NOT NULL
+);
 CREATE TABLE descent (
     unit_id INTEGER,
     ancestor_id INTEGER,
@@ -64,8 +68,8 @@ UPDATE unit SET cell_id = NULL WHERE id IN (SELECT unit_id FROM weather_cell);
 
 ALTER TABLE alert DROP CONSTRAINT alert_state,
     ADD CONSTRAINT alert_state CHECK (state IN ('open', 'recovered', 'closed', 'withdrawn'));
-ALTER TABLE alert_clock ADD outdated BOOLEAN DEFAULT false NOT NULL;
-UPDATE alert_clock SET units_by_parent = (
+ALTER TABLE alert_clock ADD last_batch_id INTEGER;
+UPDATE alert_clock SET last_batch_id = (SELECT max(id) FROM batch), units_by_parent = (
     SELECT coalesce(jsonb_agg(jsonb_build_object('parent', key, 'farm', '', 'units', value)), '[]')
     FROM jsonb_each(units_by_parent)
 );
