@@ -109,6 +109,14 @@ def test_a_lost_decimal_place_is_flagged_but_a_drought_or_a_loss_is_not():
     assert yields.loc[flag_outliers(yields), "yield_kg_ha"].tolist() == [900, 91_000]
 
 
+def test_a_steady_rise_is_not_flagged_but_slips_within_it_are():
+    harvests = [700.0] * 30 + [700 * 1.2**step for step in range(12)]
+    harvests[38] /= 2  # A drought.
+    harvests[10:12] = 7000, 7100
+    yields = pd.DataFrame({"unit": "a", "year": range(42), "yield_kg_ha": harvests})[::-1]
+    assert yields.loc[flag_outliers(yields), "year"].tolist() == [11, 10]
+
+
 def test_yield_verdicts():
     table = pd.DataFrame(
         {
