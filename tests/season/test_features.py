@@ -154,9 +154,9 @@ def test_a_new_sensor_makes_no_step():
     assert row["canopy.anomaly"] == pytest.approx(0, abs=0.015)
 
 
-def test_imagery_gives_a_few_series_and_imports_give_all():
-    assert "rvi.season" not in last_row(observations=views(sensor="sentinel-2", rvi=3.0))
-    assert last_row(observations=views(sensor="imported", rvi=3.0))["rvi.season"] == pytest.approx(3)
+def test_a_series_is_a_feature_whatever_its_sensor_is_called():
+    for sensor in ("imported", "Sentinel-1A"):
+        assert last_row(observations=views(sensor=sensor, vh=-18.0))["vh.season"] == pytest.approx(-18)
 
 
 def test_the_normal_is_of_this_crop_only():

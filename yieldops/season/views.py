@@ -96,10 +96,9 @@ class ViewReader:
         table = inputs.observations
         sensors = pd.Index(sorted(table["sensor"].unique()))
         codes = positions(table["sensor"], sensors)
-        self.ledger = Ledger(table, positions(table["unit"], inputs.units.index), codes.astype(np.int8))
+        self.ledger = Ledger(table, positions(table["unit"], inputs.units.index), codes.astype(np.int16))
         self.series = sorted(column for column in table if column not in _NOT_SERIES)
         self.is_field = (inputs.units["kind"] == "field").to_numpy(bool)
-        self._imported = np.asarray(sensors == "imported")
         self._scales: dict[str, SensorScale] = defaultdict(lambda: SensorScale(len(sensors)))
 
     def clear_rows(self, first: int, last: int, known_by: int, units: np.ndarray) -> np.ndarray:
@@ -120,8 +119,6 @@ class ViewReader:
                 continue
             value = self.ledger.values(series, rows)
             seen = np.isfinite(value)
-            if series not in IMAGERY_SERIES:
-                seen &= self._imported[sensor]
             if seen.any():
                 yield series, self._on_one_scale(series, Views(unit, day, value).where(seen), sensor[seen])
 
