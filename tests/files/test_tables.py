@@ -103,7 +103,7 @@ def test_a_large_file_is_numbered_and_read_alike(read, ending):
         (CLEAN.replace("Mühle", '"Mühle'), "row 3: a quotation mark"),
         (CLEAN.replace("Mühle", ""), "row 3: unit is blank"),
         (CLEAN.replace("007", "3.51724E+14"), "row 2: a spreadsheet has rounded the id"),
-        (CLEAN.replace("2020", "2019/20"), "row 2: .* spans two years"),
+        (CLEAN.replace("2020", "2016/20"), "row 2: .* nor two years in a row"),
         (CLEAN.replace("harvested_ha", "Year"), "two columns are called"),
         (
             CLEAN + "007,corn,2020,8,1200\n",

@@ -9,14 +9,31 @@ import pandas as pd
 from yieldops.errors import InputError
 from yieldops.files import values
 from yieldops.files.dates import DAY, dates
-from yieldops.files.layout import REPEATED, Known
+from yieldops.files.layout import Known
 from yieldops.files.options import ReadOptions
-from yieldops.files.table import Table, listed, quoted
-from yieldops.files.vocabulary import NAMES, Measure, Quantity, is_known_header, key
+from yieldops.files.publisher import UNKNOWN, Publisher
+from yieldops.files.table import REPEATED, Scale, Table, listed, quoted
+from yieldops.files.vocabulary import NAMES, UNIT_IDS, UNIT_NAMES, Measure, Quantity, is_known_header, key
 from yieldops.season.crops import plain_name
 
 _FIPS = {"fips", "countyfips", "fipscode", "geoid"}
-_ONLY_SEASON = {"annual", "year", "all", "all_year", "total", "na", "n_a", "nan", "none", "null"}
+_OWN_IDS = (*UNIT_IDS, *UNIT_NAMES)
+_LARGEST_PLACES = ("state", "statename", "country", "countryname")
+"""These are the unit only where no smaller place is named."""
+_SPLIT_YEAR = r"(\d{4}) ?[-/–] ?(\d{4}|\d\d)"
+_ONLY_SEASON = {
+    "annual",
+    "year",
+    "whole_year",
+    "all",
+    "all_year",
+    "total",
+    "na",
+    "n_a",
+    "nan",
+    "none",
+    "null",
+}
 
 
 def known_headers(options: ReadOptions) -> Known:
@@ -25,33 +42,35 @@ def known_headers(options: ReadOptions) -> Known:
     return lambda cell: key(cell) in named or is_known_header(cell)
 
 
-class Columns:
-    """Hands out each column once, by its plain name, a synonym or the user's `--column`."""
+def named_header(table: Table, wanted: str, option: str) -> str:
+    """The header that an option means."""
+    headers = table.cells.columns
+    if wanted in headers:
+        return wanted
+    for header in headers:
+        if key(header) == key(wanted):
+            return str(header)
+    raise table.error(f"{option} names {quoted(wanted)}, but the columns are {listed(headers, 30)}")
 
-    def __init__(self, table: Table, options: ReadOptions) -> None:
-        self.table, self.options = table, options
+
+class Columns:
+    """Hands out each column once: by the user's `--column`, the publisher's header, or a synonym."""
+
+    def __init__(self, table: Table, options: ReadOptions, publisher: Publisher = UNKNOWN) -> None:
+        self.table, self.options, self.publisher = table, options, publisher
         if not len(table.cells):
             raise table.error(
                 "there are no rows of data" if table.row_word == "row" else "there are no features"
             )
         self.free: list[str] = list(table.cells.columns)
-        self.named = {plain_name(name): self._header(header) for name, header in options.columns.items()}
+        self.named = {
+            plain_name(name): named_header(table, header, "--column") if header else None
+            for name, header in options.columns.items()
+        }
         self.free = [header for header in self.free if header not in self.named.values()]
-        self._keys = {key(header) for header in table.cells.columns}
-
-    @property
-    def is_cybench(self) -> bool:
-        """CY-Bench's files state no units, as the data set fixes them."""
-        return {"admid", "cropname"} <= self._keys
-
-    def _header(self, wanted: str) -> str | None:
-        headers = self.table.cells.columns
-        if not wanted or wanted in headers:
-            return wanted or None
-        for header in headers:
-            if key(header) == key(wanted):
-                return str(header)
-        raise self.table.error(f"--column names {quoted(wanted)}, but the columns are {listed(headers, 30)}")
+        self._unused_scales = set(options.scales)
+        self.split_years = self.constant(False, "bool")
+        """The rows whose year is written as 2015-16. `years` gives the first of the two."""
 
     def matching(self, names: Iterable[str]) -> list[str]:
         """The free headers with these keys, in the keys' order."""
@@ -67,11 +86,19 @@ class Columns:
         self.free = [h for h in self.free if h != header]
         return header
 
+    def peek(self, name: str) -> str | None:
+        """The header that `find` would give, without claiming it."""
+        if name in self.named:
+            return self.named[name]
+        if name in self.publisher.columns:
+            return self.publisher.header(name, self.free)
+        return next(iter(self.matching(NAMES.get(name, ()))), None)
+
     def find(self, name: str) -> str | None:
         if name in self.named:
             return self.named.pop(name)
-        found = self.matching(NAMES[name])
-        return self.take(found[0]) if found else None
+        header = self.peek(name)
+        return header and self.take(header)
 
     def missing(self, name: str, advice: str = "") -> InputError:
         return self.table.error(
@@ -87,7 +114,7 @@ class Columns:
         header = self.find(name)
         if header is None:
             return self.constant(default, "str")
-        column = values.texts(self.table, header)
+        column = self.publisher.translated(name, values.texts(self.table, header))
         return column.fillna(default) if default else column
 
     def ids(self, header: str) -> pd.Series:
@@ -112,12 +139,32 @@ class Columns:
             if ids is not None and ids.nunique() > 1:
                 raise self.table.error("--unit is for a file about one unit, and this names several")
             return self.constant(values.clean_text(self.options.unit), "str")
-        header = self.find("unit")
+        if (counties := self.county_ids()) is not None:
+            return counties
+        header = self.find("unit") or self._only_place()
         if header is None:
             raise self.missing("unit", ", or give --unit if the file is about one unit")
         if key(header) != "unit":
             self.table.note(f"the unit is the column {quoted(header)}")
         return self.required(self.ids(header), header)
+
+    def _only_place(self) -> str | None:
+        return next(map(self.take, self.matching(_LARGEST_PLACES)), None)
+
+    def county_ids(self) -> pd.Series | None:
+        """FIPS codes from a state's and a county's, in a table that has no other id."""
+        state, county = self.peek("state_code"), self.peek("county_code")
+        if "unit" in self.named or not (state and county) or set(self.matching(_OWN_IDS)) - {county}:
+            return None
+        states, counties = (values.texts(self.table, h).str.removesuffix(".0") for h in (state, county))
+        if not (
+            states.dropna().str.fullmatch(r"\d\d?").all()
+            and counties.dropna().str.fullmatch(r"\d{1,3}").all()
+        ):
+            return None
+        self.find("state_code"), self.find("county_code")
+        self.table.note(f"the unit is the FIPS code of {quoted(state)} and {quoted(county)}")
+        return self.required(states, state).str.zfill(2) + self.required(counties, county).str.zfill(3)
 
     def farms(self) -> pd.Series:
         """The farm of every row, from the file or `--farm`; missing where neither gives one."""
@@ -134,13 +181,14 @@ class Columns:
         return farms
 
     def owners(self) -> pd.DataFrame:
-        """The `unit` of every row, and its `farm` if any row has one."""
+        """The `unit` of every row and, if any row has one, its `farm` and its `state` or province."""
         owners = pd.DataFrame({"unit": self.units()})
-        return owners.assign(farm=farms) if (farms := self.farms()).notna().any() else owners
+        qualifiers = {"farm": self.farms(), "state": self.text("state")}
+        return owners.assign(**{name: column for name, column in qualifiers.items() if column.notna().any()})
 
     def choice(self, name: str, meanings: Mapping[str, object], dtype: str) -> pd.Series:
         """A column of known words, as their `meanings`. One that holds none of them is left unused."""
-        header = self.named.get(name) or next(iter(self.matching(NAMES[name])), None)
+        header = self.peek(name)
         words = values.texts(self.table, header) if header else self.constant(None, "str")
         keys = values.per_value(words, lambda word: None if word.lower() in values.MISSING else key(word))
         known = keys.isin(list(meanings))
@@ -161,8 +209,17 @@ class Columns:
         self.table.refuse(column.isna(), lambda _: f"{name} is blank")
         return column
 
-    def number(self, header: str) -> pd.Series:
-        return values.numbers(self.table, header, self.options.decimal)
+    def number(self, header: str, *names: str, cells: pd.Series | None = None) -> pd.Series:
+        """A column's numbers, at any scale that its header or one of `names` is given."""
+        stored = values.numbers(self.table, header, self.options.decimal, cells)
+        scale = self.scale(header, *names) or self.table.scales.get(header)
+        return scale(stored) if scale else stored
+
+    def scale(self, *names: str) -> Scale | None:
+        """What `--scale` gives under any of a column's names."""
+        given = [name for name in self.options.scales if key(name) in map(key, names)]
+        self._unused_scales.difference_update(given)
+        return self.options.scales[given[0]] if given else None
 
     def day(self, name: str) -> pd.Series:
         header = self.find(name)
@@ -177,10 +234,13 @@ class Columns:
         if header is None:
             return self.constant(self.options.year, "float")
         text = self.table.cells[header].astype("str")
-        self.table.refuse(
-            text.str.fullmatch(r"\d{4} ?[-/–] ?\d{2,4}"),
-            lambda i: f"{header} {quoted(text.iloc[i])} spans two years; give the year of harvest",
-        )
+        if (split := text.str.fullmatch(_SPLIT_YEAR)).any():
+            ends = text.str.extract(_SPLIT_YEAR).astype(float)
+            self.table.refuse(
+                split & ((ends[1] - ends[0]) % 100 != 1),
+                lambda i: f"{header} {quoted(text.iloc[i])} is neither a year nor two years in a row",
+            )
+            self.split_years, text = split, text.mask(split, text.str[:4])
         years = values.numbers(
             self.table, header, cells=text.str.replace(r"^([12])[,.](\d{3})$", r"\1\2", regex=True)
         )
@@ -207,29 +267,27 @@ class Columns:
                 del self.named[name]
                 if header is None:
                     return []
-                said = re.split(r"[(\[]", header)[-1]
-                return [(header, quantity.measure(split[1]) or quantity.measure(said))]
+                said = (split[1], re.split(r"[(\[]", header)[-1], self.table.stated_units.get(header, ""))
+                return [(header, next(filter(None, map(quantity.measure, said)), None))]
         splits = {header: split for header in self.free if (split := quantity.split(header))}
         best = min((rank for rank, _ in splits.values()), default=0)
         found = [header for header, (rank, _) in splits.items() if rank == best]
         return [(self.take(h), self._stated(h, quantity, splits[h][1])) for h in found if h in self.free]
 
     def _stated(self, header: str, quantity: Quantity, suffix: str) -> Measure | None:
-        in_header = quantity.measure(suffix)
-        below = quantity.measure(self.table.stated_units.get(header, ""))
-        if in_header and below and in_header != below:
-            raise self.table.error(
-                f"{header} has {quoted(self.table.stated_units[header])} as its unit below it"
-            )
-        return in_header or below
+        in_header, said = quantity.measure(suffix), self.table.stated_units.get(header, "")
+        elsewhere = quantity.measure(said)
+        if in_header and elsewhere and in_header != elsewhere and key(header) not in quantity.implied:
+            raise self.table.error(f"{header} has {quoted(said)} as its unit elsewhere in the file")
+        return elsewhere or in_header
 
     def amounts(
         self, header: str, quantity: Quantity, stated: Measure | None
     ) -> tuple[pd.Series, Measure | None]:
         """A column's numbers and their unit, which may be typed beside each."""
-        cells = self.table.cells[header]
+        cells, names = self.table.cells[header], filter(quantity.split, self.options.scales)
         if not values.is_text(cells) or not cells.str.contains(r"\d ?[^\d\s.,eE+\-]").any():
-            return self.number(header), stated
+            return self.number(header, *names), stated
         suffixes = cells.str.replace(r"^.*?\d ?([^\d\s.,+\-].*)?$", r"\1", regex=True)
         found = {text: measure for text in suffixes.dropna().unique() if (measure := quantity.measure(text))}
         measure = stated or next(iter(found.values()), None)
@@ -240,10 +298,12 @@ class Columns:
         bare = cells.mask(
             suffixes.isin(list(found)), cells.str.replace(r"(\d) ?[^\d\s.,+\-].*$", r"\1", regex=True)
         )
-        return values.numbers(self.table, header, self.options.decimal, bare), measure
+        return self.number(header, *names, cells=bare), measure
 
     def finish(self) -> None:
-        """Name the columns that were not used. A `--column` that nothing asked for is a typing mistake."""
+        """Name the columns that were not used. An option that nothing asked for is a typing mistake."""
         if self.named:
             raise self.table.error(f"--column {listed(self.named)} is not a column of this kind of table")
+        if unused := sorted(self._unused_scales):
+            raise self.table.error(f"--scale {listed(unused)} is not a column of numbers that is read")
         self.table.note_ignored(self.free)

@@ -12,18 +12,24 @@ from yieldops.files.values import MISSING, per_value
 from yieldops.season.crops import Crop, find_crop, plain_name
 
 _BARE = {
-    **dict.fromkeys(("wheat", "weizen", "blé", "blé_tendre", "trigo", "soft_wheat", "common_wheat"), "wheat"),
-    **dict.fromkeys(("barley", "gerste", "orge", "cebada"), "barley"),
+    **dict.fromkeys(
+        ("wheat", "weizen", "blé", "blé_tendre", "trigo", "soft_wheat", "common_wheat", "trigo_em_grão"),
+        "wheat",
+    ),
+    **dict.fromkeys(("barley", "gerste", "orge", "cebada", "cevada_em_grão"), "barley"),
 }
 _SPELLINGS = {
     r"(corn|maize)_(for_)?grain|maize_corn|(yellow|field|dent)_corn|corn_(yellow|wet)"
-    r"|maíz|maïs(_grain)?|milho": "corn",
-    r"beans_soy|soy_beans?|soyabeans?|sojabohnen?": "soybean",
+    r"|maíz|maïs(_grain)?|milho(_em_grão)?|körnermais_\w*ccm": "corn",
+    r"beans_soy|soy_beans?|soyabeans?|sojabohnen?|soja_em_grão": "soybean",
     r"(\w+_)?winter_(soft_|common_)?wheat|wheat_(hrd_rd_wtr|sft_rd_wtr)|[hs]rw(_wheat)?|ww|w_wheat|vinterhvede"
     r"|winterweichweizen|wintertarwe|blé_tendre_d_hiver": "winter_wheat",
     r"(\w+_)?spring_wheat|wheat_spring_excl_durum|hrs(_wheat)?|vårhvede|zomertarwe": "spring_wheat",
     r"vinterbyg|wintergerst|orge_d_hiver": "winter_barley",
+    r"sommergerste|barley_spring": "spring_barley",
+    r"rice_paddy|paddy(_rice)?|arroz(_em_casca)?": "rice",
 }
+_OTHER_CROPS = {"oats", "rye", "sorghum", "canola", "rapeseed", "sunflower", "cotton", "millet", "triticale"}
 
 
 def crop_names(
@@ -33,16 +39,18 @@ def crop_names(
     table, options = columns.table, columns.options
     given = crop_name(default, options.crops) if default else None
     names = per_value(text, lambda cell: crop_name(cell, options.crops))
+    usual = columns.publisher.bare_cereals
+    other = "spring" if usual == "winter" else "winter"
     if given:
         names = names.fillna(given)
     for bare in sorted(set(names.dropna().unique()) & set(_BARE.values()) - set(options.crops)):
-        chosen = given if given and given.endswith(f"_{bare}") else f"winter_{bare}"
+        chosen = given if given and given.endswith(f"_{bare}") else f"{usual}_{bare}"
         if spring_sown is not None and chosen != given:
             spring = (names == bare) & spring_sown
             table.note(f"{quoted(bare)} sown in the year of its harvest is taken as spring_{bare}", spring)
             names = names.mask(spring, f"spring_{bare}")
         if chosen != given and (names == bare).any():
-            table.note(f"{quoted(bare)} is taken as {chosen}; if it is not, give --crop spring_{bare}")
+            table.note(f"{quoted(bare)} is taken as {chosen}; if it is not, give --crop {other}_{bare}")
         names = names.replace(bare, chosen)
     if given in options.crops:
         table.note("--crop fills blanks only, so these keep the file's crop", names != given)
@@ -62,6 +70,11 @@ def required_crops(columns: Columns) -> pd.Series:
         raise columns.missing("crop", ", or give --crop")
     keep_any_crop(columns, names)
     return columns.required(names, "crop")
+
+
+def is_crop(text: str, crops: Mapping[str, Crop]) -> bool:
+    """Whether a header is the name of a declared or a common crop."""
+    return crop_name(text, crops) in {*crops, *_BARE.values(), *_SPELLINGS.values(), *_OTHER_CROPS}
 
 
 def crop_name(cell: str, crops: Mapping[str, Crop]) -> str | None:

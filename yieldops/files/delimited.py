@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 from itertools import islice, zip_longest
 
 import pandas as pd
@@ -12,6 +13,7 @@ from bs4.dammit import UnicodeDammit
 
 from yieldops.errors import InputError
 from yieldops.files import limits
+from yieldops.files.header_blocks import header_block
 from yieldops.files.layout import HEAD_ROWS, Known, frame, header_position, tidy
 from yieldops.files.table import Table, quoted
 
@@ -27,24 +29,27 @@ def decode(raw: bytes, encoding: str | None = None) -> tuple[str, str]:
     return read.unicode_markup or "", read.original_encoding or "utf-8"
 
 
-def read_delimited(raw: bytes, source: str, known: Known, encoding: str | None = None) -> Table:
-    """The table in a CSV file."""
+def read_delimited(
+    raw: bytes, source: str, known: Known, encoding: str | None = None, *, fixed_headers: Sequence[str] = ()
+) -> Table:
+    """The table in a CSV file. `fixed_headers` are those of a comma-separated format that writes none."""
     text, encoding_used = decode(raw, encoding)
     if encoding and encoding_used != encoding.lower():
         raise InputError(f"{source}: it cannot be read as {quoted(encoding)}, which --encoding names")
     head = text[:_HEAD_BYTES].lstrip("\ufeff")
     if head.count("\0") > len(head) / 10 or re.match(r"\s*(<[?!a-zA-Z]|[{\[]\s*[\"{]|%PDF)", head):
         raise InputError(f"{source}: this is not a CSV, Excel or Parquet table")
-    separator, position, headers = _dialect(head, known)
+    separator, above, headers = (",", [], list(fixed_headers)) if fixed_headers else _dialect(head, known)
+    skip = 0 if fixed_headers else len(above) + 1
     limits.enforce(source, len(headers), limits.COLUMNS, "columns")
     limits.enforce(source, raw.count(b"\n"), limits.ROWS, "rows")
     data = text.encode()
     del text
     short: list[int] = []
-    columns = _regular(data, separator, position + 1, len(headers)) or _irregular(
-        data, source, separator, position + 1, len(headers), short
+    columns = _regular(data, separator, skip, len(headers)) or _irregular(
+        data, source, separator, skip, len(headers), short
     )
-    table = Table(source, frame(source, headers, columns, position + 2), separator=separator)
+    table = Table(source, frame(source, headers, columns, skip + 1), separator=separator, preamble=above)
     if not encoding and not encoding_used.startswith("utf"):
         table.note(f"read as {encoding_used}; if names look wrong, give --encoding")
     rows = tidy(table).cells.index
@@ -55,15 +60,20 @@ def read_delimited(raw: bytes, source: str, known: Known, encoding: str | None =
     return table
 
 
-def _dialect(head: str, known: Known) -> tuple[str, int, list[str]]:
-    """The separator that gives the best header, with that header's position and cells."""
+def _dialect(head: str, known: Known) -> tuple[str, list[str], list[str]]:
+    """The separator that gives the best header, with the lines above that header and its cells."""
     found = []
     for separator in _SEPARATORS:
         reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
         rows = [row[: limits.COLUMNS + 1] for row in islice(reader, HEAD_ROWS)] or [[]]
         position = header_position(rows, known)
         headers = rows[position] or [""]
-        found.append(((sum(map(known, headers)), len(headers)), (separator, position, headers)))
+        if stacked := bool(header_block(rows)):  # Its first row may be shorter than the table.
+            headers = headers + [""] * (max(map(len, rows)) - len(headers))
+        whole = not any("\t" in header.strip() for header in headers)
+        above = [" ".join(row) for row in rows[:position]]
+        score = whole, stacked, sum(map(known, headers)), len(headers)
+        found.append((score, (separator, above, headers)))
     return max(found, key=lambda option: option[0])[1]
 
 

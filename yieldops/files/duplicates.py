@@ -9,7 +9,7 @@ from yieldops.files.table import Table, shortened
 def distinct(table: Table, rows: pd.DataFrame, keys: list[str], advice: str = "") -> pd.DataFrame:
     """One row for each key, with its number in the file as `row`. Rows that disagree are refused."""
     rows = rows.rename_axis("row").reset_index()
-    keys = ["farm", *keys] if "farm" in rows else keys  # Two farms may use one id.
+    keys = identifying(rows, keys)
     if not may_repeat(rows, keys):
         return rows
     shared = rows[rows.duplicated(keys, keep=False)]
@@ -32,6 +32,11 @@ def distinct(table: Table, rows: pd.DataFrame, keys: list[str], advice: str = ""
     again = rows.duplicated(keys)
     table.note("repeated rows are read once", again.set_axis(rows["row"]))
     return rows[~again].reset_index(drop=True)
+
+
+def identifying(rows: pd.DataFrame, keys: list[str]) -> list[str]:
+    """The keys with what else tells rows apart: two farms may use one id, and two states one name."""
+    return [*(name for name in ("farm", "state") if name in rows and name not in keys), *keys]
 
 
 def may_repeat(rows: pd.DataFrame, keys: list[str]) -> bool:

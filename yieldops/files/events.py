@@ -5,9 +5,10 @@ import pandas as pd
 from yieldops.files.columns import Columns
 from yieldops.files.duplicates import distinct
 from yieldops.files.options import ReadOptions
+from yieldops.files.preparation import prepare
 from yieldops.files.series import days
 from yieldops.files.table import Read, Table
-from yieldops.files.values import clean_text, is_text, numbers, per_value
+from yieldops.files.values import clean_text, is_text, per_value
 from yieldops.files.vocabulary import key
 from yieldops.season.events import EVENTS, FALSE_ALARM, NOTE
 
@@ -29,7 +30,7 @@ _SPELLINGS = {key(event): event for event in EVENTS} | {
 
 
 def read_events(table: Table, options: ReadOptions) -> Read:
-    columns = Columns(table, options)
+    columns = Columns(table, options, prepare(table, options, "events"))
     rows = columns.owners().assign(date=days(columns), known_on=columns.day("known_on"))
     if not (header := columns.find("event")):
         raise columns.missing("event")
@@ -60,7 +61,7 @@ def _damage(columns: Columns) -> pd.Series:
         return columns.constant(None, "float")
     table, cells = columns.table, columns.table.cells[header]
     marked = is_text(cells) and cells.str.endswith("%").any()
-    percent = numbers(table, header, columns.options.decimal, cells.str.rstrip(" %") if marked else cells)
+    percent = columns.number(header, "damage_pct", cells=cells.str.rstrip(" %") if marked else cells)
     # A spreadsheet holds a cell that shows 30% as 0.3.
     table.refuse(
         percent.between(0, 1, inclusive="neither") & (percent.max() <= 1) & (not marked),

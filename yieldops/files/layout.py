@@ -10,25 +10,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from yieldops.files import limits
-from yieldops.files.table import Table, quoted
-from yieldops.files.vocabulary import is_unit_of_measure
+from yieldops.files.header_blocks import NUMBER, header_block, join_header_blocks
+from yieldops.files.table import REPEATED, Table, quoted
+from yieldops.files.vocabulary import is_unit_of_measure, key
 
 Known = Callable[[str], bool]
 """Says whether a cell is a header that the caller understands."""
 
 HEAD_ROWS = 100
-REPEATED = " (again)"
-"""Ends the header of a second column with the same name."""
-_NUMBER = re.compile(r"(?!(19|20)\d\d$)[-+]?\d[\d.,]*(e0)?")
 _TOTAL = re.compile(r"(?i)((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|average|mean|合计|总计)\W*")
 _FOOTNOTE = re.compile(r"(?i)[#*©]|```|(sources?|notes?|generated|exported|printed|page|end of)\b")
 
 
 def header_position(rows: Sequence[Sequence[str]], known: Known) -> int:
-    """The row with most known headers; failing that, the first that is as full as most are."""
+    """The top of a header of several rows; else the row with most known headers, or the first full one."""
+    if block := header_block(rows):
+        return block.start
     scores = [len({cell for cell in row if known(cell)}) for row in rows]
     # Words such as COUNTY and YEAR are values too, but among numbers.
-    scores = [score * (not any(map(_NUMBER.fullmatch, row))) for score, row in zip(scores, rows, strict=True)]
+    scores = [score * (not any(map(NUMBER.fullmatch, row))) for score, row in zip(scores, rows, strict=True)]
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = Counter(width for width in widths if width).most_common(1)
     full = next((i for i, width in enumerate(widths) if usual and width >= usual[0][0]), 0)
@@ -77,6 +77,9 @@ def tidy(table: Table) -> Table:
     cells = table.cells
     if cells.columns.empty:
         raise table.error("the file holds no table")
+    if join_header_blocks(table):
+        return table
+    _take_preamble_units(table)
     kept = cells.notna().any(axis=1)
     again = cells.iloc[:, 0] == cells.columns[0]
     if again.any():
@@ -99,8 +102,19 @@ def _take_units(table: Table, row: pd.Series) -> bool:
     units = {str(header): cell for header, cell in row.items() if is_unit_of_measure(str(cell))}
     if not units or any(re.match(r"[-+.,]?\d", str(cell)) for cell in row) or 2 * len(units) < len(row):
         return False
-    table.stated_units = units
+    table.stated_units |= units
     return True
+
+
+def _take_preamble_units(table: Table) -> None:
+    """Lines such as `T2M_MAX  Temperature (C)` or `rain: inches` give a column's unit."""
+    for line in table.preamble:
+        found = re.fullmatch(
+            r"\W*(\w+)\b.*?(?:[(\[]([^(\[]+)[)\]]|(?:[:=]| in) ?([^:=]+?))[\s.]*", line[:300]
+        )
+        if found and is_unit_of_measure(unit := found[2] or found[3]):
+            named = [header for header in table.cells.columns if key(header) == key(found[1])]
+            table.stated_units |= dict.fromkeys(named, unit)
 
 
 def _is_footer(filled: pd.Series, width: int) -> bool:

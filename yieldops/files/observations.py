@@ -1,50 +1,78 @@
-"""Tables of any numeric columns: observations by day, and features by season."""
+"""Series that were observed on days, such as NDVI."""
 
 import re
 
+import numpy as np
 import pandas as pd
 
+from yieldops.files import quality
 from yieldops.files.columns import Columns
-from yieldops.files.crop_names import required_crops
-from yieldops.files.dates import DAY
-from yieldops.files.duplicates import distinct
-from yieldops.files.layout import REPEATED
+from yieldops.files.crop_names import crop_name
+from yieldops.files.duplicates import distinct, identifying, may_repeat
 from yieldops.files.options import ReadOptions
-from yieldops.files.table import Read, Table, listed, quoted
-from yieldops.files.values import holds_numbers, numbers, texts
-from yieldops.files.vocabulary import NAMES, YIELD, key
-from yieldops.season.crops import plain_name
+from yieldops.files.preparation import prepare
+from yieldops.files.publisher import look_up, matches
+from yieldops.files.series import LABELS, RANGES, days, numeric_headers, spread_series, with_values
+from yieldops.files.table import Read, Table, quoted
+from yieldops.files.values import per_value
+from yieldops.files.vocabulary import NAMES
 
-_LABELS = {
-    *(
-        name
-        for column in ("unit", "year", "date", "crop", "parent", "season", "kind")
-        for name in NAMES[column]
-    ),
-    *("row", "index", "fid", "objectid", "systemindex", "note", "notes", "comment", "comments"),
-}
-_CALENDAR = {
+_SCENE = "systemindex|.*(tile|scene|granule|image|product|orbit)(id|name|number)?|wrs(path|row)|filename"
+"""Columns that tell apart two images of one day."""
+_NOT_SERIES = LABELS | {
     name
     for column in ("month", "day_of_month", "day_of_year", "latitude", "longitude")
     for name in NAMES[column]
 }
-_RESERVED = ("row", "farm", "unit_id", "date", "sensor", "clear_fraction", "pixels", "note")
-_RANGES = {
-    "ndvi": (-1, 1),
-    "ndre": (-1, 1),
-    "gndvi": (-1, 1),
-    "evi": (-1, 1.5),
-    "fpar": (0, 1),
-    "lai": (0, 15),
-}
-_MOST_FILL_VALUES = 7
-"""MODIS LAI has this many."""
-_SERIES_HEADERS = ("variable", "series", "band", "indicator", "parameter", "index", "metric")
+_INDEX_NAMES = {name: name for name in RANGES} | {"fapar": "fpar"}
+_QUALIFIERS = re.compile(
+    r"mean|median|avg|average|value|field|\d+(k?m)?|km|days?|monthly|modis|landsat\d?|sentinel2?|s2|l[5789]"
+    r"|(m[ocy]d|vnp|vj1)\d\d\w+"
+)
+"""Words beside an index's name that do not make it another series."""
+_STATISTICS = ("mean", "median", "first")
+"""What Earth Engine calls the column of a single band."""
+_OPTICAL = re.compile(
+    r"(\w+_)?(\w?[a-z]{1,2}vi2?|nd[a-z]{2}|lai|fa?par|nirv|blue|green|red|nir|rededge|swir|b\d\d?a?)[\d_]*"
+)
+_FILL_VALUES = {"lai": range(248, 256), "fpar": range(248, 256), "ndvi": [-3000], "evi": [-3000]}
+"""Those of MODIS, which stay as they are when the rest is scaled."""
+_LIKELY_SCALES = (0.1, 0.01, 0.001, 0.0001)
+_HAZE = 0.1
+"""Of two images of one day, one that is so much less green has cloud in it."""
+_PUBLICATION_DAYS = 3
 
 
 def read_observations(table: Table, options: ReadOptions) -> Read:
-    columns = Columns(table, options)
+    columns = Columns(table, options, prepare(table, options, "observations"))
     rows = columns.owners().assign(date=days(columns), known_on=columns.day("known_on"))
+    _check_days(table, rows, options)
+    if columns.peek("sensor"):
+        rows["sensor"] = columns.text("sensor")
+    if (columns.peek("crop") or options.crop) and (crops := _crops(columns)).notna().any():
+        rows["crop"] = crops
+    keys = identifying(rows, list(rows.columns))
+    if "sensor" in rows:  # An export, whose notes are the product's own.
+        rows["note"] = columns.text("note")
+    for name in ("clear_fraction", "pixels"):
+        if header := columns.find(name):
+            rows[name] = columns.number(header, name)
+    if "clear_fraction" in rows and rows["clear_fraction"].max() > 1.001:
+        raise table.error("clear_fraction is above 1; if it is in percent, give --scale clear_fraction=0.01")
+    scenes = [header for header in columns.free if matches(_SCENE, header)]
+    columns.free = [header for header in columns.free if header not in scenes]
+    in_rows = spread_series(columns)
+    series = _series(columns, rows[keys] if in_rows else None)
+    rows["known_on"] = _known_on(columns, rows, series)
+    columns.free += scenes
+    columns.finish()
+    rows = with_values(table, rows, {name: values for (name, _), values in series.items()})
+    if scenes and may_repeat(rows, keys):
+        rows = _one_a_day(table, rows, keys)
+    return Read(distinct(table, rows, keys), table.notes)
+
+
+def _check_days(table: Table, rows: pd.DataFrame, options: ReadOptions) -> None:
     dates, known = rows["date"], rows["known_on"]
     table.refuse(dates > pd.Timestamp(options.today), lambda i: f"{dates.iloc[i]:%Y-%m-%d} is in the future")
     table.refuse(
@@ -53,118 +81,120 @@ def read_observations(table: Table, options: ReadOptions) -> Read:
             f"what was seen on {dates.iloc[i]:%Y-%m-%d} cannot have been known on {known.iloc[i]:%Y-%m-%d}"
         ),
     )
-    if header := columns.find("sensor"):
-        rows["sensor"] = texts(table, header)
-    keys = [name for name in rows.columns if name != "farm"]
-    if "sensor" in rows:  # An export, whose notes are the product's own.
-        rows["note"] = columns.text("note")
-    for name in ("clear_fraction", "pixels"):
-        if header := columns.find(name):
-            rows[name] = columns.number(header)
-    series = _series(columns, _LABELS | _CALENDAR)
-    for name in series.columns.intersection(list(_RANGES)):
-        series[name] = _in_range(columns, name, series[name])
-    return Read(distinct(table, _with_values(table, rows, series), keys), table.notes)
 
 
-def read_features(table: Table, options: ReadOptions) -> Read:
-    columns = Columns(table, options)
-    rows = columns.owners().assign(
-        crop=required_crops(columns),
-        year=columns.required_years(columns.years()),
-        season=columns.seasons(),
-        known_on=columns.day("known_on"),
-    )
-    if rows["known_on"].isna().all():
-        raise columns.missing("known_on", ". It is the day on which a row's values could first have been had")
-    columns.required(rows["known_on"], "known_on")
-    if answers := [header for header in columns.free if YIELD.split(header)]:
-        table.note(f"left out {listed(answers)}: a yield is what is forecast, so import it as yields")
-        columns.free = [header for header in columns.free if header not in answers]
-    keys = [name for name in rows.columns if name != "farm"]
-    rows = _with_values(table, rows, _series(columns, _LABELS))
-    return Read(distinct(table, rows, keys), table.notes)
+def _crops(columns: Columns) -> pd.Series:
+    """The crop whose pixels each row is of. Plain wheat stays so, to serve winter and spring wheat."""
+    text = columns.text("crop", columns.options.crop)
+    return per_value(text, lambda cell: crop_name(cell, columns.options.crops))
 
 
-def days(columns: Columns) -> pd.Series:
-    """Every row's day, from one column or from a year with a month and day or a day of the year."""
-    has = {name: name in columns.named or bool(columns.matching(NAMES[name])) for name in NAMES}
-    whole = "date" in columns.named or any(key(h) != "day" for h in columns.matching(NAMES["date"]))
-    if whole or not has["year"] or not (has["day_of_year"] or (has["month"] and has["day_of_month"])):
-        if not has["date"]:
-            raise columns.missing("date")
-        return columns.required(columns.day("date"), "date")
-    parts = ["month", "day_of_month"] if has["month"] and has["day_of_month"] else ["day_of_year"]
-    text = columns.required_years(columns.years()).astype("str")
-    for part in parts:
-        text += "-" + columns.text(part)
-    found = pd.to_datetime(text, format="%Y-%m-%d" if len(parts) == 2 else "%Y-%j", errors="coerce")
-    wrong = found.dt.year.astype("Int64").astype("str") != text.str[:4]
-    columns.table.refuse(
-        wrong | found.isna(), lambda i: f"year and day {quoted(text.iloc[i])} are not a date"
-    )
-    return found.astype(DAY)
+def _series(columns: Columns, keys: pd.DataFrame | None) -> dict[tuple[str, str], pd.Series]:
+    """The values by name and header. `keys` joins the rows of one day, where each series has its own."""
+    flags = [header for header in columns.free if quality.is_quality(header)]
+    columns.free = [header for header in columns.free if header not in flags]
+    named = set(columns.named)
+    headers = _renamed(columns, numeric_headers(columns, _NOT_SERIES), named)
+    if not (optical := [name for name in headers if _OPTICAL.fullmatch(name)]):
+        # Beside weather or radar, cloud cover is a series like any other.
+        columns.free += flags
+        headers, flags = headers | numeric_headers(columns, _NOT_SERIES), []
+    unseen = _unseen(columns, flags, keys)
+    series = {}
+    for name, header in headers.items():
+        values = columns.number(header, name)
+        if name in optical and unseen is not None:
+            values = values.mask(unseen)
+        series[name, header] = _in_range(columns, name, header, values) if name in RANGES else values
+    return series
 
 
-def _series(columns: Columns, labels: set[str]) -> pd.DataFrame:
-    """The remaining numeric columns, under plain names."""
-    table = columns.table
-    names, amounts = columns.matching(_SERIES_HEADERS), columns.matching(["value"])
-    if names and amounts and not holds_numbers(table.cells[names[0]]):
-        table.note_ignored(header for header in columns.free if header not in (names[0], amounts[0]))
-        return _from_long(columns, names[0], amounts[0])
-    headers = {name: header for name, header in columns.named.items() if header}
-    skipped, labelling = [], []
-    for header in columns.free:
-        name = plain_name(header.replace(REPEATED, ""))
-        if key(header) in labels or re.match(r"unnamed_\d|index_level_\d", name) or not name:
-            labelling.append(header)
-        elif name not in _RANGES and not holds_numbers(table.cells[header]):
-            skipped.append(header)
-        elif headers.setdefault(name, header) != header:
-            raise table.error(f"two columns are called {quoted(name)}; rename or remove one")
-    table.note_ignored(labelling)
-    if skipped:
-        table.note(f"left out columns that are not numbers: {listed(skipped)}")
-    series = {name: numbers(table, header, columns.options.decimal) for name, header in headers.items()}
-    return pd.DataFrame({n: s for n, s in series.items() if s.notna().any()}, table.cells.index, copy=False)
+def _renamed(columns: Columns, headers: dict[str, str], named: set[str]) -> dict[str, str]:
+    """`NDVI_mean` and `MOD13Q1_061__250m_16_days_NDVI` are `ndvi`, if no other column is."""
+    renamed = dict(headers)
+    for name, header in sorted(headers.items(), key=lambda item: "mean" not in item[0]):
+        words = [word for word in name.split("_") if not _QUALIFIERS.fullmatch(word)]
+        index = _INDEX_NAMES.get("_".join(words))
+        if index and index not in renamed and name not in named:
+            renamed = {index if each == name else each: value for each, value in renamed.items()}
+            columns.table.note(f"{quoted(header)} is read as {index}")
+    if unnamed := [headers[name] for name in _STATISTICS if name in headers.keys() - named]:
+        if not named:
+            raise columns.table.error(
+                f"{quoted(unnamed[0])} does not say what was measured; "
+                f"name it, as with --column ndvi={unnamed[0]}"
+            )
+        columns.free += unnamed
+    return {name: header for name, header in renamed.items() if header not in unnamed}
 
 
-def _from_long(columns: Columns, name_header: str, value_header: str) -> pd.DataFrame:
-    """A column for each name in a table of names and values. Rows of one day are merged later."""
-    names = columns.required(texts(columns.table, name_header), name_header)
-    amounts = columns.number(value_header)
-    if names.nunique() > 200:
-        raise columns.table.error(f"{name_header} names {names.nunique():,} series, over the limit of 200")
-    return pd.DataFrame({plain_name(name): amounts.where(names == name) for name in names.unique()})
+def _unseen(columns: Columns, flags: list[str], keys: pd.DataFrame | None) -> pd.Series | None:
+    """The rows that any column of quality rules out."""
+    table, unseen = columns.table, None
+    for header in flags:
+        marked = quality.unusable(table, header, table.cells[header], columns.options.decimal)
+        if marked is None:
+            columns.free.append(header)
+            continue
+        if keys is not None:
+            marked = marked.groupby([keys[name] for name in keys], dropna=False).transform("any")
+        table.note(f"{header} marks cloud, snow or a bad value, which is left out", marked)
+        unseen = marked if unseen is None else unseen | marked
+    return unseen
 
 
-def _with_values(table: Table, rows: pd.DataFrame, series: pd.DataFrame) -> pd.DataFrame:
-    if series.columns.empty:
-        raise table.error(f"there is no column of numbers among {listed(table.cells.columns, 30)}")
-    if taken := list(series.columns.intersection([*rows.columns, *_RESERVED])):
-        raise table.error(f"a series cannot be called {listed(taken)}")
-    blank = series.isna().all(axis=1)
-    table.note("rows without a value are left out", blank)
-    rows = pd.concat([rows, series], axis=1)
-    return rows[~blank] if blank.any() else rows
-
-
-def _in_range(columns: Columns, name: str, values: pd.Series) -> pd.Series:
-    if name == "fpar" and columns.is_cybench and values.max() > 1:
-        values = values / 100
-    low, high = _RANGES[name]
+def _in_range(columns: Columns, name: str, header: str, values: pd.Series) -> pd.Series:
+    table, (low, high) = columns.table, RANGES[name]
+    if not (values.min() < low or values.max() > high):
+        return values
+    filled = values.isin(list(_FILL_VALUES.get(name, ())))
+    table.note(f"{header}: fill values are taken as missing", filled)
+    values = values.mask(filled)
+    scale = None if columns.scale(header, name) else columns.publisher.scales.get(name)
+    if scale and values.quantile(0.8) > high:
+        table.note(f"{name} is stored scaled, and is read as {header} {scale}")
+        values = scale(values)
     outside = (values < low) | (values > high)
     # A fill value is one number, but scaled values are many.
     far = values[values > 5 * high]
-    scaled = far.nunique() > _MOST_FILL_VALUES and len(far) > 0.01 * values.count()
+    scaled = far.nunique() > 3 and len(far) > 0.01 * values.count()
     if scaled or outside.sum() > max(1, 0.2 * values.count()) or outside.sum() == values.count():
-        columns.table.refuse(
+        factor = next((f for f in _LIKELY_SCALES if values.quantile(0.98) * f <= high), 0.0001)
+        table.refuse(
             outside,
             lambda i: (
-                f"{name} is {values.iloc[i]:g}, outside {low} to {high}; "
-                "if it is scaled (by 100 or 10,000, say), divide it first"
+                f"{name} is {values.iloc[i]:g}, outside {low} to {high}; if it is scaled, give the factor "
+                f"and any offset, such as --scale {name}={factor:g} or --scale {name}=0.005,-0.25"
             ),
         )
-    columns.table.note(f"{name} outside {low} to {high} is taken as missing", outside)
+    table.note(f"{name} outside {low} to {high} is taken as missing", outside)
     return values.mask(outside)
+
+
+def _known_on(columns: Columns, rows: pd.DataFrame, series: dict[tuple[str, str], pd.Series]) -> pd.Series:
+    """A composite is dated by its first day, and holds views up to its last."""
+    lengths = [look_up(columns.publisher.composite_days, header) or 0 for _, header in series]
+    if not (length := max(lengths, default=0)):
+        return rows["known_on"]
+    columns.table.note(
+        f"each value covers {length} days, and counts as known {_PUBLICATION_DAYS} days after those"
+    )
+    published = rows["date"] + pd.Timedelta(days=length - 1 + _PUBLICATION_DAYS)
+    return rows["known_on"].fillna(published.clip(upper=pd.Timestamp(columns.options.today)))
+
+
+def _one_a_day(table: Table, rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Where tiles overlap, a unit is in several images of a day. Each gets their mean."""
+    day = rows.groupby(keys, dropna=False, sort=False).ngroup()
+    if "ndvi" in rows:
+        by_day = rows["ndvi"].groupby(day)
+        hazy = (rows["ndvi"] < by_day.transform("max") - _HAZE) & (by_day.transform("count") <= 4)
+        table.note(f"left out images whose ndvi is over {_HAZE} below another's of that day", hazy)
+        rows, day = rows[~hazy], day[~hazy]
+    measured = rows.select_dtypes(np.floating).columns
+    by_day = rows[measured].groupby(day)
+    table.note(
+        "values of one unit and day from several images are averaged",
+        (by_day.transform("count") > 1).any(axis=1),
+    )
+    return rows.assign(**by_day.transform("mean"))[~day.duplicated()]

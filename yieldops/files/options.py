@@ -1,9 +1,10 @@
 """What a user can say about a file that does not say it itself."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
+from yieldops.files.table import Scale
 from yieldops.season.crops import Crop
 
 
@@ -33,3 +34,9 @@ class ReadOptions:
     merge_parts: bool = False
     skip_unknown: bool = False
     replace: bool = False
+    where: Sequence[tuple[str, str]] = ()
+    """Headers with the value that a row must have. Several values of one header are alternatives."""
+    scales: Mapping[str, Scale] = field(default_factory=dict)
+    """A column's plain name or header → its scale."""
+    split_year: str | None = None
+    """`first` or `second`: which year of 2015-16 is that of the harvest."""

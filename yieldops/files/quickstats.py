@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from yieldops.files.counties import POSTAL, undrawn_regions
 from yieldops.files.dates import DAY
+from yieldops.files.figures import to_kg_ha
 from yieldops.files.table import Read, Table, listed, quoted
 from yieldops.files.tables import arrow_table
 from yieldops.files.values import clean_text, numbers, per_value
 from yieldops.files.vocabulary import key
-from yieldops.files.yields import checked_yields, to_kg_ha
+from yieldops.files.yields import checked_yields
 from yieldops.quantities import HA_PER_ACRE
 from yieldops.season.crops import CROPS, Crop, find_crop
 

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from yieldops.files.columns import known_headers
 from yieldops.files.events import read_events
+from yieldops.files.features import read_features
+from yieldops.files.observations import read_observations
 from yieldops.files.options import ReadOptions
+from yieldops.files.preparation import pick_rows
 from yieldops.files.quickstats import is_quickstats, read_quickstats
 from yieldops.files.seasons import read_seasons
-from yieldops.files.series import read_features, read_observations
 from yieldops.files.table import Read, Table
 from yieldops.files.units import read_units
 from yieldops.files.vectors import open_attributes
@@ -20,7 +22,12 @@ __all__ = ["READERS", "Read"]
 
 
 def _any_yields(table: Table, options: ReadOptions) -> Read:
-    return read_quickstats(table, options.crops) if is_quickstats(table) else read_yields(table, options)
+    if not is_quickstats(table):
+        return read_yields(table, options)
+    if options.scales:
+        raise table.error("a Quick Stats export states its units, so --scale is not for it")
+    pick_rows(table, options)
+    return read_quickstats(table, options.crops)
 
 
 def _from_file(read: Callable[[Table, ReadOptions], Read], path: Path, options: ReadOptions) -> Read:

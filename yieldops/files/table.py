@@ -8,6 +8,23 @@ import pandas as pd
 
 from yieldops.errors import InputError
 
+REPEATED = " (again)"
+"""Ends the header of a second column with the same name."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How a column is stored: its value is the stored number × factor + offset."""
+
+    factor: float
+    offset: float = 0.0
+
+    def __call__(self, stored: pd.Series) -> pd.Series:
+        return stored * self.factor + self.offset
+
+    def __str__(self) -> str:
+        return f"× {self.factor:g}" + (f" {self.offset:+g}" if self.offset else "")
+
 
 @dataclass
 class Table:
@@ -18,10 +35,14 @@ class Table:
     row_word: str = "row"
     separator: str | None = None
     stated_units: dict[str, str] = field(default_factory=dict)
-    """Header → what a row of units says below it."""
+    """Header → the unit that the file states elsewhere than in the header."""
     notes: list[str] = field(default_factory=list)
     decimal_mark: str | None = None
     """What the numbers of the whole table show, once looked for: `.`, `,` or nothing."""
+    preamble: list[str] = field(default_factory=list)
+    """The lines above the header."""
+    scales: dict[str, Scale] = field(default_factory=dict)
+    """Header → the scale that the file's format gives it."""
 
     def error(self, cause: str, row: object = None) -> InputError:
         where = self.source if row is None else f"{self.source}, {self.row_word} {row}"
@@ -43,6 +64,12 @@ class Table:
             remark += f" ({self.row_word}{'s' * (len(numbers) > 1)} {listed(numbers)})"
         if remark not in self.notes:
             self.notes.append(remark)
+
+    def leave_out(self, rows: pd.Series, remark: str) -> None:
+        """Drop the marked rows, and say why."""
+        if rows.any():
+            self.note(remark, rows)
+            self.cells = self.cells[~rows.to_numpy()]
 
     def note_ignored(self, headers: Iterable[str]) -> None:
         """Name those of these columns that hold anything."""

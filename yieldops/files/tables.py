@@ -12,6 +12,7 @@ from yieldops.files.archives import ZIP_ERRORS, check_file, unpacked
 from yieldops.files.delimited import read_delimited
 from yieldops.files.layout import Known, frame
 from yieldops.files.options import ReadOptions
+from yieldops.files.publishers import is_companion, own_format
 from yieldops.files.table import Table, listed
 from yieldops.files.workbooks import read_workbook
 
@@ -23,12 +24,16 @@ def open_table(path: Path, options: ReadOptions, known: Known) -> Table:
     check_file(path)
     with unpacked(path) as files:
         if len(files) > 1:
-            files = {name: file for name, file in files.items() if file.suffix.lower() in TABLE_SUFFIXES}
+            files = {name: file for name, file in files.items() if _is_table(file)}
         if len(files) != 1:
             names = listed(file.name for file in files.values()) or "none"
             raise InputError(f"{path}: a zip must hold one table, and this has {names}; unpack it first")
         [(source, file)] = files.items()
         return read_table(file, source, options, known)
+
+
+def _is_table(file: Path) -> bool:
+    return file.suffix.lower() in TABLE_SUFFIXES and not is_companion(file.name)
 
 
 def read_table(path: Path, source: str, options: ReadOptions, known: Known) -> Table:
@@ -39,7 +44,8 @@ def read_table(path: Path, source: str, options: ReadOptions, known: Known) -> T
     if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         return read_workbook(path, source, known, options.sheet)
     raw = _gunzip(path, source) if start.startswith(b"\x1f\x8b") else path.read_bytes()
-    return read_delimited(raw, source, known, options.encoding)
+    opener = own_format(raw)
+    return opener(raw, source) if opener else read_delimited(raw, source, known, options.encoding)
 
 
 def read_parquet(path: Path, source: str) -> pa.Table:

@@ -26,6 +26,8 @@ def unit_ids(columns: Columns, file_name: str, places: pd.Series, farms: pd.Seri
     if "unit" in columns.named:
         header = columns.find("unit")
         return columns.required(columns.ids(header), header) if header else _made(columns, places)
+    if places.isna().all() and (counties := columns.county_ids()) is not None:
+        return counties
     for header in columns.matching((*UNIT_IDS, *_OTHER_IDS)):
         ids = columns.ids(header)
         if key(header) == "unit" or _identifies(key(header), ids, places):

@@ -17,6 +17,7 @@ from yieldops.files.duplicates import distinct
 from yieldops.files.layer import Layer
 from yieldops.files.options import ReadOptions
 from yieldops.files.practices import irrigation
+from yieldops.files.preparation import pick_rows
 from yieldops.files.seasons import season_rows
 from yieldops.files.table import Read, Table, listed, quoted
 from yieldops.files.unit_ids import place_keys, unit_ids, within_farms
@@ -37,6 +38,7 @@ _KINDS = {
 
 def read_units(path: Path, options: ReadOptions) -> Read:
     opened = open_features(path, options, known_headers(options))
+    _pick_rows(opened, options)
     columns = Columns(opened if isinstance(opened, Table) else opened.table, options)
     layer = table_layer(columns, path.stem, opened if isinstance(opened, Layer) else None)
     shapes = _without_sketches(layer, geometry.repaired(layer))
@@ -77,6 +79,13 @@ def read_units(path: Path, options: ReadOptions) -> Read:
     rows = _once_each(table, rows)
     rows["overlapping"] = _overlapping(table, rows)
     return Read(rows, table.notes, seasons)
+
+
+def _pick_rows(opened: Layer | Table, options: ReadOptions) -> None:
+    if isinstance(opened, Table):
+        pick_rows(opened, options)
+    else:
+        opened.shapes = opened.shapes[pick_rows(opened.table, options)]
 
 
 def _without_sketches(layer: Layer, shapes: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from yieldops.files.layer import Layer
 from yieldops.files.layout import Known
 from yieldops.files.markup import read_markup
 from yieldops.files.options import ReadOptions
+from yieldops.files.publishers import own_format
 from yieldops.files.table import Table, listed, quoted
 from yieldops.files.tables import TABLE_SUFFIXES, open_table, read_parquet, read_table
 
@@ -39,7 +40,8 @@ def open_features(path: Path, options: ReadOptions, known: Known) -> Layer | Tab
 
 def open_attributes(path: Path, options: ReadOptions, known: Known) -> Table:
     """The table in any file, without the shapes that a vector format has beside it."""
-    found = None if path.suffix.lower() in TABLE_SUFFIXES else _open(path, options)
+    is_table = path.suffix.lower() in TABLE_SUFFIXES or (path.is_file() and own_format(check_file(path)))
+    found = None if is_table else _open(path, options)
     return _joined(found, str(path)).table if found else open_table(path, options, known)
 
 

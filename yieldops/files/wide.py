@@ -7,9 +7,9 @@ import pandas as pd
 
 from yieldops.files.table import Table
 from yieldops.files.values import holds_numbers
-from yieldops.files.vocabulary import NAMES, YIELD, key
+from yieldops.files.vocabulary import FIGURES, NAMES, YIELD, key
 
-_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|(?<=[a-zA-Z_ ])[0-3]\d$")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-/–](?:\d\d){1,2})?(?![\d/-])|(?<=[a-zA-Z_ ])[0-3]\d$")
 _BY_YEAR = {*NAMES["crop"], *NAMES["sown_on"], *NAMES["harvested_on"], "cdl", "harvestedac", "harvestedha"}
 _CDL = {
     1: "corn", 2: "cotton", 3: "rice", 4: "sorghum", 5: "soybean", 6: "sunflower", 10: "peanuts",
@@ -24,21 +24,20 @@ def by_year(table: Table, bare: str) -> Table | None:
     """A row for each row and year, if the table is wide. A header that is only a year holds `bare`."""
     if any(key(header) in NAMES["year"] for header in table.cells.columns):
         return None
-    years: dict[int, dict[str, pd.Series]] = {}
+    years: dict[str, dict[str, pd.Series]] = {}
     used = []
     for header, column in table.cells.items():
         if not (found := _YEAR.search(header)):
             continue
-        rest = (header[: found.start()] + header[found.end() :]).strip(" _-")
+        rest = (header[: found.start()] + header[found.end() :]).strip(" _-|")
         if key(rest) in ("", "x", "y"):
             # Two digits alone are no year, and numbers are no crop.
-            rest = bare if len(found[0]) == 4 and (bare != "crop" or not holds_numbers(column)) else ""
-        if key(rest) in _BY_YEAR or YIELD.split(rest):
+            rest = bare if len(found[0]) >= 4 and (bare != "crop" or not holds_numbers(column)) else ""
+        figures = FIGURES.values() if bare != "crop" else [YIELD]
+        if key(rest) in _BY_YEAR or rest == bare or any(quantity.split(rest) for quantity in figures):
             if key(rest) == "cdl":
                 rest, column = "crop", _cdl_names(column)
-            years.setdefault(int(found[0]) + 2000 * (len(found[0]) == 2), {})[rest.lower()] = column.astype(
-                "str"
-            )
+            years.setdefault("20" * (len(found[0]) == 2) + found[0], {})[rest.lower()] = column.astype("str")
             used.append(header)
     if not years or (
         len(years) == 1 and YIELD.split(re.sub(r"(?<=\D)\d\d$", "", used[0]))

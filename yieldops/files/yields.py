@@ -1,54 +1,103 @@
-"""Harvested yields, in kg/ha. Their unit of measure is never guessed."""
+"""Harvested yields, in kg/ha."""
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
+from yieldops.files import figures, official
 from yieldops.files.columns import Columns
 from yieldops.files.crop_names import required_crops
-from yieldops.files.duplicates import distinct
+from yieldops.files.crosstabs import one_figure_a_row
+from yieldops.files.dates import DAY
+from yieldops.files.duplicates import distinct, identifying
 from yieldops.files.options import ReadOptions
 from yieldops.files.practices import practices
-from yieldops.files.table import Read, Table, listed, quoted
-from yieldops.files.values import per_value
-from yieldops.files.vocabulary import BUSHELS, HARVESTED, YIELD, Measure, key
+from yieldops.files.preparation import prepare
+from yieldops.files.split_years import settled_years
+from yieldops.files.table import Read, Table, listed
 from yieldops.files.wide import by_year
-from yieldops.quantities import bushel_weight
 from yieldops.season.crops import Crop
 
-_MEASURE_HEADERS = ("yieldunit", "yieldunits", "yielduom", "uom", "unitmeasure", "units", "unit", "einheit")
+_KEYS = ["unit", "crop", "year", "season", "irrigated", "source", "known_on"]
+_FIGURES = ["yield_kg_ha", "harvested_ha", "production_kg"]
 _SOURCES = {
     **dict.fromkeys(("weighed", "scale", "ticket", "scaleticket", "weighbridge", "elevator"), "weighed"),
     **dict.fromkeys(("combine", "monitor", "yieldmonitor", "yieldmap"), "combine"),
     **dict.fromkeys(("official", "survey", "usda", "nass"), "official"),
 }
-_LABELS = listed(dict.fromkeys(measure.label for measure in YIELD.measures.values()), 20)
 
 
 def read_yields(table: Table, options: ReadOptions) -> Read:
-    columns = Columns(by_year(table, "yield") or table, options)
-    measures = _measure_column(columns)
+    columns = _columns(table, options)
+    publisher, in_rows = columns.publisher, figures.names_statistics(columns)
+    measures = figures.measure_column(columns)
+    describes_regions = publisher.official and not options.unit and "unit" not in columns.named
+    parts = official.parts(columns)
     rows = columns.owners().assign(crop=required_crops(columns))
-    harvested, years = columns.day("harvested_on"), columns.years()
-    if years.isna().all():
-        years = harvested.dt.year
+    harvested, years, seasons = columns.day("harvested_on"), columns.years(), columns.seasons()
+    years = columns.required_years(harvested.dt.year if years.isna().all() else years)
+    read_figures = figures.figures_in_rows if in_rows else figures.figures_in_columns
     rows = rows.assign(
-        year=columns.required_years(years),
-        season=columns.seasons(),
-        yield_kg_ha=_kg_ha(columns, rows["crop"], measures),
-        harvested_ha=_hectares(columns),
+        **settled_years(columns, years, rows["crop"], seasons, columns.constant(None, DAY), harvested),
+        season=seasons,
+        **read_figures(columns, rows["crop"], measures),
         known_on=columns.day("known_on"),
         harvested_on=harvested,
-        source=columns.choice("source", _SOURCES, "str"),
+        source=columns.choice("source", _SOURCES, "str").fillna("official" if publisher.official else pd.NA),
         **practices(columns),
-    )
+        **parts,
+    ).astype({"year": "int64"})
+    regions = official.regions(columns, rows) if describes_regions else None
     columns.finish()
-    rows = checked_yields(table, rows, options.crops)
+    if in_rows:
+        rows = _side_by_side(table, rows, [*_KEYS, *parts])
+    rows = _with_derived_yields(table, rows, official=publisher.official)
+    if parts:
+        rows = official.one_per_crop(table, rows, identifying(rows, _KEYS))
+    # An agency's units are certain, and its poorest regions lie below a crop's usual range.
+    rows = checked_yields(table, rows, {} if publisher.official else options.crops)
     if rows.empty:
-        raise table.error("no row has a yield")
+        raise table.error("no row has a yield, nor both an area and a production")
     _check_times(table, rows.set_index("row"), options)
-    return Read(rows, table.notes)
+    return Read(
+        rows, table.notes, regions=None if regions is None else regions[regions["unit"].isin(rows["unit"])]
+    )
+
+
+def _columns(table: Table, options: ReadOptions) -> Columns:
+    """The table with years and crops moved from its headers into its rows."""
+    publisher = prepare(table, options, "yields")
+    if long := one_figure_a_row(table, options):
+        return Columns(long, options, publisher)
+    columns = Columns(table, options, publisher)
+    wide = by_year(table, "value" if figures.names_statistics(columns) else "yield")
+    return Columns(wide, options, publisher) if wide else columns
+
+
+def _side_by_side(table: Table, rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """One row of each harvest's several. Of a figure in two units, the metric one is less rounded."""
+    rows = distinct(
+        table, rows[rows[_FIGURES].notna().any(axis=1)], [*keys, "measure"], "; --where picks rows"
+    )
+    rank = 2 * rows["yield_kg_ha"].isna() + rows.pop("measure").str.contains("ac|bu|lb|cwt|tons")
+    ranked = rows.loc[rank.sort_values(kind="stable").index]
+    merged = ranked.groupby(identifying(rows, keys), dropna=False, sort=False, as_index=False).first()
+    return merged[rows.columns].sort_values("row", kind="stable").set_index("row")
+
+
+def _with_derived_yields(table: Table, rows: pd.DataFrame, *, official: bool) -> pd.DataFrame:
+    """Production over area fills in for a yield, and checks one that is given."""
+    production, given = rows["production_kg"], rows["yield_kg_ha"]
+    table.refuse(production < 0, lambda _: "the production is negative")
+    # An agency's production of 0 is one too small for its decimals.
+    derived = (production / rows["harvested_ha"]).where(
+        (rows["harvested_ha"] > 0) & ((production > 0) | (not official))
+    )
+    ratios = (derived / given.where(given > 0)).dropna()
+    if len(ratios) and not 0.8 < ratios.median() < 1.25:
+        table.note(f"production over area is {ratios.median():.3g} times the yield; check their units")
+    table.note("the yield is production over harvested area", given.isna() & derived.notna())
+    return rows.drop(columns="production_kg").assign(yield_kg_ha=given.fillna(derived))
 
 
 def checked_yields(table: Table, rows: pd.DataFrame, crops: Mapping[str, Crop]) -> pd.DataFrame:
@@ -60,101 +109,27 @@ def checked_yields(table: Table, rows: pd.DataFrame, crops: Mapping[str, Crop]) 
     table.note("rows without a yield are left out", blank)
     table.note("a yield of 0 on no harvested area is missing, and left out", unharvested)
     rows = rows[~blank & ~unharvested]
-    for name, median in rows[rows["yield_kg_ha"] > 0].groupby("crop")["yield_kg_ha"].median().items():
-        low, high = crops.get(name, Crop()).plausible_kg_ha
-        if not low <= median <= high:
-            raise table.error(
-                f"the median {name} yield comes to {median:,.0f} kg/ha, outside the plausible {low:,.0f} to "
-                f"{high:,.0f}; check the unit of measure, and that these are not production or area"
-            )
-    return distinct(table, rows, ["unit", "crop", "year", "season", "irrigated", "source", "known_on"])
-
-
-def to_kg_ha(
-    table: Table, amounts: pd.Series, measures: pd.Series, names: pd.Series, crops: Mapping[str, Crop]
-) -> pd.Series:
-    """Amounts in kg/ha, given each row's unit of measure and crop."""
-    found = per_value(measures, lambda text: (measure := YIELD.measure(text)) and measure.label)
-    table.refuse(
-        found.isna() & amounts.notna() & names.notna(),
-        lambda i: f"the yield's unit is {quoted(measures.fillna('').iloc[i])}, and not one of {_LABELS}",
+    medians = rows[rows["yield_kg_ha"] > 0].groupby("crop")["yield_kg_ha"].median()
+    faults = {name: fault for name, kg in medians.items() if (fault := _implausible(name, kg, crops))}
+    # Among a hundred crops, mushrooms and vanilla are no sign of a wrong unit.
+    for name, fault in faults.items():
+        if name in crops or len(faults) == len(medians):
+            raise table.error(fault)
+    odd = rows["crop"].isin(list(faults))
+    table.note(
+        f"left out crops whose yields are implausible, unless they are declared: {listed(faults)}", odd
     )
-    factors = per_value(found, lambda label: YIELD.measures[key(label)].factor, "float64")
-    bushel = per_value(names, lambda name: bushel_weight(name, crops.get(name)) or np.nan, "float64")
-    in_bushels = found == BUSHELS.label
-    no_weight = in_bushels & names.notna() & bushel.isna() & amounts.notna()
-    advice = "has no bushel weight; set kg_ha_per_bu_ac under [crops.NAME] in the config"
-    if no_weight.sum() == amounts.count():
-        table.refuse(no_weight, lambda i: f"{names.iloc[i]} {advice}")
-    table.note(f"left out {listed(names[no_weight].unique())}, which {advice}", no_weight)
-    return amounts * factors.mask(in_bushels, bushel)
+    return distinct(table, rows[~odd], _KEYS)
 
 
-def _measure_column(columns: Columns) -> pd.Series | None:
-    """A column that gives each row's unit of measure. It is often called `unit`, so it is taken first."""
-    for header in columns.matching(_MEASURE_HEADERS):
-        text = columns.table.cells[header].astype("str")
-        if key(header) != "unit" or any(map(YIELD.measure, text.dropna().head(20))):
-            columns.take(header)
-            return text
-    return None
-
-
-def _kg_ha(columns: Columns, crops: pd.Series, by_row: pd.Series | None) -> pd.Series:
-    table = columns.table
-    found = columns.measured(YIELD)
-    if not found:
-        raise columns.missing(
-            "yield", " and give its unit with --yield-unit, or call it yield_t_ha or yield_bu_ac"
-        )
-    result = None
-    # Metric columns come first: bushels beside them are rounded.
-    for header, stated in sorted([f for f in found if f[1]] or found, key=lambda f: f[1] == BUSHELS):
-        amounts, stated = columns.amounts(header, YIELD, stated)
-        measures = _measures(columns, header, stated, by_row)
-        kg_ha = to_kg_ha(table, amounts, measures, crops, columns.options.crops)
-        _check_bushels(columns, amounts.where((measures == BUSHELS.label) & (amounts > 0)), crops)
-        if result is not None:
-            table.refuse(
-                (kg_ha - result).abs() > 0.02 * result + 50,
-                lambda _: f"{listed(h for h, _ in found)} disagree; pick one with --column yield=HEADER",
-            )
-        result = kg_ha if result is None else result.fillna(kg_ha)
-    return result
-
-
-def _measures(columns: Columns, header: str, stated: Measure | None, by_row: pd.Series | None) -> pd.Series:
-    table, option = columns.table, columns.options.yield_unit
-    given = YIELD.measure(option or "")
-    if option and not given:
-        raise table.error(f"--yield-unit is {quoted(option)}, and not one of {_LABELS}")
-    if given and stated and given != stated:
-        raise table.error(
-            f"--yield-unit is {given.label}, but the column {quoted(header)} is in {stated.label}"
-        )
-    if stated:
-        return columns.constant(stated.label, "str")
-    if by_row is not None:
-        return by_row.fillna(given.label) if given else by_row
-    if given or columns.is_cybench:
-        return columns.constant(given.label if given else "t/ha", "str")
-    raise table.error(
-        f"the column {quoted(header)} does not state its unit; give --yield-unit bu/ac, t/ha or kg/ha"
+def _implausible(name: str, median: float, crops: Mapping[str, Crop]) -> str | None:
+    low, high = crops.get(name, Crop()).plausible_kg_ha
+    if low <= median <= high:
+        return None
+    return (
+        f"the median {name} yield comes to {median:,.0f} kg/ha, outside the plausible {low:,.0f} to "
+        f"{high:,.0f}; check the unit of measure, and that these are not production or area"
     )
-
-
-def _hectares(columns: Columns) -> pd.Series:
-    hectares = columns.constant(np.nan, "float")
-    for header, stated in columns.measured(HARVESTED):
-        if stated or columns.is_cybench:
-            amounts, _ = columns.amounts(header, HARVESTED, stated)
-            hectares = hectares.fillna(amounts * (stated.factor if stated else 1))
-        else:
-            columns.table.note(
-                f"left out {quoted(header)}, which states no unit; "
-                "name it with --column harvested_ha=HEADER or harvested_ac=HEADER"
-            )
-    return hectares
 
 
 def _check_times(table: Table, rows: pd.DataFrame, options: ReadOptions) -> None:
@@ -169,13 +144,3 @@ def _check_times(table: Table, rows: pd.DataFrame, options: ReadOptions) -> None
         cut.notna() & ~((cut.dt.year - years).isin([0, 1]) & (cut <= pd.Timestamp(options.today))),
         lambda i: f"a harvest on {cut.iloc[i]:%Y-%m-%d} is in the future, or not that of {years.iloc[i]}",
     )
-
-
-def _check_bushels(columns: Columns, bushels: pd.Series, crops: pd.Series) -> None:
-    """Tonnes read as bushels give a smallholder's yield, which passes the crop's own range."""
-    for name, values in bushels.groupby(crops.to_numpy()):
-        crop = columns.options.crops.get(name)
-        if values.count() >= 3 and crop and values.max() < 0.8 * crop.plausible_kg_ha[1] / 1000:
-            raise columns.table.error(
-                f"no {name} yield is above {values.max():g} bu/ac, which is implausible; they look like t/ha"
-            )
