@@ -180,6 +180,7 @@ GHCN = "STATION,DATE,PRCP,TMAX,TMIN\nUSC00000002,2020-07-01,"
         (GHCN + "254,300,100", {}),
         (GHCN + "254,300,100", {"scales": dict.fromkeys(("tmax", "tmin", "PRCP"), Scale(0.1))}),
         (GHCN + "1.0001,86,50", {}),
+        ("Station,Date,Prcp,Tmax,Tmin\nUSC00000002,2020-07-01,254,300,100", {}),
         (GHCN + "25.4,30.001,10.0", {}),
         ("\n".join(f"USC00000002,20200701,{e},,,7," for e in ("TMAX,300", "TMIN,100", "PRCP,254")), {}),
         ("\n".join([dly("TMAX", 300), dly("TMIN", 100), dly("PRCP", 254)]), {}),
@@ -339,3 +340,34 @@ def test_an_unknown_scale_is_asked_for(read):
 def test_each_crop_of_a_region_has_its_series(read):
     found = read("observations", "unit,crop,date,ndvi\na,Maize,2020-06-01,0.3\na,wheat,2020-06-01,0.8").table
     assert found[["crop", "ndvi"]].values.tolist() == [["corn", 0.3], ["wheat", 0.8]]
+
+
+def test_a_column_for_each_day(read):
+    found = read("observations", "unit,20230710_NDVI,20230720_NDVI,20230720_LAI\na,0.5,0.6,2\nb,,0.7,")
+    assert found.table[["unit", "ndvi"]].values.tolist() == [["a", 0.5], ["a", 0.6], ["b", 0.7]]
+    bare = "unit,2023-07-10,2023-07-20\na,0.5,0.6"
+    with pytest.raises(InputError, match="--column ndvi=value"):
+        read("observations", bare)
+    assert ndvi(read("observations", bare, columns={"ndvi": "value"})) == [0.5, 0.6]
+
+
+def test_a_state_is_the_unit_only_if_nothing_else_could_be(read):
+    assert read("yields", "State,Year,yield_t_ha\nIowa,2020,9", crop="corn").table["unit"][0] == "Iowa"
+    with pytest.raises(InputError, match="no column for unit"):
+        read("yields", "FLD,State,Year,yield_t_ha\n7,Iowa,2020,9", crop="corn")
+
+
+def test_a_word_for_missing_is_no_farm(read):
+    found = read(
+        "yields", "unit,farm,state,yield_t_ha\na,n/a,ND,9\nb,Smith,-,9", crop="corn", year=2020
+    ).table
+    assert found[["farm", "state"]].fillna("").values.tolist() == [["", "ND"], ["Smith", ""]]
+
+
+def test_quick_stats_keeps_crops_that_are_not_declared(read):
+    header = "agg_level_desc,state_fips_code,county_code,year,short_desc,Value"
+    content = f'{header}\nCOUNTY,20,001,2020,"SORGHUM, GRAIN - YIELD, MEASURED IN BU / ACRE",100'
+    assert read("yields", content).table.loc[0, ["crop", "yield_kg_ha"]].tolist() == [
+        "sorghum",
+        approx(6276.8, abs=0.1),
+    ]

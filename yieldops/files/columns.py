@@ -19,7 +19,8 @@ from yieldops.season.crops import plain_name
 _FIPS = {"fips", "countyfips", "fipscode", "geoid"}
 _OWN_IDS = (*UNIT_IDS, *UNIT_NAMES)
 _LARGEST_PLACES = ("state", "statename", "country", "countryname")
-"""These are the unit only where no smaller place is named."""
+_MAY_BE_UNKNOWN = ("farm", "state", "variety")
+_NO_NAME = values.MISSING - {"m", "nd"}
 _SPLIT_YEAR = r"(\d{4}) ?[-/–] ?(\d{4}|\d\d)"
 _ONLY_SEASON = {
     "annual",
@@ -115,6 +116,8 @@ class Columns:
         if header is None:
             return self.constant(default, "str")
         column = self.publisher.translated(name, values.texts(self.table, header))
+        if name in _MAY_BE_UNKNOWN:
+            column = values.per_value(column, lambda word: None if word.lower() in _NO_NAME else word)
         return column.fillna(default) if default else column
 
     def ids(self, header: str) -> pd.Series:
@@ -149,7 +152,14 @@ class Columns:
         return self.required(self.ids(header), header)
 
     def _only_place(self) -> str | None:
-        return next(map(self.take, self.matching(_LARGEST_PLACES)), None)
+        """A state or country is the unit only if no other column could be."""
+        places = self.matching(_LARGEST_PLACES)
+        others = set(self.free) - set(places)
+        return (
+            self.take(places[0])
+            if places and all(map(is_known_header, others)) and not self.peek("farm")
+            else None
+        )
 
     def county_ids(self) -> pd.Series | None:
         """FIPS codes from a state's and a county's, in a table that has no other id."""

@@ -15,7 +15,8 @@ from yieldops.files.publisher import look_up, matches
 from yieldops.files.series import LABELS, RANGES, days, numeric_headers, spread_series, with_values
 from yieldops.files.table import Read, Table, quoted
 from yieldops.files.values import per_value
-from yieldops.files.vocabulary import NAMES
+from yieldops.files.vocabulary import NAMES, key
+from yieldops.files.wide import by_day
 
 _SCENE = "systemindex|.*(tile|scene|granule|image|product|orbit)(id|name|number)?|wrs(path|row)|filename"
 """Columns that tell apart two images of one day."""
@@ -44,7 +45,14 @@ _PUBLICATION_DAYS = 3
 
 
 def read_observations(table: Table, options: ReadOptions) -> Read:
-    columns = Columns(table, options, prepare(table, options, "observations"))
+    publisher = prepare(table, options, "observations")
+    if wide := by_day(table):
+        table = wide
+        if "value" in table.cells and not any(key(header) == "value" for header in options.columns.values()):
+            raise table.error(
+                "the columns of days do not say what was measured; name it, as with --column ndvi=value"
+            )
+    columns = Columns(table, options, publisher)
     rows = columns.owners().assign(date=days(columns), known_on=columns.day("known_on"))
     _check_days(table, rows, options)
     if columns.peek("sensor"):

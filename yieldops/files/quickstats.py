@@ -17,7 +17,7 @@ from yieldops.files.values import clean_text, numbers, per_value
 from yieldops.files.vocabulary import key
 from yieldops.files.yields import checked_yields
 from yieldops.quantities import HA_PER_ACRE
-from yieldops.season.crops import CROPS, Crop, find_crop
+from yieldops.season.crops import CROPS, Crop, find_crop, plain_name
 
 _FIELDS = {
     "item": ("dataitem", "shortdesc"),
@@ -34,6 +34,14 @@ _FIELDS = {
 _DEFAULTS = {"program": "SURVEY", "period": "YEAR", "domain": "TOTAL", "county": None, "name": None}
 _YIELD = r" - YIELD, MEASURED IN ((?:BU|LB) / ACRE)$"
 _PRACTICE = r", (NON-IRRIGATED|IRRIGATED)(?= - )"
+_UNDECLARED = {
+    **{
+        name: name
+        for name in ("canola", "flaxseed", "oats", "peanuts", "rice", "rye", "sorghum", "sunflower")
+    },
+    "barley": "spring_barley",
+    "wheat_spring_durum": "durum_wheat",
+}
 _KEYS = ["unit", "crop", "year", "irrigated"]
 
 
@@ -44,7 +52,8 @@ def is_quickstats(table: Table) -> bool:
 
 def quickstats_yields(rows: pd.DataFrame, crops: Mapping[str, Crop] = CROPS) -> pd.DataFrame:
     """The yields table of the API's rows, with harvested acres joined. It is empty if they hold no yield."""
-    return _yields(_table(rows), crops)
+    found = _yields(_table(rows), crops)
+    return found[found["crop"].isin(list(crops))].reset_index(drop=True)
 
 
 def read_quickstats(table: Table, crops: Mapping[str, Crop]) -> Read:
@@ -56,7 +65,7 @@ def read_quickstats(table: Table, crops: Mapping[str, Crop]) -> Read:
     if rows.empty:
         items = listed(map(str, _field(table, "item").dropna().unique()), 3) or "no rows"
         raise table.error(
-            f"this Quick Stats export holds {items}, and no final county or state yields of a declared crop; "
+            f"this Quick Stats export holds {items}, and no final county or state yields of a grain crop; "
             "export a data item such as CORN, GRAIN - YIELD, MEASURED IN BU / ACRE for the period YEAR"
         )
     table.note_ignored(
@@ -88,7 +97,7 @@ def _field(table: Table, name: str) -> pd.Series:
 
 
 def _records(table: Table, crops: Mapping[str, Crop]) -> pd.DataFrame:
-    """Survey totals of declared crops in counties and states, each a yield or an area."""
+    """Survey totals of crops in counties and states, each a yield or an area."""
     item, level = _field(table, "item"), _field(table, "level")
     state = _field(table, "state").str.removesuffix(".0").str.zfill(2)
     county = _field(table, "county").str.removesuffix(".0").str.zfill(3)
@@ -96,7 +105,7 @@ def _records(table: Table, crops: Mapping[str, Crop]) -> pd.DataFrame:
     unit = unit.mask(level == "STATE", state.map(POSTAL).astype("str"))
     irrigated = item.str.extract(_PRACTICE)[0].map({"IRRIGATED": True, "NON-IRRIGATED": False})
     of_crop = item.str.replace(_PRACTICE, "", regex=True)
-    crop = per_value(of_crop, lambda text: find_crop(text.split(" - ")[0].replace("(EXCL DURUM)", ""), crops))
+    crop = per_value(of_crop, lambda text: _crop(text.split(" - ")[0], crops))
     measure = item.str.extract(_YIELD)[0]
     is_area = item.str.endswith(" - ACRES HARVESTED")
     total = (_field(table, "program") == "SURVEY") & (_field(table, "domain") == "TOTAL")
@@ -119,6 +128,12 @@ def _records(table: Table, crops: Mapping[str, Crop]) -> pd.DataFrame:
         }
     )
     return rows[wanted & unit.notna()]
+
+
+def _crop(commodity: str, crops: Mapping[str, Crop]) -> str | None:
+    """A declared crop, or another that is grown for grain. Classes and totals of wheat are neither."""
+    plain = plain_name(commodity.removesuffix(", GRAIN"))
+    return find_crop(commodity.replace("(EXCL DURUM)", ""), crops) or _UNDECLARED.get(plain)
 
 
 def _yields(table: Table, crops: Mapping[str, Crop]) -> pd.DataFrame:

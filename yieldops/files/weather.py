@@ -46,10 +46,7 @@ def _column(
     columns: Columns, name: str, rows: pd.DataFrame, degrees: Measure | None
 ) -> tuple[pd.Series, Measure | None]:
     table, quantity = columns.table, WEATHER[name]
-    # Where the user names a column's unit, or its publisher is known, odd weather is just odd.
-    certain = columns.publisher is not UNKNOWN or any(
-        (split := quantity.split(given)) and split[1] for given in columns.named
-    )
+    named = any((split := quantity.split(given)) and split[1] for given in columns.named)
     found = columns.measured(quantity)
     if not found:
         if name in _REQUIRED:
@@ -70,7 +67,8 @@ def _column(
     if amounts.isna().all() and name in _REQUIRED:
         raise table.error(f"the column {quoted(header)} has no values")
     metric = weather_checks.possible(table, name, header, amounts, (amounts + measure.shift) * measure.factor)
-    if not certain:
+    # Where the user or a known publisher gives the unit, odd weather is just odd.
+    if not (named or (stated and columns.publisher is not UNKNOWN)):
         _refuse_doubts(table, name, header, weather_checks.doubts(name, metric, rows, stated=bool(stated)))
     return metric * WIND_10_TO_2_M if key(header) in _WIND_AT_10_M else metric, measure
 

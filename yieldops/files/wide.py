@@ -1,4 +1,4 @@
-"""Tables with a column for each year, such as `Crop2024` or `2023 yield (bu/ac)`."""
+"""Tables with a column for each year or day, such as `Crop2024`, `2023 yield (bu/ac)` or `20230710_NDVI`."""
 
 import re
 from dataclasses import replace
@@ -10,6 +10,10 @@ from yieldops.files.values import holds_numbers
 from yieldops.files.vocabulary import FIGURES, NAMES, YIELD, key
 
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-/–](?:\d\d){1,2})?(?![\d/-])|(?<=[a-zA-Z_ ])[0-3]\d$")
+_DAY = re.compile(
+    r"(?<!\d)((?:19|20)\d\d)[-_./]?(0[1-9]|1[0-2])[-_./]?([0-3]\d)(?!\d)(?:T\w+_T\d\d[A-Z]{3})?"
+)
+"""A day, with the rest of a Sentinel-2 image's id."""
 _BY_YEAR = {*NAMES["crop"], *NAMES["sown_on"], *NAMES["harvested_on"], "cdl", "harvestedac", "harvestedha"}
 _CDL = {
     1: "corn", 2: "cotton", 3: "rice", 4: "sorghum", 5: "soybean", 6: "sunflower", 10: "peanuts",
@@ -49,6 +53,24 @@ def by_year(table: Table, bare: str) -> Table | None:
         fixed.assign(year=year, **named)[pd.DataFrame(named).notna().any(axis=1)]
         for year, named in years.items()
     ]
+    return replace(table, cells=pd.concat(parts).sort_index(kind="stable"))
+
+
+def by_day(table: Table) -> Table | None:
+    """A row for each row and day, if the table is wide. A header that is only a day holds `value`."""
+    cells = table.cells
+    found = {header: day for header in cells if (day := _DAY.search(header))}
+    if not found or any(key(header) in NAMES["date"] for header in cells):
+        return None
+    images: dict[tuple[str, str], dict[str, pd.Series]] = {}
+    for header, day in found.items():
+        rest = (header[: day.start()] + header[day.end() :]).strip(" _-.")
+        name = "value" if key(rest) in ("", "x", "d") else rest
+        images.setdefault(("-".join(day.groups()), day[0]), {})[name] = cells[header].astype("str")
+    fixed = cells.drop(columns=list(found))
+    parts = [fixed.assign(date=day, **named) for (day, _), named in images.items()]
+    if len({day for day, _ in images}) < len(images):
+        parts = [part.assign(image=image) for part, (_, image) in zip(parts, images, strict=True)]
     return replace(table, cells=pd.concat(parts).sort_index(kind="stable"))
 
 

@@ -14,8 +14,9 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from yieldops.errors import InputError
 from yieldops.files.values import is_text, without_formulas
+from yieldops.files.workbook_writer import write_workbook
 
-FORMATS = (".csv", ".parquet", ".gpkg", ".geojson")
+FORMATS = (".csv", ".xlsx", ".parquet", ".gpkg", ".geojson")
 
 
 def check_destination(path: Path) -> None:
@@ -36,7 +37,9 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         with TemporaryDirectory(prefix=".yieldops-", dir=path.parent) as folder:
             draft = Path(folder) / f"draft{path.suffix.lower()}"
             if draft.suffix == ".csv":
-                _write_csv(table, draft)
+                _write_csv(_plain(table), draft)
+            elif draft.suffix == ".xlsx":
+                write_workbook(_plain(table), draft, path)
             elif draft.suffix == ".parquet":
                 table.to_parquet(draft, index=False)
             else:
@@ -48,10 +51,11 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         ) from error
 
 
-def _write_csv(table: pd.DataFrame, path: Path) -> None:
-    plain = pd.DataFrame(
-        table.to_wkt(rounding_precision=-1) if isinstance(table, gpd.GeoDataFrame) else table
-    )
+def _plain(table: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(table.to_wkt(rounding_precision=-1) if isinstance(table, gpd.GeoDataFrame) else table)
+
+
+def _write_csv(plain: pd.DataFrame, path: Path) -> None:
     columns = [_csv_column(column) for _, column in plain.items()]
     names = list(without_formulas(pd.Series(plain.columns, dtype="str")))
     # Excel needs the byte-order mark to read other scripts; plain ASCII stays plain.

@@ -4,15 +4,17 @@ import re
 
 import pandas as pd
 
-from yieldops.files.publisher import Publisher, matching_headers
+from yieldops.files.publisher import Publisher, matches, matching_headers
 from yieldops.files.publishers.formats import ghcn_csv, ghcn_dly, power_json
 from yieldops.files.table import Scale, Table
 from yieldops.files.values import numbers
+from yieldops.files.vocabulary import key
 
 _WEATHER = ("weather",)
 _GHCN_METRIC = {"TMAX": "C", "TMIN": "C", "PRCP": "mm", "AWND": "m/s"}
 _GHCN_STANDARD = {"TMAX": "F", "TMIN": "F", "PRCP": "in", "AWND": "mph"}
-_GHCN_ID = r"[A-Z]{2}[A-Z0-9_-]{9}"
+_GHCN_ID = r"[A-Z]{2}[01CEMNRSW][A-Z0-9_-]{8}"
+_GHCN_HEADERS = "station|tmax|tmin|prcp|awnd"
 _FAILED_CHECKS = "values that failed GHCN's quality checks are taken as missing"
 _SECONDS_A_DAY = 86_400
 
@@ -47,17 +49,20 @@ def _ghcn_elements(table: Table) -> None:
 
 def _ghcn_units(table: Table) -> None:
     """NOAA gives the same columns in tenths, in metric or in °F and inches. Only the numbers show which."""
-    cells = table.cells
-    if not {"STATION", "TMAX", "TMIN", "PRCP"} <= set(cells):
-        return
+    table.cells = cells = table.cells.rename(
+        columns=lambda h: key(h).upper() if matches(_GHCN_HEADERS, h) else h
+    )
     for name in _GHCN_METRIC:
-        if f"{name}_ATTRIBUTES" in cells and name in cells:
-            failed = cells.pop(f"{name}_ATTRIBUTES").astype("str").str.match(r"[^,]*,[A-Z]")
+        for header in matching_headers(f"{name.lower()}attributes", cells.columns) if name in cells else ():
+            failed = cells.pop(header).astype("str").str.match(r"[^,]*,[A-Z]")
             table.note(_FAILED_CHECKS, failed)
             cells[name] = cells[name].mask(failed)
+    # Other networks use these headers too, but not GHCN's station ids.
     if not cells["STATION"].astype("str").str.fullmatch(f"(GHCND:)?{_GHCN_ID}").all():
         return
-    high, low, rain = (numbers(table, name) for name in ("TMAX", "TMIN", "PRCP"))
+    high, low, rain = (
+        numbers(table, name, cells=cells[name].replace("T", "0")) for name in ("TMAX", "TMIN", "PRCP")
+    )
     if (pd.concat([high, low]) % 1 > 0).any():
         table.stated_units |= _GHCN_METRIC
     elif (rain % 1 > 0).any() or (not rain.max() > 0 and (high - low).median() < 45):
