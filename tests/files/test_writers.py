@@ -1,14 +1,18 @@
 """Exports are safe to open, and import again unchanged."""
 
 import csv
+from datetime import datetime
 
 import geopandas as gpd
+import openpyxl
 import pandas as pd
 import pytest
 import shapely
 
 from yieldops.errors import InputError
+from yieldops.files.conversions import converted, yield_measure
 from yieldops.files.writers import FORMATS, write_table
+from yieldops.season.crops import CROPS
 
 IDS = ["007", "=1+1", "-5", "@home", 'Süd, "alt"']
 
@@ -60,3 +64,51 @@ def test_an_empty_table_is_written(tmp_path, suffix):
 def test_bad_destinations(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         write_table(pd.DataFrame({"unit": ["a"]}), tmp_path / name)
+
+
+def test_a_workbook_holds_text_numbers_and_days(tmp_path):
+    days = pd.to_datetime(["2020-06-01", None])
+    write_table(
+        pd.DataFrame({"unit": ["007", "=1+1"], "date": days, "ndvi": [0.5, None]}), tmp_path / "a.xlsx"
+    )
+    _, first, second = openpyxl.load_workbook(tmp_path / "a.xlsx").active.iter_rows()
+    assert [cell.value for cell in first] == ["007", datetime(2020, 6, 1), 0.5]
+    assert [(cell.value, cell.data_type) for cell in second] == [("=1+1", "s"), (None, "n"), (None, "n")]
+
+
+def test_what_a_workbook_would_cut_short_is_refused(tmp_path):
+    with pytest.raises(InputError, match="row 2: geometry has 40,000 characters"):
+        write_table(pd.DataFrame({"geometry": ["x" * 40_000]}), tmp_path / "a.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("system", "unit", "expected"),
+    [
+        ("us", None, {"yield_bu_ac": [200, 0], "yield_lb_ac": [0, 1000], "harvested_ac": [100, 100]}),
+        ("metric", "dt/ha", {"yield_dt_ha": [125.5, 11.2], "harvested_ha": [40.5, 40.5]}),
+    ],
+)
+def test_yields_in_the_users_units_import_again(read, tmp_path, system, unit, expected):
+    kg_ha = [12_553.6, 1120.85]
+    table = pd.DataFrame({"unit": "a", "crop": ["corn", "cotton"], "year": 2020, "yield_kg_ha": kg_ha})
+    shown = converted(table.assign(harvested_ha=40.4686), system, yield_measure(system, unit), CROPS)
+    assert shown.iloc[:, 3:].fillna(0).round(1).to_dict("list") == expected
+    write_table(shown, tmp_path / "a.xlsx")
+    assert read("yields", tmp_path / "a.xlsx").table["yield_kg_ha"].tolist() == pytest.approx(kg_ha)
+
+
+def test_alerts_and_forecasts_in_us_units():
+    table = pd.DataFrame(
+        {
+            "crop": "corn",
+            "measure": ["yield_kg_ha", "ndvi"],
+            "value": [6276.8, 0.5],
+            "expected": [12_553.6, 0.8],
+            "at_risk_t": [25.4, None],
+            "quantiles_kg_ha": [[6276.8], None],
+        }
+    )
+    first, second = converted(table, "us", yield_measure("us", None), CROPS).round(1).values.tolist()
+    assert first == ["corn", "yield_bu_ac", 100, 200, pytest.approx(1000, abs=0.1), pytest.approx([100])]
+    assert second[1:4] == ["ndvi", 0.5, 0.8]

@@ -17,6 +17,9 @@ IMAGERY_SERIES = ("ndvi", "evi", "ndre", "ndmi", "lai", "fpar", "sif")
 GREENNESS_SERIES = ("ndvi", "evi", "fpar", "lai")
 """What stands for the canopy: the first of these that has been observed."""
 
+OF_CROP = " over "
+"""Joins a sensor's name to the crop whose pixels a region's series is of: `imported over corn`."""
+
 MIN_CLEAR_FRACTION = 0.5
 COINCIDENT_DAYS = 3
 MIN_PAIRS = 5
@@ -43,6 +46,12 @@ class Views:
     def last_days(self, units: int) -> np.ndarray:
         """The day of each unit's latest view, NaN without one."""
         return last_of_each(self.unit, self.day, units)
+
+
+def serves(sensor: str, crop: str) -> bool:
+    """Whether a sensor's series is of any land or of this crop. Plain wheat serves both kinds."""
+    _, qualified, of = sensor.rpartition(OF_CROP)
+    return not qualified or crop in (of, f"winter_{of}", f"spring_{of}")
 
 
 def last_of_each(owner: np.ndarray, values: np.ndarray, owners: int) -> np.ndarray:

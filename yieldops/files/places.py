@@ -1,0 +1,104 @@
+"""Tells regions of one name apart by the state or province that a file puts them in."""
+
+from collections import defaultdict
+from functools import cached_property
+
+import pandas as pd
+
+from yieldops.files.counties import POSTAL
+from yieldops.files.vocabulary import key
+from yieldops.sources.states import STATES
+
+_US_STATES = {
+    key(spelling): postal
+    for postal, state in STATES.items()
+    for spelling in (postal, state.name, state.fips, state.fips.lstrip("0"))
+}
+_LONGEST_CODE = 3
+
+
+def loose(text: pd.Series) -> pd.Series:
+    """Names without case, accents, leading zeros or the word "county"."""
+    plain = text.astype("str").str.normalize("NFKD").str.casefold()
+    plain = plain.str.replace("[\u0300-\u036f]| (county|parish)$", "", regex=True)
+    return plain.str.replace(r"^0*(\d+?)(?:\.0)?$", r"\1", regex=True)
+
+
+class Places:
+    """Stored units, indexed by key, with `name`, `kind` and `parent`."""
+
+    def __init__(self, units: pd.DataFrame) -> None:
+        self._regions = units[units["kind"] == "region"]
+        self._parents = units["parent"].dropna().to_dict()
+        self._names = self._regions["name"].fillna(self._regions.index.to_series()).to_dict()
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for region, name in zip(self._names, loose(pd.Series(list(self._names.values()))), strict=True):
+            found[name].append(region)
+        return found
+
+    def namesakes(self, names: pd.Series) -> list[list[str]]:
+        """For each name, the regions that have it."""
+        return [self._by_name.get(name, []) for name in loose(names)]
+
+    def _above(self, unit: str) -> list[str]:
+        """The regions around a unit, the largest last."""
+        above = []
+        while unit := self._parents.get(unit, ""):
+            above.append(unit)
+        return [region for region in above if region in self._names]
+
+    def _us_state(self, unit: str) -> str | None:
+        """The state of a unit that is, or lies in, a county with a FIPS code."""
+        chain = [region for region in (unit, *self._above(unit)) if region in self._names]
+        codes = [POSTAL.get(region[:2]) for region in chain if len(region) == 5 and region.isdigit()]
+        return next(filter(None, codes), None)
+
+    def lies_in(self, unit: str, state: str) -> bool:
+        wanted = _US_STATES.get(key(state))
+        spellings = {
+            key(text)
+            for region in (unit, *self._above(unit))
+            for text in (region, self._names.get(region, ""))
+        }
+        in_us = {self._us_state(unit), *(_US_STATES.get(text) for text in spellings if not text.isdigit())}
+        return key(state) in spellings or (wanted is not None and wanted in in_us)
+
+    def elsewhere(self, unit: str, state: str, written: str) -> str | None:
+        """Where a unit lies, if that is not `state`. The file calls the unit `written`."""
+        if self.lies_in(unit, state):
+            return None
+        above, county_of = self._above(unit), self._us_state(unit)
+        states = [region for region in above if not region.isdigit() and key(region) in _US_STATES]
+        if (states and county_of in states) or (key(state) in _US_STATES and (states or county_of)):
+            return STATES[county_of or _US_STATES[key(states[0])]].name
+        # A code names one region anywhere. A name does not, but a parent that is only a code says too little.
+        by_name = unit in self._names and not any(map(str.isdigit, written))
+        named = [self._names[region] for region in above if len(self._names[region]) > _LONGEST_CODE]
+        return named[0] if by_name and named else None
+
+    def stored_as(self, described: pd.DataFrame) -> pd.Series:
+        """For an agency's regions, each with `unit`, `name` and `state`: the stored region of that name."""
+        names = described["name"].fillna(described["unit"])
+        once, taken = ~loose(names).duplicated(keep=False), set(described["unit"])
+        found = []
+        for row, alone, namesakes in zip(described.itertuples(), once, self.namesakes(names), strict=True):
+            fitting = [
+                region
+                for region in namesakes
+                if region not in taken and self._may_be(region, row.unit, row.state, alone=alone)
+            ]
+            coded = [region for region in fitting if region.endswith(row.unit)]
+            found.append(chosen[0] if len(chosen := coded or fitting) == 1 else None)
+        return pd.Series(found, described.index, dtype="str")
+
+    def _may_be(self, region: str, code: str, state: str | float, *, alone: bool) -> bool:
+        if region.lstrip("0").endswith(code.lstrip("0")) and code.isdigit():  # 6623 or AR06623 for 06623.
+            return True
+        if region.isdigit() and code.isdigit() and len(region) == len(code):
+            return False
+        if not isinstance(state, str):  # Georgia the country is not the state.
+            return alone and not (region in STATES and self._names[region] == STATES[region].name)
+        return self.lies_in(region, state) or (alone and not self.elsewhere(region, state, ""))
