@@ -199,6 +199,10 @@ def test_quick_stats_lite(read):
         "Erträge\n;;Feldfrüchte\n;;Winterweizen;Roggen\n;;dt/ha;dt/ha\n2020\n01;Nord;91,2;/\n",
         ",2020,,2021,\nRegion,Winter wheat (t/ha),Rye (t/ha),Winter wheat (t/ha),Rye (t/ha)\n01,9.12,,,\n",
         "Region,Crop,2020,,2021,\n,,Area (ha),Yield (t/ha),Area (ha),Yield (t/ha)\n01,Winter wheat,,9.12,,\n",
+        "Erträge (dt/ha);;;\n;;;Fruchtarten\n;;;Winterweizen;Silomais\n2020;01;Nord;91,2;.\n",
+        "Variável - Rendimento médio (kg/ha)\nProduto - Trigo (em grão)\nCód.,Município,2020\n01,Alfa,9120\n",
+        "Cód.;Município;Ano;Variável x Produto\nCód.;Município;Ano;Rendimento médio (kg/ha)\n"
+        "Cód.;Município;Ano;Trigo (em grão)\n01;Alfa;2020;9120\n",
         "region,year,Winter wheat yield (t/ha),Corn yield (bu/ac)\n01,2020,9.12,\n",
         "region,year,crop,indicator,value\n01,2020,winter wheat,Yield (t/ha),9.12\n01,2020,rye,Price,2\n",
     ],

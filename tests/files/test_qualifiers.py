@@ -20,6 +20,7 @@ from yieldops.season.calendars import CALENDARS
         ("harvested_ha,production_t", "20,190", {}, 9500),
         ("Area (1000 ha),Production (1000 tons)", "2,19", {}, 9500),
         ("acres,Production (bu)", "10,2000", {}, 12_553.6),
+        ("Harvested acres,Total bushels", "10,2000", {}, 12_553.6),
         ("acres,Production (tons)", "10,40", {}, 8966.8),
         ("area,production", "20,190", {"yield_unit": "t/ha"}, 9500),
         ("Wet yield (t/ha),Moisture %", "10,24", {}, 8994.1),
@@ -306,6 +307,9 @@ def test_overlapping_tiles_give_one_value_a_day(read):
     ]
     assert ndvi(read("observations", "\n".join(["system:index,NDVI_mean", *rows]), unit="a")) == approx(
         [0.81, 0.84]
+    )
+    assert ndvi(read("observations", "unit,date,ndvi\na,2023-07-10,0.800\na,2023-07-10,0.802")) == approx(
+        [0.801]
     )
     with pytest.raises(InputError, match="rows 2 and 3 are both for"):
         read("observations", "unit,date,ndvi\na,2023-07-10,0.80\na,2023-07-10,0.82")

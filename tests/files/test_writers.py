@@ -105,7 +105,7 @@ def test_alerts_and_forecasts_in_us_units():
             "measure": ["yield_kg_ha", "ndvi"],
             "value": [6276.8, 0.5],
             "expected": [12_553.6, 0.8],
-            "at_risk_t": [25.4, None],
+            "at_risk_t": [25.4012, None],
             "quantiles_kg_ha": [[6276.8], None],
         }
     )

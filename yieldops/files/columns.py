@@ -18,7 +18,7 @@ from yieldops.season.crops import plain_name
 
 _FIPS = {"fips", "countyfips", "fipscode", "geoid"}
 _OWN_IDS = (*UNIT_IDS, *UNIT_NAMES)
-_LARGEST_PLACES = ("state", "statename", "country", "countryname")
+_LARGEST_PLACES = ("state", "statename", "provincia", "estado", "bundesland", "country", "countryname")
 _MAY_BE_UNKNOWN = ("farm", "state", "variety")
 _NO_NAME = values.MISSING - {"m", "nd"}
 _SPLIT_YEAR = r"(\d{4}) ?[-/–] ?(\d{4}|\d\d)"

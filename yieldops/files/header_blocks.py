@@ -19,8 +19,8 @@ NUMBER = re.compile(r"(?!(19|20)\d\d$)[-+]?\d[\d.,]*(e0)?")
 YEAR = re.compile(r"(19|20)\d\d( ?[-/–] ?(\d\d){1,2})?")
 _FIGURE = re.compile(r"[-+]?\d[\d., ]*(e0)?|\.{1,3}|[-/:xX]")
 """A number, or an agency's mark for one that is missing."""
-_CAPTION = re.compile(r"(?!(?i:tabela|table|tabelle)\b)[^-\d]{1,60} - (.+)")
-"""A line such as `Ano - 2021`, which labels every column below it."""
+_CAPTION = re.compile(r"(?!(?i:tabela|table|tabelle)\b)[^-\d]{1,60} - (.+)|.* \((\w+/\w+)\)")
+"""A line such as `Ano - 2021` or `Erträge (dt/ha)`, which labels every column below it."""
 _SEARCHED_ROWS = 30
 
 
@@ -44,19 +44,26 @@ def _block_at(rows: Rows, start: int) -> range | None:
     while end < len(rows) and _continues(rows[top:end], rows[end]):
         end += 1
     data = next((row for row in rows[end : end + 2] if any(row[1:])), [])
-    if end - top < 2 or not any(map(_FIGURE.fullmatch, data[1:])):
+    if end == top or not any(map(_FIGURE.fullmatch, data[1:])):
         return None
-    block, filled = rows[top:end], [i for i, cell in enumerate(data) if cell and i]
+    captions, block = [row[0] for row in rows[start:top]], rows[top:end]
+    return range(start, end) if _needs_joining(captions, block, data) else None
+
+
+def _needs_joining(captions: list[str], block: Rows, data: Sequence[str]) -> bool:
+    """Whether rows are one header, and not a plain header with a title above it or units below."""
+    dated = any(YEAR.fullmatch(cell) for row in block for cell in row)
+    if len(block) == 1:
+        return dated and any(map(is_known_header, captions))
+    if block[0][0] and block[0][0] == block[1][0] and block[0] != block[1]:
+        return True
+    filled = [i for i, cell in enumerate(data) if cell and i]
     if len(block) == 2 and _is_units(block[1]) and all(_cell(block[0], i) for i in filled):
-        return None
+        return False
     complete = [row for row in block if len({_cell(row, i) for i in filled} - {""}) == len(filled)]
     if any(sum(map(is_known_header, row)) >= 3 for row in complete):
-        return None
-    # A row that names every column is the header, and what is above it a title, unless that holds years.
-    dated = any(YEAR.fullmatch(cell) for row in block for cell in row)
-    if not dated and any(row[0] or row is block[0] for row in complete):
-        return None
-    return range(start, end)
+        return False
+    return dated or not any(row[0] or row is block[0] for row in complete)
 
 
 def _continues(above: Rows, row: Sequence[str]) -> bool:
@@ -70,7 +77,7 @@ def _continues(above: Rows, row: Sequence[str]) -> bool:
 
 def _caption(row: Sequence[str]) -> str | None:
     found = _CAPTION.fullmatch(row[0]) if row and not any(row[1:]) else None
-    return found[1] if found else None
+    return found[1] or found[2] if found else None
 
 
 def _is_units(row: Sequence[str]) -> bool:
@@ -125,7 +132,7 @@ def _joined(block: Rows) -> list[str]:
         labels = list(dict.fromkeys(filter(None, spanning)))
         if position == 1:  # The first column's name labels no other.
             labels, spanning = labels[-1:], [""] * len(rows)
-        elif len(labels) > 1:
+        elif len(labels) > 1 or YEAR.fullmatch(cells[-1]):
             labels = captions + labels
         header = LABEL_JOIN.join(labels) or f"unnamed {position}"
         while header in headers:

@@ -41,6 +41,8 @@ _FILL_VALUES = {"lai": range(248, 256), "fpar": range(248, 256), "ndvi": [-3000]
 _LIKELY_SCALES = (0.1, 0.01, 0.001, 0.0001)
 _HAZE = 0.1
 """Of two images of one day, one that is so much less green has cloud in it."""
+_SAME_VIEW = 0.015
+"""As a share of an index's highest value."""
 _PUBLICATION_DAYS = 3
 
 
@@ -75,9 +77,11 @@ def read_observations(table: Table, options: ReadOptions) -> Read:
     columns.free += scenes
     columns.finish()
     rows = with_values(table, rows, {name: values for (name, _), values in series.items()})
-    if scenes and may_repeat(rows, keys):
-        rows = _one_a_day(table, rows, keys)
-    return Read(distinct(table, rows, keys), table.notes)
+    if may_repeat(rows, keys):
+        rows = distinct(table, _one_a_day(table, rows, keys) if scenes or _alike(rows, keys) else rows, keys)
+    else:
+        rows = rows.rename_axis("row").reset_index()
+    return Read(rows, table.notes)
 
 
 def _check_days(table: Table, rows: pd.DataFrame, options: ReadOptions) -> None:
@@ -189,6 +193,14 @@ def _known_on(columns: Columns, rows: pd.DataFrame, series: dict[tuple[str, str]
     )
     published = rows["date"] + pd.Timedelta(days=length - 1 + _PUBLICATION_DAYS)
     return rows["known_on"].fillna(published.clip(upper=pd.Timestamp(columns.options.today)))
+
+
+def _alike(rows: pd.DataFrame, keys: list[str]) -> bool:
+    """Whether the rows of one day differ, but only as two images of a field do."""
+    indices = list(rows.columns.intersection(list(RANGES)))
+    by_day = rows.groupby(keys, dropna=False, sort=False)[indices]
+    spreads = (by_day.max() - by_day.min()).max() / [RANGES[name][1] for name in indices]
+    return bool(0 < spreads.max() <= _SAME_VIEW)
 
 
 def _one_a_day(table: Table, rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -37,7 +37,7 @@ _VIIRS_FLAGS: dict[str, Rule] = {"v(np|j1)13.*pixelreliability": lambda rank: (r
 _STATISTIC = r"(mean|median|mode|first|max)$"
 _SHARE = "(pixels?)?(pct|percent(age)?|cover(age)?|fraction|frac|prob(ability)?|share|score|flag|mask(ed)?)*"
 _CLOUDY = re.compile(
-    rf"(is|has|pct|percent|field|scene|aoi|eo)*(cloud(s|y|iness)?|(cloud)?shadow|snow(?=flag|mask|$)){_SHARE}(land)?"
+    rf"(is|has|pct|percent|field|scene|aoi|eo|s2|c\d)*(cloud(s|y|iness)?|(cloud)?shadow|snow(?=flag|mask|$)){_SHARE}(land)?"
     "|mskcldprb"
 )
 _CLEAR = re.compile(rf"(is|pct|percent)?(clear|cloudfree|valid(?=pixels?p|[pf][cer])){_SHARE}")

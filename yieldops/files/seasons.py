@@ -14,6 +14,8 @@ from yieldops.files.wide import by_year
 from yieldops.season.crops import CROPS
 
 _OVERWINTERING = r"winter_\w+|(\w+_)?(wheat|barley|rye|triticale|canola|rapeseed)"
+_AUTUMN_SOWING_DAY = 230
+"""From mid-August, such a crop is sown for the next year, in either hemisphere."""
 _SHORTEST_SEASON_DAYS = 100
 _LONGEST_SEASON_DAYS = 400
 
@@ -38,7 +40,9 @@ def season_rows(
     years = years.fillna(harvested.dt.year)
     seasons = columns.seasons()
     settled = settled_years(columns, years, crops, seasons, sown, harvested)
-    in_spring = (sown.dt.year == settled["year"]) & sown.dt.month.between(3, 8)
+    in_spring = (
+        (sown.dt.year == settled["year"]) & (sown.dt.month >= 3) & (sown.dt.day_of_year < _AUTUMN_SOWING_DAY)
+    )
     crops = crop_names(columns, crops, default_crop, in_spring)
     rows = rows.assign(crop=crops, **settled, season=seasons, sown_on=sown, harvested_on=harvested)
     rows = rows[crops.notna()]
@@ -79,7 +83,9 @@ def _check_length(table: Table, rows: pd.DataFrame) -> None:
     sown, harvested, years, crops = (rows[name] for name in ("sown_on", "harvested_on", "year", "crop"))
     cereal = crops.str.fullmatch(_OVERWINTERING)
     annual = (cereal | crops.isin(list(CROPS))) & (harvested.dt.year != years)
-    in_autumn = (sown.dt.day_of_year > 365 - _SHORTEST_SEASON_DAYS) | (cereal & (sown.dt.month >= 9))
+    in_autumn = (sown.dt.day_of_year > 365 - _SHORTEST_SEASON_DAYS) | (
+        cereal & (sown.dt.day_of_year >= _AUTUMN_SOWING_DAY)
+    )
     late, early = (sown.dt.year == years) & in_autumn, (sown.dt.year < years) & (sown.dt.month < 6)
     table.refuse(
         annual & (late | early),

@@ -43,8 +43,10 @@ NAMES: dict[str, tuple[str, ...]] = {
         "state state_name state_alpha state_abbr state_abbreviation state_postal stusps st province "
         "province_name provincia estado uf bundesland admin_1 state_fips state_ansi"
     ),
-    "state_code": _keys("state_ansi state_fips state_fips_code statefp state_code fips_state"),
-    "county_code": _keys("county_ansi county_fips county_fips_code countyfp county_code fips_county fips"),
+    "state_code": _keys("state_ansi state_fips state_fips_code statefp state_code fips_state state"),
+    "county_code": _keys(
+        "county_ansi county_fips county_fips_code countyfp county_code fips_county fips county"
+    ),
     "parent": _keys("parent parent_id parent_unit"),
     "farm": _keys(
         "grower grower_name client client_name farm farm_name farm_id betrieb exploitation fazenda finca"
@@ -82,7 +84,7 @@ NAMES: dict[str, tuple[str, ...]] = {
     "geometry": _keys(
         "geometry wkt geom the_geom wkt_geom geometry_wkt wkb_geometry boundary polygon shape geo"
     ),
-    "statistic": _keys("element statistic indicator variable variavel measure metric"),
+    "statistic": _keys("element statistic indicator variable variavel attribute measure metric"),
     "series": _keys("variable series band indicator parameter index metric"),
     "value": _keys("value valor obs_value"),
     "measure": _keys("yield_unit yield_units yield_uom uom unit_of_measure units unit unidade einheit"),
@@ -151,7 +153,7 @@ YIELD = Quantity(
     (
         *_keys("yield dry_yield yield_dry grain_yield crop_yield avg_yield average_yield mean_yield"),
         *_keys("actual_yield avg_dry_yield yld ertrag rendement rendimiento produtividade"),
-        *_keys("hektarertrag rendimento rendimento_medio rendimento_medio_da_producao"),
+        *_keys("ertrage hektarertrag rendimento rendimento_medio rendimento_medio_da_producao"),
         *_keys("wet_yield yield_wet"),
         "",
     ),
@@ -177,7 +179,7 @@ _AREAS = _with_multiples(
 HARVESTED = Quantity(
     (
         *_keys("harvested harvested_area harvest_area area_harvested acres_harvested area_colhida"),
-        *_keys("superficie_cosechada sup_cosechada ernteflache area flache"),
+        *_keys("superficie_cosechada sup_cosechada ernteflache area flache superficie"),
         "",
     ),
     _AREAS,
@@ -186,7 +188,7 @@ HARVESTED = Quantity(
 PRODUCTION = Quantity(
     _keys(
         "production total_production harvested_production prod produccion producao quantidade_produzida "
-        "erntemenge net_weight dry_weight wet_weight total_weight"
+        "erntemenge net_weight dry_weight wet_weight total_weight total_bushels bushels total_tonnes tonnes"
     ),
     _with_multiples(
         (Measure("kg"), "kg kilograms"),
@@ -197,6 +199,7 @@ PRODUCTION = Quantity(
         (Measure("tons", 2000 * KG_PER_POUND), "ton tons"),
         (Measure("bu", HA_PER_ACRE), "bu bushel bushels"),
     ),
+    {"totalbushels": "bu", "bushels": "bu", "totaltonnes": "t", "tonnes": "t"},
 )
 """In kg. Bushels still lack the crop's kg/ha in one bu/ac, and tons are metric beside hectares."""
 FIGURES = {"yield": YIELD, "harvested": HARVESTED, "production": PRODUCTION}

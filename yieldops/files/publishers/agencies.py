@@ -243,4 +243,18 @@ INDIA = Publisher(
     measures={"area": "ha", "production": "t", "yield": "t/ha"},
 )
 
-PUBLISHERS = (FAOSTAT, EUROSTAT, IBGE, STATISTICS_CANADA, ARGENTINA, HARVESTSTAT, QUICK_STATS_LITE, INDIA)
+ICRISAT = Publisher(
+    "ICRISAT's districts", _YIELDS, ("distcode", "distname", ".+yieldkgha"), missing=("-1", "-1.0")
+)
+
+PUBLISHERS = (
+    FAOSTAT,
+    EUROSTAT,
+    IBGE,
+    STATISTICS_CANADA,
+    ARGENTINA,
+    HARVESTSTAT,
+    QUICK_STATS_LITE,
+    INDIA,
+    ICRISAT,
+)
