@@ -18,7 +18,7 @@ from yieldops.digests import digest_of
 from yieldops.names import among
 from yieldops.season.calendars import Calendar
 from yieldops.season.descent import with_ancestors_values
-from yieldops.season.views import IMAGERY_SERIES
+from yieldops.season.views import IMAGERY_SERIES, serves
 
 _FIXED = pa.schema(
     {
@@ -65,7 +65,9 @@ def read_observations(
     if len(descent := read_descent(connection, units["id"])) and years:
         span = calendar.start(years[0]), calendar.end(years[-1])
         tables += _inherited(connection, descent, units["id"], span, through, day)
-    table = pa.concat_tables((_known(each, day) for each in tables), promote_options="default")
+    table = pa.concat_tables(
+        (_of_crop(_known(each, day), calendar.crop) for each in tables), promote_options="default"
+    )
     unused = [name for name in table.column_names[len(_FIXED) :] if table[name].null_count == len(table)]
     frame = table.drop_columns(unused).to_pandas(split_blocks=True)
     place = pd.Index(units["id"]).get_indexer(frame.pop("unit_id"))
@@ -97,6 +99,13 @@ def _known(table: pa.Table, day: date) -> pa.Table:
     return table if pc.all(known).as_py() else table.filter(known)
 
 
+def _of_crop(table: pa.Table, crop: str) -> pa.Table:
+    """Without the series of a region's other crops."""
+    sensors = {sensor for chunk in table["sensor"].chunks for sensor in chunk.dictionary.to_pylist()}
+    others = [sensor for sensor in sensors if not serves(sensor, crop)]
+    return table.filter(pc.invert(pc.is_in(table["sensor"], pa.array(others)))) if others else table
+
+
 def _read_rows(
     connection: Connection, ids: pd.Series, span: tuple[date, date], through: int, after: int
 ) -> pa.Table | None:
@@ -112,12 +121,15 @@ def _read_rows(
     } | layouts(connection, "SELECT layout_id FROM batch WHERE kind = 'observations'")
     members, names = member_columns(used, sorted(set().union(*used.values()) - {""}))
     query = f"""
-        SELECT batch_id, {", ".join(_FIXED.names)} {members}
+        SELECT batch_id, o.boundary_id IS NOT NULL AS extracted, {", ".join(_FIXED.names)} {members}
         FROM observation o JOIN unit u ON u.id = o.unit_id
         WHERE unit_id = ANY(CAST(:ids AS int[])) AND {wanted}
           AND (o.boundary_id IS NULL OR o.boundary_id = u.boundary_id)
         """
     rows = read_frame(connection, query, ids=ids.tolist(), **values)
+    # An imported export shares its layout with the imagery, whose other series stay unused.
+    for member in (member for member, name in names.items() if name not in IMAGERY_SERIES):
+        rows[member] = rows[member].mask(rows["extracted"].astype(bool))
     rows["sensor"] = rows["sensor"].astype("category")
     rows = rows.take(np.lexsort([rows[name] for name in ("batch_id", "date", "unit_id")]))
     schema = pa.schema([*_FIXED, *(pa.field(member, pa.float32()) for member in names)])

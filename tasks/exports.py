@@ -9,16 +9,21 @@ import shapely
 from db.connection import Connection
 from db.exports import EXPORTS, read_shapes
 from tasks.workspace import Workspace
+from yieldops.files.conversions import converted, yield_measure
 from yieldops.files.writers import check_destination, write_table
+from yieldops.quantities import UnitSystem
 
 _MAPS = (".gpkg", ".geojson")
 
 
-def export_table(workspace: Workspace, kind: str, path: Path) -> int:
+def export_table(
+    workspace: Workspace, kind: str, path: Path, system: UnitSystem = "metric", yield_unit: str | None = None
+) -> int:
     """Write one kind of table, and count its rows."""
     check_destination(path)
+    measure = yield_measure(system, yield_unit)
     with workspace.transaction() as connection:
-        table = EXPORTS[kind](connection)
+        table = converted(EXPORTS[kind](connection), system, measure, workspace.config.crops)
         if kind == "units" or (path.suffix.lower() in _MAPS and "longitude" not in table):
             # A polygon for each observation would make the file many times larger.
             table = _with_shapes(connection, table, centres=kind == "observations")

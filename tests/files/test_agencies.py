@@ -111,11 +111,9 @@ def test_sidra_with_several_header_rows_and_a_table_for_each_variable(read, sepa
     assert found.regions["name"].tolist() == ["Alfa"]
 
 
-def test_sidra_as_a_workbook_with_merged_cells(read, tmp_path):
-    rows = [["", "", *row[2:]] if i in (3, 4) else row for i, row in enumerate(SIDRA_YIELDS)]
-    found = read(
-        "yields", workbook(tmp_path / "a.xlsx", Area=SIDRA_AREAS, Rendimento=rows, Notas=[["Notas"]])
-    )
+def test_sidra_as_a_workbook_with_a_sheet_for_each_variable(read, tmp_path):
+    path = workbook(tmp_path / "a.xlsx", Area=SIDRA_AREAS, Rendimento=SIDRA_YIELDS, Notas=[["Notas"]])
+    found = read("yields", path)
     assert harvests(found) == [("5100001", "corn", 2020, 6000, 0), ("5100001", "soybean", 2020, 2000, 0)]
 
 

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -23,11 +23,20 @@ class Kind(StrEnum):
 
 def export(
     what: Annotated[Kind, typer.Argument(metavar="KIND", help=", ".join(Kind))],
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Ends in .csv, .parquet, .gpkg or .geojson.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Ends in .csv, .xlsx, .parquet, .gpkg or .geojson.")
+    ],
+    units: Annotated[
+        Literal["metric", "us"], typer.Option(help="With us: bu/ac, acres and feet.")
+    ] = "metric",
+    yield_unit: Annotated[
+        str | None,
+        typer.Option(metavar="UNIT", help="Yields in this unit, such as t/ha or bu/ac.", show_default=False),
+    ] = None,
 ) -> None:
-    """Write a table, in metric. GeoPackage and GeoJSON come with the units' shapes."""
+    """Write a table. GeoPackage and GeoJSON come with the units' shapes."""
     from tasks.exports import export_table
     from tasks.workspace import Workspace
 
-    rows = export_table(Workspace(), what, file.expanduser())
+    rows = export_table(Workspace(), what, file.expanduser(), units, yield_unit)
     tell(f"Wrote {count(rows, 'row')} to {file}.")

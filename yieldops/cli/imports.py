@@ -40,9 +40,14 @@ def import_(
     ] = False,
     allow: Annotated[list[Allowance] | None, _option("Store what a check refused, as it is meant.")] = None,
     column: Annotated[list[str] | None, _option("The header that holds a column.", "NAME=HEADER")] = None,
+    where: Annotated[list[str] | None, _option("Read only the rows that have this.", "HEADER=VALUE")] = None,
+    scale: Annotated[
+        list[str] | None, _option("Read a column as its number × FACTOR + OFFSET.", "NAME=FACTOR[,OFFSET]")
+    ] = None,
     unit: Annotated[str | None, _option("The unit that a file without ids is about.", "ID")] = None,
     crop: Annotated[str | None, _option("The crop, where the file gives none.", "NAME")] = None,
     year: Annotated[int | None, typer.Option(min=1850, max=2200, help="The harvest year, likewise.")] = None,
+    split_year: Annotated[Literal["first", "second"] | None, _option("The harvest year of 2015-16.")] = None,
     kind: Annotated[Literal["field", "region"] | None, _option("What the units are.")] = None,
     parent: Annotated[str | None, _option("The region or farm that the units lie in.", "ID")] = None,
     yield_unit: Annotated[str | None, _option("Such as bu/ac, t/ha or kg/ha.", "UNIT")] = None,
@@ -78,7 +83,7 @@ def import_(
 ) -> None:
     """Bring in files as they are. All are stored or none, and importing one twice changes nothing."""
     from tasks.workspace import Workspace
-    from yieldops.files.options import ReadOptions
+    from yieldops.files.options import ReadOptions, parse_scale
     from yieldops.operations.imports import import_files
 
     if replace and (what != Kind.features or len(files) > 1):
@@ -88,7 +93,14 @@ def import_(
     if on and not (supersede or retire_missing):
         raise InputError("--on goes with --supersede or --retire-missing")
     choices = ImportChoices(dry_run, frozenset(allow or ()), supersede, retire_missing, on and on.date())
-    columns = _columns(column or [])
+    if (where and what == Kind.harvest) or ((where or scale) and what == Kind.scenes):
+        raise InputError(f"--{'where' if where else 'scale'} is not for {what}")
+    columns = dict(_pairs("--column", column, "NAME=HEADER, such as unit=FIELD_NO"))
+    picked = _pairs("--where", where, "HEADER=VALUE, such as Element=Yield")
+    scales = {
+        name: parse_scale(name, text)
+        for name, text in _pairs("--scale", scale, "NAME=FACTOR, such as ndvi=0.0001")
+    }
     workspace = Workspace()
     if what == Kind.scenes:
         from yieldops.operations.scenes import import_scenes
@@ -114,6 +126,9 @@ def import_(
         merge_parts=merge_parts,
         skip_unknown=skip_unknown,
         replace=replace,
+        where=picked,
+        scales=scales,
+        split_year=split_year,
     )
     paths = [Path(file).expanduser() for file in files]
     if what == Kind.harvest:
@@ -129,8 +144,8 @@ def import_(
         tell("\n".join(next_steps(workspace)))
 
 
-def _columns(pairs: list[str]) -> dict[str, str]:
-    for pair in pairs:
-        if "=" not in pair.lstrip("="):
-            raise InputError(f"--column {pair} should be NAME=HEADER, such as unit=FIELD_NO")
-    return {name.strip(): header.strip() for name, _, header in (pair.partition("=") for pair in pairs)}
+def _pairs(option: str, texts: list[str] | None, form: str) -> list[tuple[str, str]]:
+    for text in texts or ():
+        if "=" not in text.lstrip("="):
+            raise InputError(f"{option} {text} should be {form}")
+    return [(name.strip(), value.strip()) for name, _, value in (text.partition("=") for text in texts or ())]

@@ -8,6 +8,8 @@ from difflib import get_close_matches
 
 import pandas as pd
 
+from yieldops.files.duplicates import identifying
+from yieldops.files.places import Places, loose
 from yieldops.files.table import Table, listed, quoted
 from yieldops.names import among
 
@@ -34,7 +36,7 @@ def in_farms(
     spellings = [local_ids(units), units.index.to_series(), *([units["name"]] if loosely else [])]
     found = pd.Series(None, ids.index, dtype="str")
     for spelling in (each[owner.notna()] for each in spellings):
-        for spell in (lambda text: text.astype("str"), _loose)[: 1 + loosely]:
+        for spell in (lambda text: text.astype("str"), loose)[: 1 + loosely]:
             found = found.fillna(_look_up(farms + "\n" + spell(ids), owner.dropna() + "\n" + spell(spelling)))
     return found
 
@@ -42,17 +44,17 @@ def in_farms(
 def match_units(
     table: Table, rows: pd.DataFrame, units: pd.DataFrame, farms: pd.DataFrame, *, skip_unknown: bool
 ) -> pd.Series:
-    """The key for each row's `unit` and any `farm`. Rows are indexed by their numbers.
+    """The key for each row's `unit` and any `farm` and `state`. Rows are indexed by their numbers.
 
-    An id that is not stored may differ in case or leading zeros, or be a name, if only one unit fits.
+    An id that is not stored may differ in case, accents or leading zeros, or be a name, if one unit fits.
     """
-    pairs = rows[["unit", "farm"]] if "farm" in rows else rows[["unit"]]
-    if "farm" in rows:
-        codes = pairs.groupby(["unit", "farm"], sort=False, dropna=False).ngroup().to_numpy()
-        named = pairs.drop_duplicates().reset_index(drop=True)
+    if len(given := identifying(rows, ["unit"])) > 1:
+        codes = rows.groupby(given, sort=False, dropna=False).ngroup().to_numpy()
+        named = rows[given].drop_duplicates().reset_index(drop=True)
     else:
         codes, ids = rows["unit"].factorize()
-        named = pd.DataFrame({"unit": ids, "farm": None}, dtype="str")
+        named = pd.DataFrame({"unit": ids})
+    named = named.reindex(columns=["unit", "farm", "state"]).astype("str")
     found, causes = _match(table, named, units, farms)
 
     def marked(flags: pd.Series) -> pd.Series:
@@ -89,6 +91,8 @@ def _match(
         anywhere = _find(ids[found.isna() & named["farm"].notna()], free.index.to_series(), free["name"])
         is_region = anywhere.map(units["kind"]).eq("region").reindex(ids.index, fill_value=False)
         found = found.fillna(anywhere.reindex(ids.index).where(is_region | farm.isna()))
+    if named["state"].notna().any():
+        found = Places(units).in_states(named, found)
     local = found.map(local_ids(units)).astype("str")
     if (respelled := found.notna() & (found != ids) & (local != ids)).any():
         pairs = (f"{a} is {b}" for a, b in zip(ids[respelled], found[respelled], strict=True))
@@ -120,13 +124,8 @@ def _find(texts: pd.Series, *spellings: pd.Series) -> pd.Series:
     """For each text, the key of the first spelling that fits it alone, exactly or else loosely."""
     found = pd.Series(None, texts.index, dtype="str")
     for spelling in spellings if texts.notna().any() else ():
-        found = found.fillna(_look_up(texts, spelling)).fillna(_look_up(_loose(texts), _loose(spelling)))
+        found = found.fillna(_look_up(texts, spelling)).fillna(_look_up(loose(texts), loose(spelling)))
     return found
-
-
-def _loose(text: pd.Series) -> pd.Series:
-    plain = text.astype("str").str.normalize("NFKC").str.casefold()
-    return plain.str.replace(r"^0*(\d+?)(?:\.0)?$", r"\1", regex=True)
 
 
 def _look_up(texts: pd.Series, spellings: pd.Series) -> pd.Series:
@@ -145,6 +144,8 @@ def _why_unknown(named: pd.Series, units: pd.DataFrame, farms: pd.DataFrame) -> 
         return f"the farm {quoted(farm)} has no field {quoted(unit)}; {advice}"
     if unit in farms.index:
         return f"{quoted(unit)} is a farm, and these rows need a field or a region"
+    if isinstance(named["state"], str) and (cause := Places(units).why_not(unit, named["state"])):
+        return cause
     if len(namesakes := names.index[(names.str.casefold() == unit.casefold()) | (units["local_id"] == unit)]):
         return f"several units are named {quoted(unit)}; give --farm, or an id: {listed(namesakes)}"
     close = get_close_matches(unit, names.index[:5000].tolist(), 1, 0.85) if not unit.isdigit() else []

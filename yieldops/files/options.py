@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from fractions import Fraction
 
+from yieldops.errors import InputError
 from yieldops.files.table import Scale
 from yieldops.season.crops import Crop
 
@@ -40,3 +42,17 @@ class ReadOptions:
     """A column's plain name or header → its scale."""
     split_year: str | None = None
     """`first` or `second`: which year of 2015-16 is that of the harvest."""
+
+
+def parse_scale(name: str, text: str) -> Scale:
+    """`FACTOR` or `FACTOR,OFFSET`, each a decimal or a fraction."""
+    try:
+        scale = Scale(*(float(Fraction(part)) for part in text.split(",")))
+    except (ValueError, TypeError, ArithmeticError):
+        scale = None
+    if scale is None or not scale.factor:  # 0,1 is a decimal comma.
+        raise InputError(
+            f"--scale {name}={text} should be a factor other than 0 and perhaps an offset, "
+            f"with decimal points, such as {name}=0.1, {name}=1/10000 or {name}=0.005,-0.25"
+        )
+    return scale

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from functools import cached_property
+from itertools import chain
 
 import pandas as pd
 
 from yieldops.files.counties import POSTAL
+from yieldops.files.table import listed, quoted
 from yieldops.files.vocabulary import key
 from yieldops.sources.states import STATES
 
@@ -35,12 +37,16 @@ class Places:
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         found = defaultdict(list)
-        for region, name in zip(self._names, loose(pd.Series(list(self._names.values()))), strict=True):
-            found[name].append(region)
+        ids = self._regions.index.to_series()
+        for region, spellings in zip(
+            ids, zip(loose(ids), loose(ids.map(self._names)), strict=True), strict=True
+        ):
+            for spelling in set(spellings):
+                found[spelling].append(region)
         return found
 
     def namesakes(self, names: pd.Series) -> list[list[str]]:
-        """For each name, the regions that have it."""
+        """For each name, the regions that have it as their name or id."""
         return [self._by_name.get(name, []) for name in loose(names)]
 
     def _above(self, unit: str) -> list[str]:
@@ -52,8 +58,8 @@ class Places:
 
     def _us_state(self, unit: str) -> str | None:
         """The state of a unit that is, or lies in, a county with a FIPS code."""
-        chain = [region for region in (unit, *self._above(unit)) if region in self._names]
-        codes = [POSTAL.get(region[:2]) for region in chain if len(region) == 5 and region.isdigit()]
+        regions = [region for region in (unit, *self._above(unit)) if region in self._names]
+        codes = [POSTAL.get(region[:2]) for region in regions if len(region) == 5 and region.isdigit()]
         return next(filter(None, codes), None)
 
     def lies_in(self, unit: str, state: str) -> bool:
@@ -79,15 +85,42 @@ class Places:
         named = [self._names[region] for region in above if len(self._names[region]) > _LONGEST_CODE]
         return named[0] if by_name and named else None
 
+    def in_states(self, named: pd.DataFrame, found: pd.Series) -> pd.Series:
+        """The keys `found` for each `unit` and `state`, without those that lie in another state."""
+        stated, keys = named[named["state"].notna()], {}
+        for row, namesakes in zip(stated.itertuples(), self.namesakes(stated["unit"]), strict=True):
+            unit = found[row.Index]
+            if pd.isna(unit) or self.elsewhere(unit, row.state, row.unit):
+                fitting = [region for region in namesakes if self.lies_in(region, row.state)]
+                keys[row.Index] = fitting[0] if len(fitting) == 1 else None
+        return found.mask(found.index.isin(list(keys)), pd.Series(keys, dtype="str"))
+
+    def why_not(self, written: str, state: str) -> str | None:
+        """The cause, if units of this id or name are stored and all lie elsewhere."""
+        units = [written] if written in self._parents else self.namesakes(pd.Series([written]))[0]
+        places = [self.elsewhere(unit, state, written) for unit in units]
+        if not places or not all(places):
+            return None
+        return (
+            f"the file puts {quoted(written)} in {state}, but the stored one lies in {listed(places)}; import "
+            "it as a unit first, or give --skip-unknown. --column state= ignores the file's column"
+        )
+
     def stored_as(self, described: pd.DataFrame) -> pd.Series:
-        """For an agency's regions, each with `unit`, `name` and `state`: the stored region of that name."""
+        """For an agency's regions, with `unit`, `name`, `parent` and `state`: the stored one that each is."""
         names = described["name"].fillna(described["unit"])
-        once, taken = ~loose(names).duplicated(keep=False), set(described["unit"])
+        # A name alone will do if no other region of the file has it, and there is no parent to compare.
+        once, taken = (
+            ~loose(names).duplicated(keep=False) & described["parent"].isna(),
+            set(described["unit"]),
+        )
+        described = described.assign(state=described["state"].fillna(described["parent"]))
         found = []
-        for row, alone, namesakes in zip(described.itertuples(), once, self.namesakes(names), strict=True):
+        by_name, by_code = self.namesakes(names), self.namesakes(described["unit"])
+        for row, alone, *namesakes in zip(described.itertuples(), once, by_name, by_code, strict=True):
             fitting = [
                 region
-                for region in namesakes
+                for region in dict.fromkeys(chain(*namesakes))
                 if region not in taken and self._may_be(region, row.unit, row.state, alone=alone)
             ]
             coded = [region for region in fitting if region.endswith(row.unit)]

@@ -16,6 +16,7 @@ from yieldops.files.duplicates import distinct
 from yieldops.files.matching import farm_keys, match_units
 from yieldops.files.options import ReadOptions
 from yieldops.files.revisions import Outcome
+from yieldops.files.split_years import SPLIT_YEAR, with_harvest_years
 from yieldops.files.table import Read, Table, listed, quoted, shortened
 from yieldops.operations.changes import Change
 from yieldops.operations.choices import Allowance, ImportChoices
@@ -67,8 +68,11 @@ class ImportJob:
             self.file.note(
                 f"ignored farms that are not stored, as their fields have none: {listed(self._unknown_farms)}"
             )
-        if "farm" in rows or not matched.equals(rows["unit"]):
-            rows = rows.drop(columns="farm", errors="ignore").assign(unit=matched)[matched.notna().to_numpy()]
+        qualifiers = rows.columns.intersection(["farm", "state", SPLIT_YEAR])
+        if len(qualifiers) or not matched.equals(rows["unit"]):
+            rows = rows.assign(unit=matched)[matched.notna().to_numpy()]
+            rows = with_harvest_years(self.file, rows, self.units, self.calendars)
+            rows = rows.drop(columns=qualifiers, errors="ignore")
             rows = distinct(self.file, rows, [key for key in keys if key in rows]).set_index("row")
         rows = rows.assign(unit_id=self.of_units(rows, "id"))
         depend_on_units(self.connection, rows["unit_id"].unique())

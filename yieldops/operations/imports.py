@@ -11,6 +11,7 @@ from db.imports import store_events
 from db.inputs import read_weather
 from tasks.workspace import Workspace
 from yieldops.files import defaults
+from yieldops.files.duplicates import distinct
 from yieldops.files.options import ReadOptions
 from yieldops.files.readers import READERS
 from yieldops.files.revisions import Outcome
@@ -22,7 +23,7 @@ from yieldops.operations.import_job import ImportJob
 from yieldops.operations.season_imports import SEASON, check_crops, import_seasons, import_yields
 from yieldops.operations.unit_imports import import_units
 from yieldops.season.stations import station_bias
-from yieldops.season.views import GREENNESS_SERIES
+from yieldops.season.views import GREENNESS_SERIES, OF_CROP
 
 LARGEST_OFFSET_C = 8.0
 """A station that differs from its grid cell by more than this is in another unit, or in another place."""
@@ -109,7 +110,9 @@ def _check_against_grid(job: ImportJob, rows: pd.DataFrame) -> None:
 
 
 def _observations(job: ImportJob) -> str:
-    rows = job.rows(["unit", "date", "known_on", "sensor"])
+    rows = job.rows(["unit", "date", "known_on", "sensor", "crop"])
+    if "crop" in rows:
+        rows = _by_crop(job, rows)
     rows["known_on"] = rows["known_on"].fillna(job.by_today(rows["date"] + defaults.OBSERVATION_LAG))
     series = [name for name in rows.columns if name not in _NOT_SERIES]
     _check_scales(
@@ -118,6 +121,16 @@ def _observations(job: ImportJob) -> str:
     outcome = store.store_observations(job.connection, rows, series, job.path.name)
     _check_replacements(job, rows, outcome)
     return job.summary(rows, "observation", outcome, series)
+
+
+def _by_crop(job: ImportJob, rows: pd.DataFrame) -> pd.DataFrame:
+    """A region has a series for each crop, kept apart by its sensor's name. A field has one."""
+    crops = rows["crop"].where(job.of_units(rows, "kind") == "region")
+    sensors = rows["sensor"].fillna(store.IMPORTED) if "sensor" in rows else store.IMPORTED
+    if crops.notna().any():
+        job.file.note(f"the regions' series are kept for {listed(crops.dropna().unique())} alone")
+    rows = rows.drop(columns="crop").assign(sensor=(sensors + OF_CROP + crops).fillna(sensors))
+    return distinct(job.file, rows, ["unit", "date", "known_on", "sensor"]).set_index("row")
 
 
 def _features(job: ImportJob) -> str:

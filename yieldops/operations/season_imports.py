@@ -8,6 +8,7 @@ from db.imports import SEASON_KEY, SLOT
 from db.unit_imports import store_units
 from yieldops.files import defaults
 from yieldops.files.counties import former_counties
+from yieldops.files.places import Places
 from yieldops.files.revisions import Outcome
 from yieldops.files.scales import yields_in_another_unit
 from yieldops.files.table import listed
@@ -96,6 +97,8 @@ def _add_named_regions(job: ImportJob) -> None:
     known = job.units
     named = former_counties(job.read.table["unit"], known) if job.read.regions is None else job.read.regions
     new = named[~among(named["unit"], known.index)]
+    if job.read.regions is not None:
+        new = _not_stored_otherwise(job, new)
     if len(new) and not job.options.skip_unknown:
         store_units(job.connection, new, job.path.name)
         del job.units
@@ -103,6 +106,23 @@ def _add_named_regions(job: ImportJob) -> None:
             f"added {count(len(new), 'region')} without a boundary: {listed(new['unit'], 3)}; "
             "--skip-unknown would leave them out"
         )
+
+
+def _not_stored_otherwise(job: ImportJob, regions: pd.DataFrame) -> pd.DataFrame:
+    """An agency's regions without those that are stored under another id, which its rows now take."""
+    rows, units = job.read.table, job.units
+    job.file.refuse(
+        rows["unit"].map(units["kind"]).isin(["field", "farm"]).set_axis(rows["row"]),
+        lambda i: (
+            f"the region {rows['unit'].iloc[i]} has the id of a stored field or farm; rename that first"
+        ),
+    )
+    states = rows.drop_duplicates("unit").set_index("unit").reindex(columns=["state"])["state"]
+    keys = Places(units).stored_as(regions.assign(state=regions["unit"].map(states).astype("str")))
+    if len(stored := keys.set_axis(regions["unit"]).dropna()):
+        job.file.note(f"matched by name or spelling: {listed((f'{a} is {b}' for a, b in stored.items()), 3)}")
+        rows["unit"] = rows["unit"].map(stored).fillna(rows["unit"])
+    return regions[keys.isna().to_numpy()]
 
 
 def _check_measures(job: ImportJob, rows: pd.DataFrame) -> None:

@@ -7,6 +7,7 @@ from db.batches import add_batch
 from db.changes import depend_on_unit_edits, depend_on_units
 from yieldops.files import defaults
 from yieldops.files.matching import farm_keys, in_farms, owners
+from yieldops.files.split_years import with_harvest_years
 from yieldops.files.table import listed, quoted
 from yieldops.names import among
 from yieldops.operations.choices import Allowance
@@ -254,7 +255,8 @@ def _store_crops(job: ImportJob, table: pd.DataFrame) -> None:
             "--year gives another harvest year"
         )
     if seasons:
-        rows = pd.concat(seasons).drop_duplicates(SEASON).set_index("row")
+        rows = with_harvest_years(job.file, pd.concat(seasons).set_index("row"), job.units, job.calendars)
+        rows = rows.drop_duplicates(SEASON)
         outcome = store_seasons(job, rows.assign(unit_id=job.of_units(rows, "id")))
         job.file.note(f"seasons: {job.tally(outcome)}")
 

@@ -17,8 +17,8 @@ IMAGERY_SERIES = ("ndvi", "evi", "ndre", "ndmi", "lai", "fpar", "sif")
 GREENNESS_SERIES = ("ndvi", "evi", "fpar", "lai")
 """What stands for the canopy: the first of these that has been observed."""
 
-OF_CROP = " over "
-"""Joins a sensor's name to the crop whose pixels a region's series is of: `imported over corn`."""
+OF_CROP = ":crop="
+"""Joins a sensor's name to the crop whose pixels a region's series is of: `imported:crop=corn`."""
 
 MIN_CLEAR_FRACTION = 0.5
 COINCIDENT_DAYS = 3
