@@ -107,7 +107,7 @@ class Places:
         )
 
     def stored_as(self, described: pd.DataFrame) -> pd.Series:
-        """For an agency's regions, with `unit`, `name`, `parent` and `state`: the stored one that each is."""
+        """The stored region that each of an agency's is. They have `unit`, `name`, `parent` and `state`."""
         names = described["name"].fillna(described["unit"])
         # A name alone will do if no other region of the file has it, and there is no parent to compare.
         once, taken = (

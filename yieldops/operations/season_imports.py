@@ -106,6 +106,11 @@ def _add_named_regions(job: ImportJob) -> None:
             f"added {count(len(new), 'region')} without a boundary: {listed(new['unit'], 3)}; "
             "--skip-unknown would leave them out"
         )
+        if new["parent"].isna().any():
+            job.file.note(
+                "a region with no position is forecast on its crop's first calendar, by default that of "
+                "the US; import boundaries or positions under the same ids"
+            )
 
 
 def _not_stored_otherwise(job: ImportJob, regions: pd.DataFrame) -> pd.DataFrame:
