@@ -106,9 +106,9 @@ def test_alerts_and_forecasts_in_us_units():
             "value": [6276.8, 0.5],
             "expected": [12_553.6, 0.8],
             "at_risk_t": [25.4012, None],
-            "quantiles_kg_ha": [[6276.8], None],
+            "quantiles_kg_ha": ["{0,62.768}", None],
         }
     )
     first, second = converted(table, "us", yield_measure("us", None), CROPS).round(1).values.tolist()
-    assert first == ["corn", "yield_bu_ac", 100, 200, pytest.approx(1000, abs=0.1), pytest.approx([100])]
+    assert first == ["corn", "yield_bu_ac", 100, 200, pytest.approx(1000, abs=0.1), "{0.0,1.0}"]
     assert second[1:4] == ["ndvi", 0.5, 0.8]

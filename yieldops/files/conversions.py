@@ -7,7 +7,7 @@ import pandas as pd
 
 from yieldops.errors import InputError
 from yieldops.files.table import listed, quoted
-from yieldops.files.values import per_value
+from yieldops.files.values import is_text, per_value
 from yieldops.files.vocabulary import BUSHELS, PRODUCTION, YIELD, Measure
 from yieldops.quantities import HA_PER_ACRE, UnitSystem, bushel_weight
 from yieldops.season.crops import Crop, plain_name
@@ -63,12 +63,14 @@ def converted(
 
 
 def _divided(column: pd.Series, factors: pd.Series) -> pd.Series:
-    if column.dtype != object:
-        return column / factors
-    pairs = zip(column, factors, strict=True)  # Quantiles are a list in each cell.
-    return pd.Series(
-        [np.divide(cell, by).tolist() if cell is not None else None for cell, by in pairs], column.index
-    )
+    if not is_text(column):
+        return column.astype(float) / factors
+
+    def quantiles(cell: str, by: float) -> str:  # An array, as the database writes it: {1.5,2}.
+        return "{" + ",".join(str(float(number) / by) for number in cell.strip("{}").split(",")) + "}"
+
+    known = column.notna() & factors.notna()
+    return pd.Series(map(quantiles, column[known], factors[known]), column.index[known], dtype="str")
 
 
 def _masses(stem: str, kg: pd.Series, kg_ha: dict[str, pd.Series]) -> dict[str, pd.Series]:

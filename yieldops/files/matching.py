@@ -104,7 +104,7 @@ def _ambiguities(table: Table, named: pd.DataFrame, found: pd.Series, units: pd.
     """A plain id that several farms use needs its farm, unless the file writes the others as FARM/ID."""
     later = units["local_id"].dropna()
     shared = named["farm"].isna() & among(found, later) & ~among(named["unit"], later.index).any()
-    shared[shared] = _loose(named["unit"][shared]) == _loose(found[shared])
+    shared[shared] = loose(named["unit"][shared]) == loose(found[shared])
     has_farm = found.map(units["farm"]).notna()
     if (shared & ~has_farm).any():
         table.note(

@@ -102,8 +102,8 @@ class Places:
         if not places or not all(places):
             return None
         return (
-            f"the file puts {quoted(written)} in {state}, but the stored one lies in {listed(places)}; import "
-            "it as a unit first, or give --skip-unknown. --column state= ignores the file's column"
+            f"the file puts {quoted(written)} in {state}, but the stored one lies in {listed(places)}; "
+            "import it as a unit first, or give --skip-unknown. --column state= ignores the file's column"
         )
 
     def stored_as(self, described: pd.DataFrame) -> pd.Series:
