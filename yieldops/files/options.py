@@ -1,9 +1,12 @@
 """What a user can say about a file that does not say it itself."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from fractions import Fraction
 
+from yieldops.errors import InputError
+from yieldops.files.table import Scale
 from yieldops.season.crops import Crop
 
 
@@ -33,3 +36,23 @@ class ReadOptions:
     merge_parts: bool = False
     skip_unknown: bool = False
     replace: bool = False
+    where: Sequence[tuple[str, str]] = ()
+    """Headers with the value that a row must have. Several values of one header are alternatives."""
+    scales: Mapping[str, Scale] = field(default_factory=dict)
+    """A column's plain name or header → its scale."""
+    split_year: str | None = None
+    """`first` or `second`: which year of 2015-16 is that of the harvest."""
+
+
+def parse_scale(name: str, text: str) -> Scale:
+    """`FACTOR` or `FACTOR,OFFSET`, each a decimal or a fraction."""
+    try:
+        scale = Scale(*(float(Fraction(part)) for part in text.split(",")))
+    except (ValueError, TypeError, ArithmeticError):
+        scale = None
+    if scale is None or not scale.factor:  # 0,1 is a decimal comma.
+        raise InputError(
+            f"--scale {name}={text} should be a factor other than 0 and perhaps an offset, "
+            f"with decimal points, such as {name}=0.1, {name}=1/10000 or {name}=0.005,-0.25"
+        )
+    return scale

@@ -17,6 +17,9 @@ IMAGERY_SERIES = ("ndvi", "evi", "ndre", "ndmi", "lai", "fpar", "sif")
 GREENNESS_SERIES = ("ndvi", "evi", "fpar", "lai")
 """What stands for the canopy: the first of these that has been observed."""
 
+OF_CROP = ":crop="
+"""Joins a sensor's name to the crop whose pixels a region's series is of: `imported:crop=corn`."""
+
 MIN_CLEAR_FRACTION = 0.5
 COINCIDENT_DAYS = 3
 MIN_PAIRS = 5
@@ -43,6 +46,12 @@ class Views:
     def last_days(self, units: int) -> np.ndarray:
         """The day of each unit's latest view, NaN without one."""
         return last_of_each(self.unit, self.day, units)
+
+
+def serves(sensor: str, crop: str) -> bool:
+    """Whether a sensor's series is of any land or of this crop. Plain wheat serves both kinds."""
+    _, qualified, of = sensor.rpartition(OF_CROP)
+    return not qualified or crop in (of, f"winter_{of}", f"spring_{of}")
 
 
 def last_of_each(owner: np.ndarray, values: np.ndarray, owners: int) -> np.ndarray:
@@ -96,10 +105,9 @@ class ViewReader:
         table = inputs.observations
         sensors = pd.Index(sorted(table["sensor"].unique()))
         codes = positions(table["sensor"], sensors)
-        self.ledger = Ledger(table, positions(table["unit"], inputs.units.index), codes.astype(np.int8))
+        self.ledger = Ledger(table, positions(table["unit"], inputs.units.index), codes.astype(np.int16))
         self.series = sorted(column for column in table if column not in _NOT_SERIES)
         self.is_field = (inputs.units["kind"] == "field").to_numpy(bool)
-        self._imported = np.asarray(sensors == "imported")
         self._scales: dict[str, SensorScale] = defaultdict(lambda: SensorScale(len(sensors)))
 
     def clear_rows(self, first: int, last: int, known_by: int, units: np.ndarray) -> np.ndarray:
@@ -120,8 +128,6 @@ class ViewReader:
                 continue
             value = self.ledger.values(series, rows)
             seen = np.isfinite(value)
-            if series not in IMAGERY_SERIES:
-                seen &= self._imported[sensor]
             if seen.any():
                 yield series, self._on_one_scale(series, Views(unit, day, value).where(seen), sensor[seen])
 
