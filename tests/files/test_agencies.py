@@ -117,6 +117,14 @@ def test_sidra_as_a_workbook_with_a_sheet_for_each_variable(read, tmp_path):
     assert harvests(found) == [("5100001", "corn", 2020, 6000, 0), ("5100001", "soybean", 2020, 2000, 0)]
 
 
+def test_sidra_as_a_workbook_with_merged_cells(read, tmp_path):
+    rows = [["", "", *row[2:]] if i in (3, 4) else row for i, row in enumerate(SIDRA_YIELDS)]
+    found = read(
+        "yields", workbook(tmp_path / "a.xlsx", Area=SIDRA_AREAS, Rendimento=rows, Notas=[["Notas"]])
+    )
+    assert harvests(found) == [("5100001", "corn", 2020, 6000, 0), ("5100001", "soybean", 2020, 2000, 0)]
+
+
 def test_sidra_by_name_with_the_crop_in_a_caption(read):
     content = "Variável - Rendimento médio da produção (Quilogramas por Hectare)\nProduto - Soja (em grão)\n"
     content += "Município;Ano\nMunicípio;2020;2021\nAlfa (MT);3300;2000\n"

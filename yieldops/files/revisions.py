@@ -82,6 +82,9 @@ def new_yields(rows: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
     rows = rows.sort_values("known_on", kind="stable").merge(
         current, "left", on=YIELD_KEY, suffixes=("", "_now")
     )
+    for name in YIELD_VALUES:  # Converting to bushels and back moves the last digit.
+        was = rows[f"{name}_now"].astype(float)
+        rows[name] = rows[name].mask(np.isclose(rows[name].astype(float), was, rtol=1e-12, atol=0), was)
     rows = rows.merge(first_known.reset_index(), "left", on=[*YIELD_KEY, "yield_kg_ha"])
     rows["harvested_ha"] = rows["harvested_ha"].fillna(rows["harvested_ha_now"])
     now = rows[[f"{name}_now" for name in YIELD_VALUES]].set_axis(YIELD_VALUES, axis=1)

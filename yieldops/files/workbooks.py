@@ -17,6 +17,7 @@ import pyarrow as pa
 from yieldops.errors import InputError
 from yieldops.files import limits
 from yieldops.files.archives import ZIP_ERRORS
+from yieldops.files.header_blocks import header_block
 from yieldops.files.layout import HEAD_ROWS, Known, frame, header_position, tidy
 from yieldops.files.opendocument import check_extent
 from yieldops.files.table import Table, listed, quoted
@@ -49,10 +50,15 @@ def _table(source: str, rows: dict[int, Row], known: Known) -> Table:
     """From the rows that are not blank, by their numbers."""
     if not rows:
         raise InputError(f"{source}: the file holds no table")
-    first = list(rows)[header_position(_head(rows.values()), known)]
+    head = _head(rows.values())
+    position = header_position(head, known)
+    first = list(rows)[position]
     headers = rows[first]
     body = {number: row for number, row in rows.items() if number > first}
-    strays = [number for number, row in body.items() if min(row) > max(headers)]
+    # The first row of a header block may be narrower than the table.
+    block = header_block(head) or [position]
+    last = max(max(row) for row in islice(rows.values(), position, block[-1] + 1))
+    strays = [number for number, row in body.items() if min(row) > last]
     for number in strays:
         del body[number]
     positions = sorted(set(headers).union(*body.values()))
@@ -61,6 +67,7 @@ def _table(source: str, rows: dict[int, Row], known: Known) -> Table:
     # A column without a header is named by its place on the sheet.
     names = [headers.get(at, f"unnamed {at + 1}") for at in positions]
     table = Table(source, frame(source, names, values, 0).set_axis(pd.Index(list(body), dtype="int64")))
+    table.preamble = [" ".join(row).strip() for row in head[:position]]
     table.note("left out cells that lie beside the table", pd.Series(True, strays, dtype=bool))
     return table
 
