@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from db.connection import Connection, Row, execute, first_row, rows, scalar
+from db.undo import OUTDATED
 
 CURRENT = "CAST(nullif(current_setting('yieldops.change', true), '') AS int)"
 
@@ -56,6 +57,7 @@ def finish_change(connection: Connection, number: int, summary: str, *, corrects
         execute(connection, "DELETE FROM change WHERE id = :id", id=number)
         return False
     _depend_on_edited_rows(connection)
+    _outdate_weeks(connection, number, corrects=corrects)
     execute(
         connection,
         """
@@ -68,6 +70,17 @@ def finish_change(connection: Connection, number: int, summary: str, *, corrects
         corrects=corrects,
     )
     return True
+
+
+def _outdate_weeks(connection: Connection, number: int, *, corrects: bool) -> None:
+    """Have the latest season's weeks forecast again from the day that a correction or an event is of."""
+    query = """
+        UPDATE issue SET stamp = :outdated
+        WHERE as_of >= (
+            SELECT min(first_known_on) FROM batch WHERE change_id = :id AND (:corrects OR kind = 'events'))
+          AND (calendar, year) IN (SELECT calendar, max(year) FROM issue GROUP BY calendar)
+        """
+    execute(connection, query, id=number, corrects=corrects, outdated=OUTDATED)
 
 
 def make_final(connection: Connection, number: int, why: str) -> None:

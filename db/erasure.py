@@ -14,10 +14,6 @@ from yieldops.models.training import load_model
 
 ERASED = "(erased)"
 _IDS = "(SELECT unnest(CAST(:ids AS int[])))"
-_EVERY_UNIT = """
-    (SELECT id, key, kind, parent_id, farm_id FROM unit
-    UNION ALL SELECT id, key, kind, parent_id, farm_id FROM retracted_unit)
-    """
 _BOUNDARIES = f"(SELECT id FROM boundary WHERE unit_id IN {_IDS})"
 _STATIONS = f"(SELECT id FROM weather_cell WHERE unit_id IN {_IDS})"
 _ALERTS = f"(SELECT id FROM alert WHERE unit_id IN {_IDS})"
@@ -53,13 +49,24 @@ def undone_units(connection: Connection, key: str) -> list[int]:
 
 def with_their_fields(connection: Connection, ids: list[int], farm_ids: list[int]) -> pd.DataFrame:
     """`id`, `key` and `kind` of some units and, for those among `farm_ids`, of all their fields."""
-    query = f"""
-        SELECT id, key, CASE WHEN id = ANY(:farms) THEN 'farm' ELSE kind END AS kind FROM {_EVERY_UNIT} AS u
+    query = """
+        SELECT id, key, CASE WHEN id = ANY(:farms) THEN 'farm' ELSE kind END AS kind FROM every_unit
         WHERE id = ANY(:ids) OR farm_id = ANY(:ids)
            OR (farm_id IS NULL AND parent_id = ANY(:ids) AND parent_id = ANY(:farms))
         ORDER BY key, id
         """
     return read_frame(connection, query, ids=ids, farms=farm_ids or [0])
+
+
+def successors_left(connection: Connection, ids: list[int]) -> pd.DataFrame:
+    """Each other `unit` that has one of these as its `ancestor`, and whether both are of the `same_farm`."""
+    query = f"""
+        SELECT heir.key AS unit, old.key AS ancestor,
+               heir.farm_id IS NOT DISTINCT FROM old.farm_id AS same_farm
+        FROM descent JOIN unit heir ON heir.id = unit_id JOIN unit old ON old.id = ancestor_id
+        WHERE old.id IN {_IDS} AND heir.id NOT IN {_IDS} ORDER BY 1, 2
+        """
+    return read_frame(connection, query, ids=ids).astype({"same_farm": bool})
 
 
 def count_records(connection: Connection, ids: list[int]) -> dict[str, int]:
@@ -82,6 +89,10 @@ def erase_units(connection: Connection, ids: list[int]) -> list[int]:
                 f"UPDATE {table} SET {column} = NULL WHERE {column} IN {_IDS} AND id NOT IN {_IDS}",
                 ids=ids,
             )
+    for table in ("event", "retracted_event"):  # Of fields that the farm has passed on.
+        execute(
+            connection, f"UPDATE {table} SET note = NULL, farm_id = NULL WHERE farm_id IN {_IDS}", ids=ids
+        )
     # The edits just made are no part of any history, and would keep the ids.
     execute(connection, f"DELETE FROM unit_edit WHERE edited_by = {CURRENT}")
     for table, condition in _ROWS.items():
@@ -173,9 +184,9 @@ def _erase_from_texts(connection: Connection, names: set[str], changes: set[int]
             text = re.sub(rf"(?<![\w/]){re.escape(word)}(?![\w/])", ERASED, text)
         return text
 
-    for number, summary in rows(
-        connection, "SELECT id, summary FROM change WHERE id = ANY(:ids)", ids=list(changes)
-    ):
+    # An undone edit has left no rows to find it by.
+    query = "SELECT id, summary FROM change WHERE id = ANY(:ids) OR undone_at IS NOT NULL"
+    for number, summary in rows(connection, query, ids=list(changes)):
         execute(
             connection, "UPDATE change SET summary = :text WHERE id = :id", id=number, text=blanked(summary)
         )

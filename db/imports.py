@@ -7,7 +7,7 @@ import pandas as pd
 
 from db.batches import add_batch
 from db.changes import depend_on, depend_on_batches
-from db.connection import Connection
+from db.connection import Connection, execute
 from db.copy import copy_frame, read_frame, stage
 from yieldops.files.revisions import (
     SEASON_DETAILS,
@@ -154,6 +154,10 @@ def store_events(connection: Connection, rows: pd.DataFrame, source: str) -> Out
     if len(new):
         batch = add_batch(connection, "events", source, earliest(new))
         copy_frame(connection, "event", new.drop(columns="subject").assign(batch_id=batch))
+        query = (
+            "UPDATE event SET farm_id = unit.farm_id FROM unit WHERE unit.id = unit_id AND batch_id = :batch"
+        )
+        execute(connection, query, batch=batch)
     return outcome_of(rows, stored, new, keys, values)
 
 

@@ -89,9 +89,6 @@ def withdraw_stale(connection: Connection, recipients: list[str]) -> None:
             JOIN alert_history USING (alert_id) JOIN alert ON alert.id = alert_id
             WHERE delivery.state = 'pending'
               AND (muted_until IS NOT NULL OR event_id <> {_LATEST_EVENT} OR {_REOPENED})
-        ) OR event_id IN (
-            SELECT alert_event.id FROM alert_event JOIN alert ON alert.id = alert_id
-            JOIN retracted_unit ON retracted_unit.id = unit_id
         ))
         """,
         recipients=recipients,
@@ -124,6 +121,12 @@ def alerts_for(connection: Connection, recipient: str, mailbox: str | None) -> p
             SELECT DISTINCT ON (alert_id) alert_id, as_of AS earlier_on, shortfall AS earlier_shortfall
             FROM delivery JOIN alert_event ON alert_event.id = event_id
             WHERE recipient = :recipient AND {_REACHED} ORDER BY alert_id, event_id DESC
+        ), reported AS (
+            SELECT alert_id, json_agg(json_build_array(date, e.event, damage_pct, note)
+            ORDER BY date) AS events
+            FROM alert JOIN (SELECT DISTINCT alert_id FROM waiting) AS news ON alert_id = alert.id
+            JOIN told_event e ON told_of_id = alert.unit_id
+            WHERE date >= alert.opened_on - {CAUSE_DAYS} AND known_on <= alert.checked_on GROUP BY alert_id
         ), weakest AS (
             SELECT DISTINCT ON (alert_id)
                    alert_id, zone.kind AS zone_kind, part AS zone_part, zone.area_ha AS zone_ha,
@@ -135,17 +138,12 @@ def alerts_for(connection: Connection, recipient: str, mailbox: str | None) -> p
                alert.year, alert.rule, alert.severity, alert.opened_on, alert.checked_on, alert.verdict,
                alert.acknowledged_at IS NOT NULL AS acknowledged, muted_until IS NOT NULL AS muted,
                CASE WHEN event IS NULL THEN '' WHEN earlier_on IS NULL THEN 'opened' ELSE event END AS news,
-               earlier_on, earlier_shortfall, drivers, curve,
-               CASE WHEN event IS NOT NULL THEN (
-                   SELECT json_agg(json_build_array(date, events.event, damage_pct, note) ORDER BY date)
-                   FROM events
-                   WHERE events.unit_id = alert.unit_id AND date >= alert.opened_on - {CAUSE_DAYS}
-                     AND known_on <= alert.checked_on) END AS events,
+               earlier_on, earlier_shortfall, drivers, curve, events,
                zone_kind, zone_part, zone_ha, zone_below_pct, zone_latitude, zone_longitude,
                {", ".join(f"alert.{name}" for name in EVIDENCE)}
         FROM alert JOIN alert_history ON alert_id = alert.id
         LEFT JOIN waiting USING (alert_id) LEFT JOIN told USING (alert_id)
-        LEFT JOIN weakest USING (alert_id)
+        LEFT JOIN weakest USING (alert_id) LEFT JOIN reported USING (alert_id)
         WHERE alert.state = 'open' OR (event IN {_ENDED_WITH_NEWS} AND earlier_on IS NOT NULL)
         """,
         recipient=recipient,

@@ -144,14 +144,13 @@ def relatives(connection: Connection, unit_id: int) -> Row[Any]:
 def events_within(connection: Connection, unit_id: int | None) -> Rows:
     """The events of a unit, of those below it and of their ancestors, or all events; oldest first."""
     query = """
-        WITH RECURSIVE related AS (
-            SELECT CAST(:id AS int) AS id
-            UNION SELECT link.id FROM related JOIN (
-                TABLE unit_link UNION ALL SELECT ancestor_id, unit_id
-                FROM descent) AS link ON above_id = related.id
+        WITH RECURSIVE below AS (
+            SELECT CAST(:id AS int) AS id UNION SELECT link.id FROM below
+            JOIN unit_link link ON above_id = below.id
         )
-        SELECT * FROM events WHERE CAST(:id AS int) IS NULL OR unit_id IN (TABLE related)
-        ORDER BY date, unit, event
+        SELECT DISTINCT ON (date, unit, event, event_id) * FROM told_event
+        WHERE CAST(:id AS int) IS NULL OR told_of_id IN (TABLE below)
+        ORDER BY date, unit, event, event_id, note
         """
     return rows(connection, query, id=unit_id)
 

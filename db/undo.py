@@ -7,7 +7,7 @@ from db.batches import add_batch
 from db.connection import Connection, Row, execute, rows, scalar
 
 OUTDATED = "outdated"
-"""The stamp of an issue of forecasts that was made from data since taken back."""
+"""The stamp of an issue of forecasts that was made from data since corrected or taken back."""
 _TABLES = {
     "seasons": "season",
     "events": "event",
@@ -17,7 +17,7 @@ _TABLES = {
     "weather": "weather",
 }
 """By the kind of batch that fills them."""
-_EDITABLE = "key, local_id, name, kind, parent_id, farm_id, boundary_id, irrigated, active_from, retired_on"
+_EDITABLE = "local_id, name, kind, parent_id, farm_id, boundary_id, irrigated, active_from, retired_on"
 
 
 def retract(connection: Connection, table: str, condition: str, by: int | None = None, **values: Any) -> int:
@@ -130,12 +130,18 @@ def _undo_units(connection: Connection, change: Row[Any]) -> None:
     )
     for statement in (
         f"DELETE FROM descent WHERE unit_id IN {added}",
-        "UPDATE alert SET state = 'withdrawn', closed_on = checked_on WHERE state = 'open' AND unit_id IN "
-        f"{added}",
         f"""
-        WITH before AS (DELETE FROM unit_edit WHERE edited_by = :id RETURNING *)
-        UPDATE unit SET ({_EDITABLE}) = (SELECT {_EDITABLE} FROM before WHERE id = unit.id)
-        WHERE id IN (SELECT id FROM before)
+        WITH withdrawn AS (
+            UPDATE alert SET state = 'withdrawn', closed_on = checked_on
+            WHERE state = 'open' AND unit_id IN {added} RETURNING *
+        )
+        INSERT INTO alert_event (alert_id, as_of, event, severity)
+        SELECT id, closed_on, state, severity FROM withdrawn ORDER BY id
+        """,
+        f"""
+        UPDATE unit SET ({_EDITABLE}) = (SELECT {_EDITABLE} FROM unit_edit
+        WHERE edited_by = :id AND id = unit.id)
+        WHERE id IN (SELECT id FROM unit_edit WHERE edited_by = :id)
         """,
         # A run may have made one of these the parent of a field.
         f"UPDATE unit SET parent_id = NULL WHERE parent_id IN {added} AND change_id IS DISTINCT FROM :id",
@@ -143,6 +149,12 @@ def _undo_units(connection: Connection, change: Row[Any]) -> None:
     ):
         execute(connection, statement, id=change.id)
     retract(connection, "unit", "change_id = :id", id=change.id)
+    # Only now are the keys free that the change gave to its new units.
+    restore_keys = """
+        WITH before AS (DELETE FROM unit_edit WHERE edited_by = :id RETURNING *)
+        UPDATE unit SET key = before.key FROM before WHERE unit.id = before.id AND unit.key <> before.key
+        """
+    execute(connection, restore_keys, id=change.id)
     if redrawn and scalar(
         connection, "SELECT true FROM run WHERE started_at > :since LIMIT 1", since=change.made_at
     ):

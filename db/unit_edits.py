@@ -12,7 +12,7 @@ from yieldops.sources.states import STATES
 _FARMS = """
     SELECT id, key, coalesce(local_id, key) AS called, name, kind FROM unit farm WHERE kind = 'farm' OR (
         kind = 'region' AND boundary_id IS NULL AND key <> ALL(:states)
-        AND (SELECT bool_and(kind = 'field') FROM unit WHERE parent_id = farm.id)
+        AND (SELECT bool_and(kind = 'field' AND farm_id IS NULL) FROM unit WHERE parent_id = farm.id)
         AND NOT EXISTS (SELECT FROM yield WHERE unit_id = farm.id))
     """
 
@@ -20,7 +20,7 @@ _FARMS = """
 def read_farms(connection: Connection) -> pd.DataFrame:
     """By key: `id`, `name`, `kind`, and the id that files use for it as `called`.
 
-    A parent of fields that has no outline and no yields is a farm too, though its kind is region.
+    A parent of fields without a farm is one too, though its kind is region, if it has no outline or yields.
     """
     return read_frame(connection, _FARMS, states=list(STATES)).set_index("key")
 

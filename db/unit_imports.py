@@ -76,6 +76,18 @@ def lie_elsewhere(connection: Connection, shapes: pd.Series) -> pd.Series:
     return read_frame(connection, query, same=SAME_GROUND, **_NEAR_DEGREES).set_index("unit")["km"]
 
 
+def reshaped(connection: Connection, shapes: pd.Series) -> list[str]:
+    """The keys of the polygons that are more than a correction of their stored outlines."""
+    _stage_shapes(connection, shapes)
+    query = """
+        SELECT s.unit FROM staged s JOIN unit u ON u.key = s.unit JOIN boundary b ON b.id = u.boundary_id
+        WHERE ST_Dimension(s.geometry) = 2 AND ST_Dimension(b.geometry) = 2
+          AND ST_Area(ST_Intersection(s.geometry, b.geometry))
+            < (1 - :same) * greatest(ST_Area(s.geometry), ST_Area(b.geometry))
+        """
+    return [row.unit for row in rows(connection, query, same=SAME_GROUND)]
+
+
 def last_boundary(connection: Connection) -> int:
     return int(scalar(connection, "SELECT coalesce(max(id), 0) FROM boundary"))
 
@@ -84,14 +96,15 @@ def fields_beneath(connection: Connection, after: int) -> pd.DataFrame:
     """Each field drawn `after` a boundary id, as `unit`, with each `other`, older field on its ground.
 
     Both have their `_id`. `share` is the part of the unit that the other covers, `retired_on` is the other's,
-    and `is_new` says if the change under way added the unit. Pairs that overlapped before are left out.
+    `is_new` says if the change under way added the unit, and `crosses_farms` if they are of two farms. Pairs
+    that overlapped before are left out.
     """
     query = f"""
         SELECT u.key AS unit, u.id AS unit_id, u.change_id IS NOT DISTINCT FROM {CURRENT} AS is_new,
                other.key AS other, other.id AS other_id, other.retired_on,
-               coalesce(ST_Area(ST_Intersection(new.geometry, old.geometry)) / nullif(ST_Area(new.geometry),
-                   0), 1)
-               AS share
+               coalesce(u.farm_id <> other.farm_id, false) AS crosses_farms,
+               coalesce(ST_Area(ST_Intersection(new.geometry, old.geometry))
+                        / nullif(ST_Area(new.geometry), 0), 1) AS share
         FROM boundary new JOIN unit u ON u.boundary_id = new.id AND u.kind = 'field'
         JOIN boundary old ON old.geometry && new.geometry AND old.id <= :after
         JOIN unit other ON other.boundary_id = old.id AND other.kind = 'field'

@@ -10,7 +10,8 @@ IDS_SUGGESTED = 8
 
 
 _UNITS = """
-    SELECT unit_id AS id, unit AS key, v.name, v.kind, parent, farm, area_ha, v.active_from, v.retired_on
+    SELECT unit_id AS id, unit AS key, v.name, v.kind, parent, farm, area_ha, v.active_from, v.retired_on,
+           local_id
     FROM units v JOIN unit u ON u.id = unit_id
     """
 

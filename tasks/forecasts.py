@@ -11,9 +11,9 @@ import pandas as pd
 
 from db.batches import last_batch
 from db.forecasts import Made, add_issue, newest_issue, outdated_days, restamp
-from db.inputs import last_harvest_known, read_practice_yields, read_yields
+from db.inputs import crop_hectares, last_harvest_known, read_practice_yields, read_yields
 from db.models import Slot, pinned_ids
-from db.units import enclosing_regions, own_hectares, read_units
+from db.units import enclosing_regions, read_units
 from tasks.contest import own_model, snapshot_of
 from tasks.groups import Group, load_inputs, slot_of
 from tasks.run import Run, step
@@ -38,7 +38,7 @@ UNITS_PER_BATCH = 2500
 
 
 def due_days(run: Run, calendar: Calendar) -> list[date]:
-    """The weeks to forecast: the calendar's, those that an undo has outdated, and that of a late harvest."""
+    """The weeks to forecast: the calendar's, those that a change has outdated, and that of a late harvest."""
     days, sunday = calendar.forecast_days(run.as_of), last_sunday(run.as_of)
     with run.transaction() as connection:
         due = {*days, *outdated_days(connection, calendar.key, run.as_of)}
@@ -201,7 +201,8 @@ def _predict(
         snapshot[UNDAMAGED] = model.predict(healthy).table["forecast_kg_ha"]
     growing = group.growing(panel.year, panel.as_of)
     with run.transaction() as connection:
-        outlines = panel.units.assign(area_ha=own_hectares(connection, group.units.loc[growing.index]))
+        hectares = crop_hectares(connection, group.units.loc[growing.index], group.calendar, panel.as_of)
+    outlines = panel.units.assign(area_ha=hectares)
     context = pd.DataFrame(
         {
             "unit_id": group.units["id"],

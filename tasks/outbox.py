@@ -48,7 +48,9 @@ def _keys_of(connection: Connection, text: str) -> list[str]:
     for kind in ("farm", "region"):
         if keys := [unit.key for unit in found if unit.kind == kind]:
             return keys
-    found = [unit for unit in found if unit.key == text] or found
+    # The plain id of a field FARM/ID means it only within its farm.
+    named = [unit for unit in found if (unit.local_id or "").casefold() != text.casefold()]
+    found = [unit for unit in found if unit.key == text] or named
     return [unit.key for unit in found] if len({unit.farm or unit.parent for unit in found}) == 1 else []
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from db.connection import Row
 from db.forecasts import forecasts_of_issue, newest_issues
-from db.inputs import read_yields
+from db.inputs import crop_hectares, read_yields
 from db.models import validations_of_issue
-from db.units import own_hectares, read_units
+from db.units import read_units
 from tasks.groups import Group, read_groups
 from tasks.workspace import Workspace
 from yieldops.models.reported import known_harvests
@@ -43,9 +43,8 @@ def _roll_up(workspace: Workspace, group: Group, issue: Row[Any], day: date) -> 
         validations = validations_of_issue(connection, issue.id)
         growing = _counted(units, group.growing(issue.year, issue.as_of).index, forecasts.index, day)
         forecasts = forecasts[among(forecasts.index, growing)]
-        units["area_ha"] = (
-            own_hectares(connection, units.loc[growing]).reindex(units.index).fillna(units["area_ha"])
-        )
+        hectares = crop_hectares(connection, units.loc[growing], group.calendar, issue.as_of)
+        units["area_ha"] = hectares.reindex(units.index).fillna(units["area_ha"])
     harvests = known_harvests(
         latest_known(yields[among(yields["unit"], growing)], ["unit", "year"], issue.as_of), issue.year
     )

@@ -79,6 +79,7 @@ event = Table(
     required("event", Text),
     optional("damage_pct", Double),
     optional("note", Text),
+    optional("farm_id", Integer),  # Whose the field was when the note was written.
     required("known_on", Date),
     required("batch_id", Integer),
 )

@@ -1,7 +1,7 @@
 -- The units of every forecast ever issued, also those whose import was undone.
 CREATE OR REPLACE VIEW every_unit AS
-SELECT id, key, name, kind, parent_id FROM unit
-UNION ALL SELECT id, key, name, kind, parent_id FROM retracted_unit;
+SELECT id, key, name, kind, parent_id, farm_id FROM unit
+UNION ALL SELECT id, key, name, kind, parent_id, farm_id FROM retracted_unit;
 
 -- What each unit lies directly under: its parent and its farm.
 CREATE OR REPLACE VIEW unit_link AS
@@ -62,6 +62,17 @@ SELECT DISTINCT ON (e.unit_id, u.key, date, event, CASE WHEN event = 'note' THEN
        u.key AS unit, date, event, damage_pct, note, known_on, farm.key AS farm, e.unit_id, e.id AS event_id
 FROM event e JOIN unit u ON u.id = e.unit_id LEFT JOIN unit farm ON farm.id = u.farm_id
 ORDER BY e.unit_id, u.key, date, event, CASE WHEN event = 'note' THEN note END, batch_id DESC;
+
+-- Each unit's events and its ancestors', without the notes that were written for another farm.
+CREATE OR REPLACE VIEW told_event AS
+WITH RECURSIVE line AS (
+    SELECT DISTINCT unit_id AS id, unit_id AS ancestor_id FROM event
+    UNION SELECT descent.unit_id, line.ancestor_id FROM descent JOIN line ON line.id = descent.ancestor_id
+)
+SELECT line.id AS told_of_id, e.unit, e.date, e.event, e.damage_pct, e.known_on, e.event_id,
+       CASE WHEN coalesce(event.farm_id = u.farm_id, true) THEN e.note END AS note
+FROM line JOIN unit u ON u.id = line.id JOIN events e ON e.unit_id = ancestor_id JOIN event ON event.id = event_id
+WHERE e.event <> 'note' OR e.damage_pct IS NOT NULL OR coalesce(event.farm_id = u.farm_id, true);
 
 COMMENT ON VIEW events IS 'What happened to each unit, at its latest revision.';
 COMMENT ON COLUMN events.event_id IS 'Names this revision of the event.';

@@ -39,7 +39,7 @@ JOIN alert_clock ON alert_clock.id = clock_id
 CROSS JOIN LATERAL (
     SELECT alert.state = 'open' AND ends_on < (SELECT max(as_of) FROM run WHERE live AND flow = 'weekly') AS is_over
 ) AS season_end
-JOIN unit ON unit.id = alert.unit_id
+JOIN every_unit AS unit ON unit.id = alert.unit_id
 LEFT JOIN unit AS parent ON parent.id = unit.parent_id
 LEFT JOIN unit AS farm ON farm.id = unit.farm_id
 LEFT JOIN (SELECT unit_id, max(until) AS until FROM muted GROUP BY unit_id) AS mute ON mute.unit_id = unit.id;

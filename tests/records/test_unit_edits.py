@@ -172,3 +172,117 @@ def test_a_removed_farm_leaves_no_trace_and_the_rest_is_as_if_it_had_never_been(
     for stored in farm.home.sql("SELECT artifact FROM model")["artifact"]:
         assert b"Leaver" not in gzip.decompress(bytes.fromhex(stored[2:]))
     assert farm.run()["forecast_kg_ha"].equals(alone["forecast_kg_ha"])
+
+
+def test_a_field_whose_history_others_use_is_erased_only_with_them(farm):
+    split(farm)
+    with pytest.raises(InputError, match="A1, A2 still use the history of A"):
+        plan_removal(farm.workspace, ["A"])
+    assert "3 fields" in plan_removal(farm.workspace, ["A", "A1", "A2"]).description
+    units.move(farm.workspace, ["A1"], "Buyer")
+    assert "A1, now of another farm, lose" in plan_removal(farm.workspace, ["Home"]).description
+
+
+def test_an_id_that_farms_share_is_told_with_its_farm(office):
+    office.bring("units", fields("12"), farm="Smith")
+    office.bring("units", fields("12", row=1), farm="Jones")
+    assert "1 field (1 of Smith)" in plan_removal(office.workspace, ["1"]).description
+    assert units.retire(office.workspace, ["2"], JUNE).summary.startswith("2 of Smith retired")
+    with pytest.raises(InputError, match="Jones/2 is not of Smith"):
+        units.rename(office.workspace, "Jones/2", "Smith/9")
+
+
+def test_an_undone_edit_does_not_keep_an_erased_name(office):
+    office.bring("units", fields(["Leaver1"]), farm="Leaver")
+    units.retire(office.workspace, ["Leaver1"], JUNE)
+    office.undo()
+    remove_units(office.workspace, plan_removal(office.workspace, ["Leaver"]))
+    assert "Leaver" not in office.home("changes")
+
+
+def test_one_farm_cannot_supersede_anothers_field(office):
+    office.bring("units", fields("A"), farm="Smith")
+    with pytest.raises(InputError, match="X is on A, of another farm"):
+        office.bring("units", fields("X"), farm="Jones", supersede=True, on=JUNE)
+
+
+def test_notes_stay_with_the_farm_for_which_they_were_written(office):
+    office.bring("units", fields("A"), farm="Smith")
+    office.bring("events", "unit,date,event,note\nA,2025-07-01,note,Owes rent\nA,2025-07-02,hail,Claim 4471")
+    assert "Owes rent" in office.home("show", "A")
+    units.move(office.workspace, ["A"], "Jones")
+    shown = office.home("show", "A")
+    assert "hail" in shown
+    assert "Owes rent" not in shown
+    assert "4471" not in shown
+
+
+def test_a_region_with_fields_of_farms_is_no_farm(office):
+    office.bring("units", fields("12"), farm="Smith", parent="Story")
+    units.move(office.workspace, ["1"], "Miller")
+    assert office.values("units", "unit", "farm", "parent")[0] == ["1", "Miller", "Story"]
+
+
+def test_a_field_that_grows_over_a_retired_one_counts_that_ground_once(farm):
+    whole = farm.export("units")["area_ha"]
+    grown = csv(
+        "unit,wkt", [("A", square(0, width=2.2)), *zip("CDEFGH", map(square, range(2, 8)), strict=True)]
+    )
+    farm.bring("units", grown, farm="Home", retire_missing=True, on=AUGUST + timedelta(2))
+    assert farm.run()["area_ha"].sum() == pytest.approx(whole.sum() + 0.2 * whole[0], rel=1e-3)
+
+
+def test_reused_ids_supersede_by_their_ground_and_can_be_undone(farm):
+    before, listed = farm.run()["forecast_kg_ha"], farm.export("units")
+    farm.bring("units", fields("BCDEFGHA"), farm="Home", supersede=True, on=JUNE)
+    after = farm.run()["forecast_kg_ha"]
+    assert after[list("BCDEFGHA")].tolist() == pytest.approx(before.tolist())
+    farm.undo()
+    assert farm.export("units").equals(listed)
+
+
+def test_a_part_that_keeps_the_id_and_the_rest_both_take_the_history(farm):
+    farm.bring("units", HALVES.replace("A1", "A"), farm="Home", supersede=True, on=JUNE)
+    assert farm.run().loc[["A", "A2"], "basis"].eq("model").all()
+    with pytest.raises(InputError, match="no field of this file lies on"):
+        farm.bring("units", fields("BC", row=9), supersede=True, on=JUNE)
+
+
+def test_fields_of_two_standing_crops_are_merged_only_after_the_harvest(farm):
+    farm.bring("seasons", f"unit,crop,year\nB,soybean,{NOW}")
+    with pytest.raises(InputError, match="A has corn, B has soybean"):
+        units.merge(farm.workspace, ["A", "B"], "AB", JUNE)
+    assert "merged" in units.merge(farm.workspace, ["A", "B"], "AB", date(NOW, 12, 20)).summary
+
+
+def test_an_exported_id_is_plain_in_its_farms_files_again(office):
+    office.bring("units", f"unit,farm,wkt\n1,Smith,{square(0)}\nJones/1,Jones,{square(1)}")
+    office.bring("seasons", f"unit,crop,year\n1,corn,{NOW}", farm="Jones")
+    assert office.values("seasons", "unit") == [["Jones/1"]]
+
+
+def test_the_alerts_of_an_undone_split_are_withdrawn(farm):
+    farm.bring("observations", csv("unit,date,ndvi", curve("A", NOW, 0.5)))
+    split(farm)
+    farm.run()
+    farm.undo()
+    assert farm.home.sql("SELECT DISTINCT state FROM alert_history WHERE unit = 'A1'")["state"].tolist() == [
+        "withdrawn"
+    ]
+    assert "withdrawn" in farm.home.sql("SELECT event FROM alert_event")["event"].tolist()
+
+
+def test_a_correction_reaches_every_week_that_was_forecast(farm):
+    week = AUGUST + timedelta(7)
+    right = farm.run(week)["forecast_kg_ha"]
+    farm.run(week + timedelta(7))
+    farm.bring("events", f"unit,date,event,damage_pct\nA,{week - timedelta(2)},hail,50")
+    farm.run(week + timedelta(14))
+    assert farm.forecasts(week).at["A", "forecast_kg_ha"] == pytest.approx(right["A"] / 2, rel=0.02)
+
+
+def test_a_harvest_counts_on_the_area_that_was_harvested(farm):
+    farm.bring("yields", f"unit,crop,year,yield_t_ha,harvested_ha,known_on\nA,corn,{NOW},12,11.5,{NOW}-08-01")
+    forecasts = farm.run()
+    assert forecasts.at["A", "production_t"] == pytest.approx(138)
+    assert farm.total()["production_t"] == pytest.approx(forecasts["production_t"].sum())

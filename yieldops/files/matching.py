@@ -29,6 +29,12 @@ def local_ids(units: pd.DataFrame) -> pd.Series:
     return units["local_id"].fillna(units.index.to_series())
 
 
+def labelled(units: pd.DataFrame, keys: pd.Series) -> pd.Series:
+    """Keys for a message, each with its farm if other farms use the same id."""
+    farm = keys.map(units["farm"]).astype("str")
+    return keys.mask(among(keys, units["local_id"].dropna()) & farm.notna(), keys + " of " + farm)
+
+
 def in_farms(
     farms: pd.Series, ids: pd.Series, units: pd.DataFrame, owner: pd.Series, *, loosely: bool
 ) -> pd.Series:

@@ -7,9 +7,11 @@ import pandas as pd
 from db.changes import depend_on_units
 from db.imports import store_events
 from db.unit_lookup import unit_called
+from db.units import read_units
 from tasks.workspace import Workspace
 from yieldops.errors import InputError
 from yieldops.files.events import read_events
+from yieldops.files.matching import labelled
 from yieldops.files.options import ReadOptions
 from yieldops.files.table import Table
 from yieldops.operations.changes import Change, recorded_change
@@ -29,10 +31,15 @@ def add_event(
         unit = unit_called(change.connection, called)
         if unit.kind == "farm":
             raise InputError(f"{unit.key} is a farm, and an event needs a field or a region")
+        if unit.retired_on and day >= unit.retired_on:
+            raise InputError(
+                f"{unit.key} was retired on {unit.retired_on}; `yieldops show` names any successor"
+            )
         depend_on_units(change.connection, [unit.id])
         outcome = store_events(change.connection, row.assign(unit_id=unit.id), "entered")
         change.corrects = not outcome.replaced.empty
         damage = "" if damage_pct is None else f", {damage_pct:g}% damage"
         replaces = ", in place of what was stored" if change.corrects else ""
-        change.summary = f"{unit.key}: {row['event'].iloc[0]} on {day}{damage}{replaces}"
+        label = labelled(read_units(change.connection), pd.Series([unit.key])).iloc[0]
+        change.summary = f"{label}: {row['event'].iloc[0]} on {day}{damage}{replaces}"
     return change

@@ -10,8 +10,10 @@ from db.batches import add_batch
 from db.changes import make_final
 from db.unit_edits import read_farms
 from db.unit_lookup import unit_called, units_called
+from db.units import read_units
 from tasks.workspace import Workspace
 from yieldops.errors import InputError
+from yieldops.files.matching import labelled
 from yieldops.files.table import listed
 from yieldops.operations.changes import recorded_change
 from yieldops.plurals import count
@@ -33,12 +35,22 @@ def plan_removal(workspace: Workspace, called: Sequence[str]) -> Removal:
             ids += undone or [unit_called(connection, text).id]
         units = erasure.with_their_fields(connection, ids, read_farms(connection)["id"].tolist())
         held = erasure.count_records(connection, units["id"].tolist())
+        heirs = erasure.successors_left(connection, units["id"].tolist())
+        labels = labelled(read_units(connection), units["key"])
+    if len(dependent := heirs[heirs["same_farm"]]):
+        raise InputError(
+            f"{listed(dependent['unit'].unique())} still use the history of "
+            f"{listed(dependent['ancestor'].unique())}; name them too, to erase them all"
+        )
     parts = [
         f"{count(len(keys), str(kind))} ({listed(keys.unique(), 10)})"
-        for kind, keys in units.groupby("kind")["key"]
+        for kind, keys in labels.groupby(units["kind"])
     ]
     records = ", ".join(count(number, noun) for noun, number in held.items() if number)
-    return Removal(called, units, " and ".join(parts) + (f", with {records} and all else" if records else ""))
+    description = " and ".join(parts) + (f", with {records} and all else" if records else "")
+    if len(heirs):
+        description += f". {listed(heirs['unit'].unique())}, now of another farm, lose that history"
+    return Removal(called, units, description)
 
 
 def remove_units(workspace: Workspace, removal: Removal) -> list[int]:

@@ -6,13 +6,14 @@ from db import unit_edits, unit_imports
 from db.batches import add_batch
 from db.changes import depend_on_unit_edits, depend_on_units
 from yieldops.files import defaults
-from yieldops.files.matching import farm_keys, in_farms, owners
+from yieldops.files.matching import farm_keys, in_farms, local_ids, owners
 from yieldops.files.split_years import with_harvest_years
 from yieldops.files.table import listed, quoted
 from yieldops.names import among
 from yieldops.operations.choices import Allowance
 from yieldops.operations.import_job import ImportJob, tallied
 from yieldops.operations.season_imports import SEASON, store_seasons
+from yieldops.operations.succession import pass_history_on
 from yieldops.plurals import count
 from yieldops.season.crops import crop_label
 from yieldops.season.descent import is_active
@@ -20,7 +21,9 @@ from yieldops.season.descent import is_active
 
 def import_units(job: ImportJob) -> str:
     table = job.read.table.set_index("row", drop=False).rename_axis(None)
-    table = _with_keys(job, _with_farms(job, table))
+    table = _with_farms(job, table)
+    reused = _free_reused_ids(job, table) if job.choices.supersede else pd.Series()
+    table = _with_keys(job, table)
     stored = job.units[among(job.units.index, table["unit"])]
     depend_on_units(job.connection, stored["id"], outlines=True)
     missing = _missing_fields(job, table)
@@ -32,6 +35,11 @@ def import_units(job: ImportJob) -> str:
     _retire_or_name(job, missing)
     _settle_ground(job, table, older)
     del job.units
+    if len(unfollowed := reused.drop(job.units.loc[job.units["successors"], "id"], errors="ignore")):
+        raise job.file.error(
+            f"the ids {listed(unfollowed)} are stored with outlines that no field of this file lies on. "
+            "If these are another farm's fields, give --farm NAME; if those are gone, rename and retire them"
+        )
     notes = {
         "added their parents as regions": changes.parents_added,
         "replaced boundaries, to be read again at the next run": changes.redrawn,
@@ -93,9 +101,7 @@ def _with_farms(job: ImportJob, table: pd.DataFrame) -> pd.DataFrame:
 def _with_keys(job: ImportJob, table: pd.DataFrame) -> pd.DataFrame:
     """With each row's key as `unit`, and its id in the file as `local_id` if that is another's key."""
     units, ids, has_farm = job.units, table["unit"], table["farm"].notna()
-    keys = ids.where(among(ids, units.index) & ~has_farm)
-    if has_farm.any():
-        keys = keys.fillna(in_farms(table["farm"], ids, units, units["farm"], loosely=False))
+    keys = _stored_keys(job, table)
     # A field that has no farm joins the first that claims it by its id, unless theirs lies elsewhere.
     claimable = units.index[units["farm"].isna() & (units["kind"] == "field")]
     claimed = ids.where(keys.isna() & has_farm & among(ids, claimable))
@@ -128,7 +134,19 @@ def _with_keys(job: ImportJob, table: pd.DataFrame) -> pd.DataFrame:
         keys.duplicated() | (is_new & among(keys, units.index)),
         lambda i: f"the id {quoted(keys.iloc[i])} would stand for two units; rename one",
     )
-    return table.assign(unit=keys, local_id=ids.where(is_taken))
+    # An export writes FARM/ID, which is still plain ID in that farm's own files.
+    prefixes = table["farm"][is_new & has_farm & ids.str.contains("/", regex=False)] + "/"
+    exported = {at: ids[at].removeprefix(text) for at, text in prefixes.items() if ids[at].startswith(text)}
+    return table.assign(unit=keys, local_id=ids.where(is_taken).fillna(pd.Series(exported, dtype="str")))
+
+
+def _stored_keys(job: ImportJob, table: pd.DataFrame) -> pd.Series:
+    """The key of the unit that has each row's id, in the row's farm if it names one."""
+    units, ids = job.units, table["unit"]
+    keys = ids.where(among(ids, units.index) & table["farm"].isna())
+    if table["farm"].isna().all():
+        return keys
+    return keys.fillna(in_farms(table["farm"], ids, units, units["farm"], loosely=False))
 
 
 def _turns(claimed: pd.Series) -> list[pd.Index]:
@@ -208,6 +226,10 @@ def _settle_ground(job: ImportJob, table: pd.DataFrame, older: int) -> None:
             f"on the ground of retired fields, so active only from {later['retired_on'].max():%Y-%m-%d}: "
             + listed(later["unit"].unique())
         )
+    if len(grown := pairs[is_retired & ~pairs["is_new"]]):  # In earlier weeks both are active.
+        unit_imports.mark_overlapping(
+            job.connection, [*grown["unit_id"].tolist(), *grown["other_id"].tolist()]
+        )
     if len(clashes := pairs[~is_followed & ~is_retired]):
         job.check(
             Allowance.overlap,
@@ -225,19 +247,42 @@ def _settle_ground(job: ImportJob, table: pd.DataFrame, older: int) -> None:
         )
 
 
-def _supersede(job: ImportJob, links: pd.DataFrame) -> None:
-    old = job.units.loc[links["other"].unique()]
+def _supersede(job: ImportJob, pairs: pd.DataFrame) -> None:
+    old = job.units.loc[pairs["other"].unique()]
     if (too_early := old["active_from"] > pd.Timestamp(job.day)).any():
         raise job.file.error(
             f"{too_early.idxmax()} is active only from {old['active_from'].max():%Y-%m-%d}; give a later --on"
         )
-    unit_edits.retire(job.connection, old["id"].tolist(), job.day)
-    unit_edits.begin_on(job.connection, pd.Series(pd.Timestamp(job.day), links["unit_id"].unique()))
-    shares = links["share"] / links.groupby("unit_id")["share"].transform("sum").clip(lower=1)
-    unit_edits.add_descent(
-        job.connection, links[["unit_id"]].assign(ancestor_id=links["other_id"], share=shares)
-    )
+    if len(foreign := pairs[pairs["crosses_farms"]]):
+        raise job.file.error(
+            f"{listed(f'{row.unit} is on {row.other}' for row in foreign.itertuples())}, of another farm; "
+            "`yieldops units move` gives a field and its history to a farm, and `units retire` frees its "
+            "ground"
+        )
+    shares = pairs["share"] / pairs.groupby("unit_id")["share"].transform("sum").clip(lower=1)
+    links = pairs[["unit_id"]].assign(ancestor_id=pairs["other_id"], share=shares)
+    pass_history_on(job.connection, links, job.day, job.calendars)
     job.file.note(f"retired on {job.day}, and their history passed on: {listed(old.index, 20)}")
+
+
+def _free_reused_ids(job: ImportJob, table: pd.DataFrame) -> pd.Series:
+    """Rename each field whose id the file gives to other ground, so that a new field can follow it.
+
+    Gives their former keys, by id.
+    """
+    keys = _stored_keys(job, table)
+    keys = keys[keys.map(job.units["kind"]).eq("field") & table["geometry"].notna()].drop_duplicates()
+    old = job.units.loc[unit_imports.reshaped(job.connection, table["geometry"][keys.index].set_axis(keys))]
+    old = old[old["retired_on"].isna()]
+    if len(old):
+        suffix = f" until {job.day}"
+        if among(old.index + suffix, job.units.index).any():
+            raise job.file.error(f"{listed(old.index)} began on {job.day}; undo that, or give a later --on")
+        depend_on_units(job.connection, old["id"], outlines=True)
+        renamed = {"id": old["id"], "key": old.index + suffix, "local_id": local_ids(old) + suffix}
+        unit_edits.set_ids(job.connection, pd.DataFrame(renamed))
+        del job.units
+    return pd.Series(old.index, old["id"])
 
 
 def _store_crops(job: ImportJob, table: pd.DataFrame) -> None:

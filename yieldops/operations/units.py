@@ -1,6 +1,6 @@
 """`yieldops units`: renaming, moving, retiring, splitting and merging. Each edit is one change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -19,7 +19,7 @@ from db.units import read_descent, read_units
 from tasks.workspace import Workspace
 from yieldops.errors import InputError
 from yieldops.files.limits import NAME_CHARACTERS
-from yieldops.files.matching import farm_keys, local_ids, owners
+from yieldops.files.matching import farm_keys, labelled, local_ids, owners
 from yieldops.files.options import ReadOptions
 from yieldops.files.readers import READERS
 from yieldops.files.shapes import centres, hectares
@@ -29,6 +29,7 @@ from yieldops.names import among
 from yieldops.operations.changes import Change, recorded_change
 from yieldops.operations.choices import ImportChoices
 from yieldops.operations.import_job import ImportJob
+from yieldops.operations.succession import pass_history_on
 from yieldops.operations.unit_imports import import_units
 from yieldops.season.descent import LEAST_SHARE
 
@@ -44,8 +45,9 @@ def rename(workspace: Workspace, called: str, new_id: str | None, name: str | No
             if units.at[key, "kind"] == "farm":
                 _rename_farm(connection, units, key, new_id)
             else:
+                new_id = _without_farm(units, key, new_id)
                 new_id = _set_ids(connection, units, pd.Series({key: new_id}), units["farm"]).iloc[0]
-            told.append(f"{key} is now {new_id}")
+            told.append(f"{_named(units, [key])} is now {new_id}")
         if name is not None:
             unit_edits.set_name(connection, int(units.at[key, "id"]), _text(name, "--name"))
             told.append(f"{new_id or key} is named {quoted(name)}")
@@ -63,7 +65,7 @@ def move(workspace: Workspace, called: Sequence[str], farm: str) -> Change:
         moved_to = units["farm"].mask(among(units.index, fields.index), key)
         keys = _set_ids(connection, units, local_ids(units)[fields.index], moved_to, only_qualified=True)
         unit_edits.set_farm(connection, fields["id"].tolist(), key, farms["id"].tolist())
-        _finish(change, f"{listed(keys)} moved to {'the new farm ' if added else ''}{key}")
+        _finish(change, f"{_named(units, keys)} moved to {'the new farm ' if added else ''}{key}")
     return change
 
 
@@ -74,7 +76,7 @@ def retire(workspace: Workspace, called: Sequence[str], day: date) -> Change:
         _refuse_replaced(fields)
         _refuse_day(fields, day)
         unit_edits.retire(change.connection, fields["id"].tolist(), day)
-        _finish(change, f"{listed(fields.index)} retired on {day}")
+        _finish(change, f"{_named(read_units(change.connection), fields.index)} retired on {day}")
     return change
 
 
@@ -111,7 +113,7 @@ def split(
         _check_descent(job, new, old)
         if (left_out := old["area_ha"].sum() - new["area_ha"].sum()) > 0.05 * old["area_ha"].sum():
             job.file.note(f"{left_out:,.1f} ha of {key} are in no part, and no longer count")
-        change.summary = f"{key} split into {listed(new.index)} on {day}"
+        change.summary = f"{_named(before, [key])} split into {listed(new.index)} on {day}"
     return change, read.notes
 
 
@@ -143,10 +145,10 @@ def merge(workspace: Workspace, called: Sequence[str], into: str, day: date) -> 
             active_from=pd.Timestamp(day),
         )
         store_units(connection, row.astype({"farm": "str", "local_id": "str"}), "units merge")
-        unit_edits.retire(connection, old["id"].tolist(), day)
         links = pd.DataFrame({"ancestor_id": old["id"], "share": old["area_ha"] / old["area_ha"].sum()})
-        unit_edits.add_descent(connection, links.assign(unit_id=unit_called(connection, key).id))
-        change.summary = f"{listed(old.index)} merged into {key} on {day}"
+        links["unit_id"] = unit_called(connection, key).id
+        pass_history_on(connection, links, day, workspace.config.all_calendars)
+        change.summary = f"{_named(units, old.index)} merged into {key} on {day}"
     return change
 
 
@@ -161,6 +163,10 @@ def farm_called(connection: Connection, text: str) -> tuple[str, bool]:
 def _finish(change: Change, summary: str) -> None:
     add_batch(change.connection, "units", "edit")
     change.summary = summary
+
+
+def _named(units: pd.DataFrame, keys: Iterable[str]) -> str:
+    return listed(labelled(units, pd.Series(list(keys), dtype="str")))
 
 
 def _text(text: str, what: str) -> str:
@@ -249,6 +255,16 @@ def _set_ids(
         connection, pd.DataFrame({"id": units.loc[ids.index, "id"], "key": keys, "local_id": ids})
     )
     return keys
+
+
+def _without_farm(units: pd.DataFrame, key: str, new_id: str) -> str:
+    """A new id may be written as FARM/ID, but only with the unit's own farm."""
+    farm, slash, local_id = new_id.partition("/")
+    if not slash or not local_id or farm not in units.index[units["kind"] == "farm"]:
+        return new_id
+    if farm != units.at[key, "farm"]:
+        raise InputError(f"{key} is not of {farm}; `yieldops units move {key} --farm {farm}` makes it so")
+    return local_id
 
 
 def _rename_farm(connection: Connection, units: pd.DataFrame, key: str, new_id: str) -> None:

@@ -105,7 +105,7 @@ def _survey(surveyor: Surveyor, choice: Choice) -> Survey:
     if not survey.weeks:
         raise InputError("there is nothing to report yet; import units, then `yieldops run`")
     if survey.table.empty:
-        raise InputError(f"no unit there grows {choice.crop} in {survey.choice.year}")
+        raise InputError(f"no unit there grows {choice.crop or 'a crop'} in {survey.choice.year}")
     return survey
 
 

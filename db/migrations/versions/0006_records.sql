@@ -32,6 +32,7 @@ CREATE TABLE event (
     event TEXT NOT NULL,
     damage_pct DOUBLE PRECISION,
     note TEXT,
+    farm_id INTEGER,
     known_on DATE NOT NULL,
     batch_id INTEGER NOT NULL
 );
