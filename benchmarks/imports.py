@@ -1,4 +1,4 @@
-"""Whole `yieldops import` commands on made-up files, beside ogr2ogr and a bare COPY."""
+"""Whole `yieldops import` commands on made-up files, beside ogr2ogr and a bare COPY, and their undoing."""
 
 import shutil
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 
 from benchmarks.home import Home, scratch_home
-from benchmarks.rows import Row, at_most, figure, spent
+from benchmarks.rows import Cost, Row, at_most, figure, spent
 from db.binaries import installed
 from db.connection import driver, execute, scalar
 from yieldops.files.writers import write_table
@@ -43,14 +43,22 @@ def measure() -> Iterator[Row]:
             execute(session, "ALTER SYSTEM SET autovacuum = off")
             execute(session, "SELECT pg_reload_conf()")
         drawn.to_file(home.path / "fields.shp")
-        yield from _boundaries(home)
         write_table(observations(random, drawn["unit"]), home.path / "observations.csv")
-        yield from _observations(home)
+        of_fields = home("import", "units", home.path / "fields.shp")
+        yield from _boundaries(home, of_fields)
+        of_views = home("import", "observations", home.path / "observations.csv")
+        yield from _observations(home, of_views)
+        yield from spent(f"undo of {FIELDS * DAYS:,} observations", home("undo"))
+        undone = home("undo")
+        _require_equal(home, "count(*) FROM unit", "0")
+        yield from spent(f"undo of {FIELDS:,} boundaries", undone)
+        yield at_most(
+            f"undo of {FIELDS:,} boundaries: wall over the import's", undone.wall_s / of_fields.wall_s, 1
+        )
 
 
-def _boundaries(home: Home) -> Iterator[Row]:
+def _boundaries(home: Home, ours: Cost) -> Iterator[Row]:
     name, path = f"import of {FIELDS:,} boundaries", home.path / "fields.shp"
-    ours = home("import", "units", path)
     yield from spent(name, ours)
     # The ogr2ogr that comes with the embedded PostGIS has no PostgreSQL driver.
     gdal = installed("gdal", ("libgdal-pg",), "GDAL", "This benchmark needs its ogr2ogr.")
@@ -67,9 +75,8 @@ def _boundaries(home: Home) -> Iterator[Row]:
     yield at_most(f"{name}: wall over that of ogr2ogr", ours.wall_s / theirs.wall_s, 2)
 
 
-def _observations(home: Home) -> Iterator[Row]:
+def _observations(home: Home, ours: Cost) -> Iterator[Row]:
     name, path = f"import of {FIELDS * DAYS:,} observations", home.path / "observations.csv"
-    ours = home("import", "observations", path)
     with home.costing() as bare, home.transaction() as connection, path.open("rb") as file:
         execute(connection, "CREATE TABLE peer_view (unit text, date date, ndvi real, lai real)")
         with driver(connection).cursor().copy("COPY peer_view FROM STDIN (FORMAT csv, HEADER)") as copy:
