@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.records.office import NOW, YEARS, csv, fields, square
+from tests.shared_data import shared
 from yieldops.errors import InputError
 
 YIELDS = "unit,crop,year,yield_t_ha"
@@ -110,9 +111,29 @@ def test_part_of_a_file_in_another_unit_is_refused(office, is_wrong):
 
 
 def test_a_year_in_another_unit_than_the_stored_ones_is_refused_and_a_drought_is_not(farm):
-    with pytest.raises(InputError, match="rows 2, 3: the yields of A, B"):
+    with pytest.raises(InputError, match=r"rows 2, 3: the yields of A, B.*--allow scale.*crop failure"):
         farm.bring("yields", f"{YIELDS}\nA,corn,{NOW},1.1\nB,corn,{NOW},1.2")
     assert "2 new" in farm.bring("yields", f"{YIELDS}\nA,corn,{NOW},3.1\nB,corn,{NOW},0")
+
+
+@pytest.mark.parametrize(
+    "harvests", [(1.5, 1.2, 3, 2.5, 0), (1.5, 1.2, 3, 2.5), (1.1, 1.2, 0, 0, 10), (0.1, 0.4, 1.7, 11, 10)]
+)
+def test_a_crop_failure_is_not_another_unit(farm, harvests):
+    rows = ((unit, "corn", NOW, harvest) for unit, harvest in zip("ABCDE", harvests, strict=False))
+    assert f"{len(harvests)} new" in farm.bring("yields", csv(YIELDS, rows))
+
+
+def test_one_lost_field_does_not_excuse_several_in_another_unit(farm):
+    rows = zip("ABCDE", (1.1, 1.2, 1.0, 0, 11), strict=True)
+    with pytest.raises(InputError, match="the yields of A, B, C come"):
+        farm.bring("yields", csv("unit,yield_t_ha", rows), crop="corn", year=NOW)
+
+
+def test_the_real_failures_among_kazakhstans_fields_are_stored(office):
+    for table in ("units", "yields"):
+        told = office.bring(table, shared(f"data/kazakhstan-wheat/{table}.csv").read_text())
+    assert "380 new" in told
 
 
 @pytest.mark.parametrize(("factor", "year"), [(10_000, 2024), (100, 2023), (0.001, 2024), (25.4, 2023)])

@@ -1,6 +1,6 @@
 """Finds numbers that are in another unit of measure, or on another scale, than the rest.
 
-Sizes are compared as ratios, so zeros and signs play no part.
+Sizes are compared as ratios, so signs play no part.
 """
 
 import numpy as np
@@ -12,6 +12,10 @@ WHOLE_FILE_RATIO = 2.2
 """No season doubles a farm's usual yields, but an acre for a hectare does."""
 SHARE_OF_YEAR = {"field": 0.1, "region": 0.9}
 """Regions' yields come from one office, which changes its unit for all of them or none."""
+FAILURE_GAP = 3.0
+"""Yields in another unit of measure are at least this many times below the poorest of the others."""
+FAILURE_SPREAD = 2.0
+"""A change of unit keeps the ratio of the upper quartile to the lower. A failure may multiply it by this."""
 SERIES_RATIO = 5.0
 GAP_RATIO = 20.0
 LEAST_VALUES = 3
@@ -36,16 +40,36 @@ def yields_in_another_unit(rows: pd.DataFrame, stored: pd.DataFrame) -> pd.Serie
     ratio = values / usual
     odd = ((ratio > YIELD_RATIO) | (ratio < 1 / YIELD_RATIO)).astype(float).where(values.notna())
 
-    def together(*keys: str, share: float | pd.Series) -> pd.Series:
-        groups = odd.groupby([rows[name] for name in keys])
-        return (groups.transform("sum") >= 2) & (groups.transform("mean") >= share)
+    failed = _crop_failures(rows, rows["yield_kg_ha"] / usual)
+    suspect = (odd == 1) & ~failed
 
-    wrong = (odd == 1) & (
+    def together(*keys: str, share: float | pd.Series) -> pd.Series:
+        by = [rows[name] for name in keys]
+        return (suspect.groupby(by).transform("sum") >= 2) & (odd.groupby(by).transform("mean") >= share)
+
+    wrong = suspect & (
         together(*series, share=1.0) | together("crop", "kind", "year", share=rows["kind"].map(SHARE_OF_YEAR))
     )
     known = ratio.where(own["size"] >= 2).groupby(rows["crop"])
     doubled = (known.transform("count") >= LEAST_VALUES) & (known.transform("min") > WHOLE_FILE_RATIO)
     return usual.where(wrong | (doubled & (ratio > WHOLE_FILE_RATIO)))
+
+
+def _crop_failures(rows: pd.DataFrame, ratio: pd.Series) -> pd.Series:
+    """Which very low yields, each as a `ratio` to its usual, are those of a year in which the crop failed.
+
+    Another unit of measure gives a group that stands apart, with the usual relative spread. A failure
+    comes with zeros or with yields that lead up to the ordinary ones, or else is spread far more widely.
+    """
+    years = [rows["crop"], rows["kind"], rows["year"]]
+    is_low = ratio.between(0, 1 / YIELD_RATIO, inclusive="neither")
+    low, others = ratio.where(is_low).groupby(years), ratio.where(ratio >= 1 / YIELD_RATIO)
+    upper = low.transform("quantile", 0.75)
+    poor = ((ratio == 0) | (others < FAILURE_GAP * upper)).groupby(years).transform("sum")
+    of_crop = others.groupby(years[:2])
+    usual_spread = (of_crop.transform("quantile", 0.75) / of_crop.transform("quantile", 0.25)).fillna(1)
+    scattered = upper / low.transform("quantile", 0.25) > FAILURE_SPREAD * usual_spread
+    return is_low & ((2 * poor >= low.transform("count")) | scattered)
 
 
 def on_another_scale(

@@ -134,13 +134,14 @@ def _check_measures(job: ImportJob, rows: pd.DataFrame) -> None:
     numbered = rows.reset_index()  # A table with a column for each year repeats its row numbers.
     usual = yields_in_another_unit(numbered, store.latest_yields(job.connection, rows))
     if len(odd := numbered[usual.notna()]):
+        is_low = bool(odd["yield_kg_ha"].median() < usual.median())
         job.check(
             Allowance.scale,
             usual.notna().set_axis(rows.index),
             f"the yields of {listed(odd['unit'].unique(), 10)} come to about "
             f"{odd['yield_kg_ha'].median():,.0f} kg/ha, "
             f"where {usual.median():,.0f} is usual, so they seem to be in another unit of measure",
-            "if they are right",
+            "if they are right" + ", as after a crop failure" * is_low,
         )
 
 
