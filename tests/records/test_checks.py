@@ -1,11 +1,13 @@
 """An import says what it does, and is checked against what is stored."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.records.office import NOW, YEARS, csv, fields, square
 from tests.shared_data import shared
 from yieldops.errors import InputError
+from yieldops.files.scales import on_another_scale
 
 YIELDS = "unit,crop,year,yield_t_ha"
 
@@ -178,3 +180,14 @@ def test_two_scales_in_one_file_are_refused_and_a_quantity_around_zero_is_not(th
 def test_a_known_on_in_the_future_is_refused(three, table, content):
     with pytest.raises(InputError, match=r"row 2: known_on is in the future.*--allow future"):
         three.bring(table, content)
+
+
+@pytest.mark.parametrize(
+    ("stored", "extreme"),
+    [([0] * 20 + [2.1, 4.2, 8.1], [28, 54, 68]), ([6, 19, 40, 98, 150, 290, 700], [1600, 3900, 6900])],
+    ids=["area in drought", "hours of heat"],
+)
+def test_an_extreme_season_of_a_column_that_varies_manifold_is_on_its_scale(stored, extreme):
+    stored, extreme = pd.Series(stored), pd.Series(extreme)
+    assert on_another_scale(extreme, stored, bounded=False) is None
+    assert on_another_scale(10_000 * extreme, stored, bounded=False)

@@ -18,6 +18,9 @@ FAILURE_SPREAD = 2.0
 """A change of unit keeps the ratio of the upper quartile to the lower. A failure may multiply it by this."""
 SERIES_RATIO = 5.0
 GAP_RATIO = 20.0
+OFTEN_ZERO = 0.2
+SPORADIC_RATIO = 1000.0
+"""For a column that is often zero, such as the area in drought: its stored values say little of its range."""
 LEAST_VALUES = 3
 _SAMPLE = 200_000
 
@@ -80,7 +83,7 @@ def on_another_scale(
     A `bounded` column, such as NDVI, has been checked against its range, and grows manifold within it.
     """
     sizes, before = _sizes(values), _sizes(stored)
-    ratio = GAP_RATIO if bounded else SERIES_RATIO
+    ratio = GAP_RATIO if bounded else _tolerance(stored, before)
     if len(sizes) and len(np.unique(before)) >= LEAST_VALUES:
         low, high = np.quantile(before, 0.02) / ratio, before[-1] * ratio
         if np.median(sizes) > high or (sizes[-1] < low and len(sizes) >= LEAST_VALUES):
@@ -88,7 +91,7 @@ def on_another_scale(
                 np.median(before)
             )
     sizes = np.sort(np.concatenate([sizes, before]))
-    for at in np.flatnonzero(sizes[1:] > GAP_RATIO * sizes[:-1]) + 1:
+    for at in np.flatnonzero(sizes[1:] > max(GAP_RATIO, ratio) * sizes[:-1]) + 1:
         lower, upper = sizes[:at], sizes[at:]
         if _is_one_scale(lower) and _is_one_scale(upper):
             is_upper = values.abs() >= upper[0] / 2
@@ -107,6 +110,15 @@ def rescaled_columns(replaced: pd.DataFrame) -> pd.Series:
     ratios = (after / before.where(before != 0)).abs().where(after != 0).groupby(replaced["column"])
     far = (ratios.quantile(0.25) > SERIES_RATIO) | (ratios.quantile(0.75) < 1 / SERIES_RATIO)
     return ratios.median()[far & (ratios.count() >= LEAST_VALUES)]
+
+
+def _tolerance(stored: pd.Series, sizes: np.ndarray) -> float:
+    """How many times beyond its stored range a column may go: as many as its stored `sizes` vary."""
+    if not len(sizes):
+        return SERIES_RATIO
+    if (stored == 0).mean() >= OFTEN_ZERO:
+        return SPORADIC_RATIO
+    return float(np.clip(np.quantile(sizes, 0.9) / np.quantile(sizes, 0.1), SERIES_RATIO, SPORADIC_RATIO))
 
 
 def _sizes(values: pd.Series) -> np.ndarray:
