@@ -23,11 +23,14 @@ from yieldops.operations.choices import Allowance, ImportChoices
 from yieldops.operations.import_job import ImportJob
 from yieldops.operations.season_imports import SEASON, check_crops, import_seasons, import_yields
 from yieldops.operations.unit_imports import import_units
-from yieldops.season.stations import station_bias
+from yieldops.season.stations import shared_rain, station_bias
 from yieldops.season.views import GREENNESS_SERIES, OF_CROP
 
 LARGEST_OFFSET_C = 8.0
 """A station that differs from its grid cell by more than this is in another unit, or in another place."""
+JUDGED_RAIN_MM = 30.0
+JUDGED_WET_DAYS = 4
+"""With less fetched rain, or fewer wet days at the station, one storm can make a fivefold difference."""
 _NOT_SERIES = {"row", "unit_id", "date", "known_on", "sensor", "clear_fraction", "pixels", "note", *SEASON}
 _MEANT = "if the values are right"
 
@@ -87,17 +90,20 @@ def _check_against_grid(job: ImportJob, rows: pd.DataFrame) -> None:
     if units.empty:
         return
     today = job.options.today
-    bias = (
-        station_bias(read_weather(job.connection, units, today), today)
-        .reindex(units["cell"])
-        .set_axis(units.index)
-    )
+    weather = read_weather(job.connection, units, today)
+    bias = station_bias(weather, today).join(shared_rain(weather, today))
+    bias = bias.reindex(units["cell"]).set_axis(units.index)
+    rain = bias["station_mm"] / bias["grid_mm"]
+    is_judged = (bias["grid_mm"] >= JUDGED_RAIN_MM) & (bias["wet_days"] >= JUDGED_WET_DAYS)
     odd = (bias[["tmax_c", "tmin_c"]].abs() > LARGEST_OFFSET_C).any(axis=1)
-    odd |= (bias["precip_mm"] > SERIES_RATIO) | (bias["precip_mm"] < 1 / SERIES_RATIO)
+    odd |= is_judged & ~rain.between(1 / SERIES_RATIO, SERIES_RATIO)
 
     def differences(unit: str) -> str:
-        tmax, tmin, rain = bias.loc[unit, ["tmax_c", "tmin_c", "precip_mm"]]
-        return f"{tmax:+.1f} °C by day, {tmin:+.1f} °C by night and {rain:.2f} times the rain"
+        own = bias.loc[unit]
+        degrees = f"{own['tmax_c']:+.1f} °C by day, {own['tmin_c']:+.1f} °C by night and "
+        totals = f"{own['station_mm']:,.0f} mm against {own['grid_mm']:,.0f}"
+        amount = f"{rain[unit]:.2f} times the rain ({totals})" if own["grid_mm"] else f"rain of {totals}"
+        return degrees * bool(pd.notna(own["tmax_c"])) + amount
 
     if odd.any():
         first = odd.idxmax()
@@ -108,6 +114,8 @@ def _check_against_grid(job: ImportJob, rows: pd.DataFrame) -> None:
             f"other days keep the fetched weather, corrected for the difference: {compared.index[0]} has "
             + differences(compared.index[0])
         )
+    if len(dry := compared.index[compared["precip_mm"].isna()]):
+        job.file.note(f"too few wet days to correct the rain of other days: {listed(dry)}")
 
 
 def _observations(job: ImportJob) -> str:
