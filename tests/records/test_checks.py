@@ -1,5 +1,7 @@
 """An import says what it does, and is checked against what is stored."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,9 @@ import pytest
 from tests.records.office import NOW, YEARS, csv, fields, square
 from tests.shared_data import shared
 from yieldops.errors import InputError
+from yieldops.files.options import ReadOptions
 from yieldops.files.scales import on_another_scale
+from yieldops.season.crops import CROPS
 
 YIELDS = "unit,crop,year,yield_t_ha"
 
@@ -191,3 +195,41 @@ def test_an_extreme_season_of_a_column_that_varies_manifold_is_on_its_scale(stor
     stored, extreme = pd.Series(stored), pd.Series(extreme)
     assert on_another_scale(extreme, stored, bounded=False) is None
     assert on_another_scale(10_000 * extreme, stored, bounded=False)
+
+
+def on_day(office, monkeypatch, day):
+    monkeypatch.setattr(office, "options", lambda **given: ReadOptions(CROPS, day, **given))
+
+
+@pytest.mark.parametrize(
+    ("today", "harvested_on", "is_refused"),
+    [
+        (date(NOW, 1, 2), "", True),
+        (date(NOW, 1, 2), f"{NOW}-01-01", True),
+        (date(NOW, 7, 31), "", True),
+        (date(NOW, 7, 31), f"{NOW}-07-30", False),
+        (date(NOW, 9, 10), "", False),
+    ],
+)
+def test_a_fields_yield_is_refused_before_it_can_have_been_harvested(
+    three, monkeypatch, today, harvested_on, is_refused
+):
+    on_day(three, monkeypatch, today)
+    content = f"{YIELDS},harvested_on\nA,corn,{NOW},10,{harvested_on}"
+    if is_refused:
+        with pytest.raises(InputError, match=r"row 2: .*cannot have been harvested yet.*--allow future"):
+            three.bring("yields", content)
+    assert "1 new" in three.bring("yields", content, allow=["future"] * is_refused)
+
+
+def test_a_regions_early_estimate_is_stored(office, monkeypatch):
+    office.bring("units", "unit,kind\nR,region")
+    on_day(office, monkeypatch, date(NOW, 6, 1))
+    assert "1 new" in office.bring("yields", f"{YIELDS}\nR,corn,{NOW},10")
+
+
+def test_a_harvested_area_far_above_the_fields_is_refused(three):
+    content = f"{YIELDS},harvested_ha\nA,corn,2024,10,25\nB,corn,2024,10,570"
+    with pytest.raises(InputError, match=r"row 3: B has 23\.0 ha.*570\.0 ha.*--allow scale"):
+        three.bring("yields", content)
+    assert "2 new" in three.bring("yields", content, allow=["scale"])

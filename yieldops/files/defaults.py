@@ -1,7 +1,7 @@
 """What an import assumes where a file is silent: the current season, and when a value became known."""
 
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, timedelta
 
 import pandas as pd
 
@@ -13,6 +13,8 @@ WEATHER_LAG = pd.Timedelta(days=5)
 OBSERVATION_LAG = pd.Timedelta(days=3)
 FIELD_YIELD_LAG = pd.Timedelta(days=30)
 OFFICIAL_YIELD_LAG = pd.Timedelta(days=180)
+EARLIEST_HARVEST = timedelta(days=60)
+"""Before the usual one. A harvest that is earlier still has to be dated."""
 
 
 def current_seasons(
@@ -39,6 +41,21 @@ def yield_known_on(rows: pd.DataFrame, units: pd.DataFrame, calendars: Sequence[
     on_farm = rows["kind"] == "field"
     known = (usual + OFFICIAL_YIELD_LAG).mask(on_farm & found.notna(), usual + FIELD_YIELD_LAG)
     return rows["harvested_on"].where(on_farm).fillna(known).astype(DAY)
+
+
+def before_harvest(
+    rows: pd.DataFrame, units: pd.DataFrame, calendars: Sequence[Calendar], today: date
+) -> pd.Series:
+    """Which yields cannot have been harvested by today. One that is `dated` only needs its season begun."""
+    recent = rows[rows["year"] >= today.year]
+    early = [
+        calendar is not None
+        and today < (calendar.start(year) if dated else calendar.usual_harvest(year) - EARLIEST_HARVEST)
+        for calendar, year, dated in zip(
+            calendar_of(recent, units, calendars), recent["year"], recent["dated"], strict=True
+        )
+    ]
+    return pd.Series(early, recent.index, dtype=bool).reindex(rows.index, fill_value=False)
 
 
 def _per_calendar(found: pd.Series, value: Callable[[Calendar], object]) -> pd.Series:

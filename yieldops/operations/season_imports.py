@@ -21,6 +21,8 @@ from yieldops.plurals import count
 from yieldops.season.crops import crop_label
 
 SEASON = ["unit", "crop", "year", "season"]
+LARGEST_AREA_RATIO = 2.0
+"""Of a field's harvested area to its own. Outlines change a little, and acres for hectares give 2.47."""
 
 
 def import_seasons(job: ImportJob) -> str:
@@ -81,10 +83,12 @@ def import_yields(job: ImportJob) -> str:
         raise job.file.error("no row has a yield")
     check_crops(job, rows, "yield")
     _check_measures(job, rows)
+    _check_areas(job, rows)
     job.note_calendars(rows)
     rows = _dated(
         job, _with_practice(rows.reindex(columns=rows.columns.union(["harvested_on", "variety"], sort=False)))
     )
+    _check_harvested(job, rows)
     rows["source"] = rows["source"].fillna(rows["kind"].map({"field": "weighed", "region": "official"}))
     outcome = store.store_yields(job.connection, rows, job.path.name)
     _store_practices(job, rows)
@@ -143,6 +147,32 @@ def _check_measures(job: ImportJob, rows: pd.DataFrame) -> None:
             f"where {usual.median():,.0f} is usual, so they seem to be in another unit of measure",
             "if they are right" + ", as after a crop failure" * is_low,
         )
+
+
+def _check_areas(job: ImportJob, rows: pd.DataFrame) -> None:
+    rows = rows.assign(area_ha=job.of_units(rows, "area_ha"))
+    too_large = (rows["kind"] == "field") & (rows["harvested_ha"] > LARGEST_AREA_RATIO * rows["area_ha"])
+    if too_large.any():
+        first = rows[too_large].iloc[0]
+        cause = (
+            f"{first['unit']} has {first['area_ha']:,.1f} ha, but its harvested area comes to "
+            f"{first['harvested_ha']:,.1f} ha; check the unit of measure"
+        )
+        job.check(Allowance.scale, too_large, cause, "if the field was that large")
+
+
+def _check_harvested(job: ImportJob, rows: pd.DataFrame) -> None:
+    """A field's yield replaces its forecast. A region's may be an early official estimate."""
+    fields, today = rows[rows["kind"] == "field"], job.options.today
+    fields = fields.assign(dated=fields["dated"] | (fields["harvested_on"] <= pd.Timestamp(today)))
+    early = defaults.before_harvest(fields, job.units, job.calendars, today)
+    if early.any():
+        first = fields[early].iloc[0]
+        cause = (
+            f"the {crop_label(first['crop'])} of {first['year']} on {first['unit']} cannot have been "
+            "harvested yet; correct the year" + ", or give harvested_on" * (not first["dated"])
+        )
+        job.check(Allowance.future, early.set_axis(fields["row"]), cause, "if it has been")
 
 
 def _with_practice(rows: pd.DataFrame) -> pd.DataFrame:
