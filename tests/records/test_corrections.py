@@ -107,7 +107,7 @@ def test_a_station_overlays_the_fetched_history_and_leaves_its_normals(field):
 
 def test_a_station_in_another_unit_than_its_grid_is_refused(field):
     fetch_grid(field)
-    with pytest.raises(InputError, match=r"0\.1\d times the rain.*--allow scale"):
+    with pytest.raises(InputError, match=r"0\.04 times the rain.*--allow scale"):
         field.bring("weather", station(rain=0.08), columns={"precip_mm": "precip_mm"})
 
 
