@@ -31,3 +31,16 @@ def test_a_dry_spell_at_a_station_leaves_the_rain_of_other_days(fetched):
     rain = inputs_on(fetched).weather.groupby("date")["precip_mm"].last()
     assert set(rain["2025-04-01":"2025-04-21"]) == {0}
     assert set(rain[:"2025-03-31"]) == {2}
+
+
+def test_one_crops_weather_does_not_replace_anothers(office):
+    header = "crop_name,adm_id,date,tmin,tmax,prec"
+    maize, wheat = "maize,NL11,20200501,8,18,2", "wheat,NL11,20200501,7,17,3"
+    office.bring("units", "unit,kind\nNL11,region")
+    with pytest.raises(InputError, match='--where "crop_name=maize"'):
+        office.bring("weather", f"{header}\n{maize}\n{wheat}")
+    office.bring("weather", f"{header}\n{maize}")
+    assert "nothing new" in office.bring("weather", f"{header}\n{maize}")
+    with pytest.raises(InputError, match=r"this of wheat would replace.*--allow second-crop"):
+        office.bring("weather", f"{header}\n{wheat}")
+    assert "replaced" in office.bring("weather", f"{header}\n{wheat}", allow=["second-crop"])

@@ -8,6 +8,7 @@ from typing import TypeVar
 import pandas as pd
 
 from yieldops.files.table import Scale, Table
+from yieldops.files.territories import Territory
 from yieldops.files.values import per_value
 from yieldops.files.vocabulary import Measure, Quantity, key
 
@@ -51,6 +52,8 @@ class Publisher:
     """Series' header → the days that a value covers, of which its date is the first."""
     official: bool = False
     """Its yields are those of regions, which an import may add."""
+    territory: Territory | None = None
+    """Where those regions lie, unless that may be anywhere."""
     crop_totals: tuple[str, ...] = ()
     """Crops, narrowest first, that stand for a crop only in regions that have nothing narrower."""
     bare_cereals: str = "winter"

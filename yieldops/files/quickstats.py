@@ -13,6 +13,7 @@ from yieldops.files.dates import DAY
 from yieldops.files.figures import to_kg_ha
 from yieldops.files.table import Read, Table, listed, quoted
 from yieldops.files.tables import arrow_table
+from yieldops.files.territories import US
 from yieldops.files.values import clean_text, numbers, per_value
 from yieldops.files.vocabulary import key
 from yieldops.files.yields import checked_yields
@@ -73,7 +74,7 @@ def read_quickstats(table: Table, crops: Mapping[str, Crop]) -> Read:
     )
     first = rows.drop_duplicates("unit")
     regions = undrawn_regions(first["unit"], _field(table, "name")[first["row"]].str.title().array)
-    return Read(rows, table.notes, regions=regions)
+    return Read(rows, table.notes, regions=regions, territory=US)
 
 
 def _table(rows: pd.DataFrame) -> Table:

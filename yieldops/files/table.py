@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from yieldops.errors import InputError
+
+if TYPE_CHECKING:
+    from yieldops.files.territories import Territory
 
 REPEATED = " (again)"
 """Ends the header of a second column with the same name."""
@@ -86,6 +89,10 @@ class Read:
     seasons: pd.DataFrame | None = None
     regions: pd.DataFrame | None = None
     """The units of a table that describes them well enough to add them."""
+    territory: "Territory | None" = None
+    """Where those regions lie, if their publisher says."""
+    crops: tuple[str, ...] = ()
+    """Those that a table names although its values are stored for no crop."""
 
 
 def listed(things: Iterable[object], most: int = 5) -> str:

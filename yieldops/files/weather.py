@@ -35,11 +35,14 @@ def read_weather(table: Table, options: ReadOptions) -> Read:
     for name in WEATHER_COLUMNS:
         if name not in rows:
             rows[name], _ = _column(columns, name, rows, degrees)
+    header = columns.peek("crop")
+    crops = tuple(table.cells[header].dropna().astype("str").unique()) if header else ()
     columns.finish()
     weather_checks.check_days(table, rows)
-    return Read(
-        distinct(table, rows, ["unit", "date", "known_on"], "; weather has one row a day"), table.notes
-    )
+    advice = "; weather has one row a day"
+    if len(crops) > 1:
+        advice += f", for all crops; pick one with --where {quoted(f'{header}={crops[0]}')}"
+    return Read(distinct(table, rows, ["unit", "date", "known_on"], advice), table.notes, crops=crops)
 
 
 def _column(

@@ -59,9 +59,9 @@ def read_yields(table: Table, options: ReadOptions) -> Read:
     if rows.empty:
         raise table.error("no row has a yield, nor both an area and a production")
     _check_times(table, rows.set_index("row"), options)
-    return Read(
-        rows, table.notes, regions=None if regions is None else regions[regions["unit"].isin(rows["unit"])]
-    )
+    if regions is not None:
+        regions = regions[regions["unit"].isin(rows["unit"])]
+    return Read(rows, table.notes, regions=regions, territory=publisher.territory)
 
 
 def _columns(table: Table, options: ReadOptions) -> Columns:

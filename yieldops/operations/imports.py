@@ -80,9 +80,23 @@ def _weather(job: ImportJob) -> str:
     rows["known_on"] = rows["known_on"].fillna(job.by_today(rows["date"] + defaults.WEATHER_LAG))
     outcome = store.store_weather(job.connection, rows, job.path.name)
     _check_replacements(job, rows, outcome)
+    _check_other_crops(job, rows, outcome)
     del job.units
     _check_against_grid(job, rows)
     return job.summary(rows, "day", outcome)
+
+
+def _check_other_crops(job: ImportJob, rows: pd.DataFrame, outcome: Outcome) -> None:
+    """A region's weather may be published for each crop's land, but only one series is kept."""
+    if job.read.crops and len(outcome.replaced):
+        days = pd.MultiIndex.from_frame(rows[["unit_id", "date"]])
+        replaces = days.isin(pd.MultiIndex.from_frame(outcome.replaced[["unit_id", "date"]]))
+        cause = (
+            f"a region has one weather for all its crops, and this of {listed(job.read.crops)} would replace "
+            "the stored one, which may be another crop's"
+        )
+        suspect = pd.Series(replaces & (job.of_units(rows, "kind") == "region"), rows.index)
+        job.check(Allowance.second_crop, suspect, cause, "to replace it for all crops")
 
 
 def _check_against_grid(job: ImportJob, rows: pd.DataFrame) -> None:

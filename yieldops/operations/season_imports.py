@@ -8,10 +8,11 @@ from db.imports import SEASON_KEY, SLOT
 from db.unit_imports import store_units
 from yieldops.files import defaults
 from yieldops.files.counties import former_counties
-from yieldops.files.places import Places
+from yieldops.files.places import Places, loose
 from yieldops.files.revisions import Outcome
 from yieldops.files.scales import yields_in_another_unit
 from yieldops.files.table import listed
+from yieldops.files.territories import US, calendars_throughout, lie_elsewhere
 from yieldops.maps.harvest import CALIBRATION_RANGE
 from yieldops.models.reported import outliers_among
 from yieldops.names import among
@@ -19,6 +20,7 @@ from yieldops.operations.choices import Allowance
 from yieldops.operations.import_job import ImportJob
 from yieldops.plurals import count
 from yieldops.season.crops import crop_label
+from yieldops.sources.states import STATES
 
 SEASON = ["unit", "crop", "year", "season"]
 LARGEST_AREA_RATIO = 2.0
@@ -100,9 +102,14 @@ def _add_named_regions(job: ImportJob) -> None:
     """Official figures say which county or state they are for, so those need not be imported first."""
     known = job.units
     named = former_counties(job.read.table["unit"], known) if job.read.regions is None else job.read.regions
-    new = named[~among(named["unit"], known.index)]
-    if job.read.regions is not None:
-        new = _not_stored_otherwise(job, new)
+    if job.read.regions is None:
+        new = named[~among(named["unit"], known.index)]
+    else:
+        elsewhere = _stored_elsewhere(job, named)
+        here = known.drop(elsewhere)
+        new = _not_stored_otherwise(job, named[~among(named["unit"], here.index)], here)
+        new = _with_own_ids(job, new, elsewhere)
+        new = new[~among(new["unit"], known.index)]
     if len(new) and not job.options.skip_unknown:
         store_units(job.connection, new, job.path.name)
         del job.units
@@ -117,9 +124,37 @@ def _add_named_regions(job: ImportJob) -> None:
             )
 
 
-def _not_stored_otherwise(job: ImportJob, regions: pd.DataFrame) -> pd.DataFrame:
+def _stored_elsewhere(job: ImportJob, regions: pd.DataFrame) -> pd.Index:
+    """The stored regions that cannot be any of an agency's `regions`, whatever their ids."""
+    if job.read.territory is None:
+        return job.units.index[:0]
+    states = pd.Series({postal: state.name for postal, state in STATES.items()}, dtype="str")
+    names = regions.set_index("unit")["name"].combine_first(states)
+    return job.units.index[lie_elsewhere(job.read.territory, job.units, names)]
+
+
+def _with_own_ids(job: ImportJob, regions: pd.DataFrame, elsewhere: pd.Index) -> pd.DataFrame:
+    """An agency's regions, with a prefix on the codes that are ids of regions `elsewhere`, as its rows get."""
+    if (territory := job.read.territory) is None:
+        return regions
+    codes = pd.concat([regions["unit"], regions["parent"]]).dropna().drop_duplicates().astype("str")
+    taken = codes[loose(codes).isin(loose(elsewhere.to_series()))]
+    ids = {code: f"{territory.prefix}-{code}" for code in taken}
+    if ids:
+        job.file.note(
+            f"these codes are ids of stored regions outside {territory.name}, so they get a prefix: "
+            + listed(f"{code} is {own}" for code, own in ids.items())
+        )
+        job.read.table["unit"] = job.read.table["unit"].replace(ids)
+    regions = regions.replace({"unit": ids, "parent": ids})
+    # Without a name, it would later be taken for the US state.
+    like_state = regions["unit"].isin(list(STATES)) & (territory != US)
+    return regions.assign(name=regions["name"].fillna(regions["unit"][like_state] + f" ({territory.name})"))
+
+
+def _not_stored_otherwise(job: ImportJob, regions: pd.DataFrame, units: pd.DataFrame) -> pd.DataFrame:
     """An agency's regions without those that are stored under another id, which its rows now take."""
-    rows, units = job.read.table, job.units
+    rows = job.read.table
     job.file.refuse(
         rows["unit"].map(units["kind"]).isin(["field", "farm"]).set_axis(rows["row"]),
         lambda i: (
@@ -190,6 +225,11 @@ def _dated(job: ImportJob, rows: pd.DataFrame) -> pd.DataFrame:
     stated, is_field = pd.to_datetime(rows["harvested_on"]), rows["kind"] == "field"
     rows["harvested_on"] = stated.fillna(rows.pop("harvested_on_given"))
     usual, stored = defaults.yield_known_on(rows, job.units, job.calendars), rows["last_known_on"]
+    if job.read.regions is not None:
+        # A region with no position has its crop's first calendar, whose harvest may be months too early.
+        assumed = calendars_throughout(job.read.territory, job.calendars)
+        later = defaults.yield_known_on(rows, job.units, assumed)
+        usual = usual.mask(pd.isna(job.of_units(rows, "latitude")) & (later > usual), later)
     # A field's correction stands in for its mistake from the start. A region's is a later publication.
     usual = usual.mask((is_field & stated.isna() & stored.notna()) | (~is_field & (stored > usual)), stored)
     dated = rows["known_on"].notna() | (stated.notna() & is_field)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from yieldops.files import territories
 from yieldops.files.counties import POSTAL
 from yieldops.files.header_blocks import LABEL_JOIN
 from yieldops.files.publisher import Publisher, matching_headers
@@ -78,6 +79,7 @@ EUROSTAT = Publisher(
         },
     },
     official=True,
+    territory=territories.EUROPE,
     crop_totals=("c1110|commonwheatandspelt|c1300|barley", "c1100|wheatandspelt"),
 )
 
@@ -122,6 +124,7 @@ IBGE = Publisher(
     },
     missing=("X",),
     left_out=(("produto.*", "total", "totals of all crops"),),
+    territory=territories.BRAZIL,
     measures={"rendimento.*": "kg/ha", "areacolhida": "ha", "quantidadeproduzida": "t"},
     official=True,
 )
@@ -158,6 +161,7 @@ STATISTICS_CANADA = Publisher(
         }
     },
     official=True,
+    territory=territories.CANADA,
     crop_totals=("wheatallexcludingdurumwheat", "wheatall"),
     bare_cereals="spring",
 )
@@ -190,6 +194,7 @@ ARGENTINA = Publisher(
     words={"crop": {"trigototal": "wheat", "sojatotal": "soybean", "cebada(total|cervecera)": "barley"}},
     measures={"rendimiento": "kg/ha", "(sup|superficie)cosechada": "ha", "produccion": "t"},
     official=True,
+    territory=territories.ARGENTINA,
     crop_totals=("cebadatotal",),
     first_year_crops=".*(wheat|barley)|(trigo|cebada|avena|centeno|lino|colza|alpiste|arveja|lenteja).*",
 )
@@ -232,6 +237,7 @@ QUICK_STATS_LITE = Publisher(
         ("referenceperiod", ".*forecast|.*acreage", "in-season forecasts"),
     ),
     reshape=_quick_stats_counties,
+    territory=territories.US,
     columns={"name": "location", "parent": "parent"},
     official=True,
 )
