@@ -9,7 +9,7 @@ import pandas as pd
 from yieldops.files.columns import Columns
 from yieldops.files.table import listed, quoted
 from yieldops.files.values import MISSING, per_value
-from yieldops.season.crops import Crop, find_crop, plain_name
+from yieldops.season.crops import Crop, find_crop, how_to_choose, plain_name
 
 _BARE = {
     **dict.fromkeys(
@@ -50,7 +50,8 @@ def crop_names(
             table.note(f"{quoted(bare)} sown in the year of its harvest is taken as spring_{bare}", spring)
             names = names.mask(spring, f"spring_{bare}")
         if chosen != given and (names == bare).any():
-            table.note(f"{quoted(bare)} is taken as {chosen}; if it is not, give --crop {other}_{bare}")
+            advice = how_to_choose(f"{other}_{bare}", options.crops)
+            table.note(f"{quoted(bare)} is taken as {chosen}; if it is not, {advice}")
         names = names.replace(bare, chosen)
     if given in options.crops:
         table.note("--crop fills blanks only, so these keep the file's crop", names != given)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from yieldops.errors import InputError
 from yieldops.season.calendars import Calendar
-from yieldops.season.crops import Crop, crop_label
+from yieldops.season.crops import Crop, crop_label, how_to_choose
 
 RARE = 0.01
 HARVEST_MONTHS = (-1, 17)
@@ -85,7 +85,8 @@ class Labeller:
         if named and (alike := [crop for crop in grown if _is_kind_of(crop, named)]):
             return str(alike[0])
         if named and named not in self.crops and f"winter_{named}" in self.crops:
-            self._note(f'"{named}" is taken as winter {named}; if it is not, give --crop spring_{named}')
+            advice = how_to_choose(f"spring_{named}", self.crops)
+            self._note(f'"{named}" is taken as winter {named}; if it is not, {advice}')
             named = f"winter_{named}"
         if named not in self.crops and not self.given_crop and len(grown) == 1:
             if named:

@@ -105,3 +105,10 @@ def find_crop(text: str, crops: Mapping[str, Crop]) -> str | None:
 def crop_label(crop: str, season: str = "") -> str:
     """A crop, with its named season if it has one, as people read it."""
     return (f"{crop} ({season})" if season else crop).replace("_", " ")
+
+
+def how_to_choose(name: str, crops: Mapping[str, Crop]) -> str:
+    """Advice for a user whose file is of this crop."""
+    if name in crops:
+        return f"give --crop {name}"
+    return f"declare [crops.{name}] and its calendar in yieldops.toml, and name it with --crop"
