@@ -88,6 +88,26 @@ def test_a_weighed_total_scales_yields_but_not_raw_points(importer):
         importer(ASH, weighed_kg=logged_kg * 2.2)
 
 
+def test_a_yield_calibrated_to_a_weighed_total_is_weighed_until_a_ticket_corrects_it(importer):
+    def latest():
+        return importer.home.sql("SELECT source, yield_kg_ha FROM latest_yield").to_numpy().tolist()
+
+    importer(ASH)
+    [[source, logged]] = latest()
+    assert source == "combine"
+    importer(ASH, weighed_kg=0.9 * ASH["Yld Mass(Wet)(kg/ha)"].sum() * 16 / 10_000)
+    assert latest() == [["weighed", pytest.approx(0.9 * logged, rel=0.001)]]
+    stored = len(importer.yields)
+    importer(ASH)
+    assert len(importer.yields) == stored
+
+    [crop] = importer.yields["crop"].unique()
+    (importer.home.path / "ticket.csv").write_text(f"unit,crop,year,yield_kg_ha\nAsh,{crop},2022,{logged}")
+    importer.load("yields", importer.home.path / "ticket.csv")
+    importer(ASH)
+    assert latest() == [["weighed", pytest.approx(logged)]]
+
+
 def test_points_outside_every_field_make_one_only_when_asked(importer):
     elsewhere = ASH.assign(Latitude=ASH["Latitude"] + 0.1)
     with pytest.raises(InputError, match="--new-field"):

@@ -52,6 +52,8 @@ from yieldops.season.rotation import resolve_seasons
 
 NEW_FIELD_SHARE = 0.05
 """Fewer points than this outside the known fields are turns and tracks, not another field."""
+ROUNDING = 1e-4
+"""The share by which a stored yield may differ from the mean of its points."""
 
 
 @dataclass
@@ -69,6 +71,8 @@ class Load:
     is_new: bool = True
     calibration: float = 1.0
     """To a weighed total. It holds for further files of the season, until another total is given."""
+    is_weighed: bool = False
+    """Whether its yield is that of a weighed total, and not the combine's own."""
     remarks: list[str] = field(default_factory=list)
     """What it replaced, and what outranks it."""
 
@@ -107,7 +111,7 @@ def import_harvests(
         if weighed_kg:
             result.calibration = calibration(harvests, weighed_kg)
             for load in loads:
-                load.calibration = result.calibration
+                load.calibration, load.is_weighed = result.calibration, True
         result.harvests = [
             (load, harvest.calibrated(load.calibration))
             for load, harvest in zip(loads, harvests, strict=True)
@@ -258,7 +262,14 @@ class _Job:
                     load.points = store.raw_points(self.connection, stored.id)
                     load.sources, load.stored_digest = stored.sources, stored.digest
                     load.calibration = stored.calibration
+                    # Further files extend a yield that `--weighed` gave, but not a ticket imported since.
+                    factor = self._factors().get(tuple(self._key(load).values()), 0)
+                    load.is_weighed = stored.calibration != 1 and abs(factor - 1) < ROUNDING
         return self.loads[key]
+
+    def _factors(self) -> pd.Series:
+        """By season, its weighed yield over the mean of its stored points."""
+        return store.calibrations(self.connection).set_index(SEASON_KEY)["factor"]
 
     def store(self, result: HarvestImport) -> None:
         rows = self._dated(result)
@@ -282,9 +293,9 @@ class _Job:
         self._remark_on_weighed(result)
 
     def _remark_on_weighed(self, result: HarvestImport) -> None:
-        factors = store.calibrations(self.connection).set_index(SEASON_KEY)["factor"]
+        factors = self._factors()
         for load, _ in result.harvests:
-            if factor := factors.get(tuple(self._key(load).values())):
+            if not load.is_weighed and (factor := factors.get(tuple(self._key(load).values()))):
                 is_used = CALIBRATION_RANGE[0] <= factor <= CALIBRATION_RANGE[1]
                 effect = (
                     "and calibrates the points" if is_used else "but is too far off to calibrate the points"
@@ -296,6 +307,7 @@ class _Job:
         rows = pd.DataFrame(
             self._key(load)
             | {"unit": load.unit, "kind": "field", "finished_on": load.points["date"].max()}
+            | {"source": "weighed" if load.is_weighed else "combine"}
             | {"yield_kg_ha": round(harvest.yield_kg_ha, 1), "harvested_ha": round(harvest.harvested_ha, 2)}
             for load, harvest in result.harvests
         ).astype({"finished_on": "datetime64[us]"})
@@ -309,7 +321,7 @@ class _Job:
     def _store_yields(self, rows: pd.DataFrame) -> None:
         if rows.empty:
             return
-        outcome = store_yields(self.connection, rows.assign(source="combine"), store.HARVEST_FILES)
+        outcome = store_yields(self.connection, rows, store.HARVEST_FILES)
         self.change.corrects |= not outcome.replaced.empty
         if len(dated := rows.dropna(subset="harvested_on")):
             store_seasons(self.connection, dated, store.HARVEST_FILES, adding=True)
