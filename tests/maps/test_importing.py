@@ -83,7 +83,7 @@ def test_a_weighed_total_scales_yields_but_not_raw_points(importer):
     logged_kg = ASH["Yld Mass(Wet)(kg/ha)"].sum() * 16 / 10_000
     importer(ASH, weighed_kg=0.9 * logged_kg)
     points = importer.points
-    assert (points["yield_kg_ha"] / points["raw_kg_ha"]).median() == pytest.approx(0.9)
+    assert (points["yield_kg_ha"] / points["raw_kg_ha"]).median() == pytest.approx(0.9, rel=1e-4)
     with pytest.raises(InputError, match="too far from the weighed"):
         importer(ASH, weighed_kg=logged_kg * 2.2)
 

@@ -134,7 +134,7 @@ def _stored_elsewhere(job: ImportJob, regions: pd.DataFrame) -> pd.Index:
 
 
 def _with_own_ids(job: ImportJob, regions: pd.DataFrame, elsewhere: pd.Index) -> pd.DataFrame:
-    """An agency's regions, with a prefix on the codes that are ids of regions `elsewhere`, as its rows get."""
+    """Prefix the codes that are ids of regions `elsewhere`, in an agency's `regions` and in its rows."""
     if (territory := job.read.territory) is None:
         return regions
     codes = pd.concat([regions["unit"], regions["parent"]]).dropna().drop_duplicates().astype("str")
