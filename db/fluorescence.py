@@ -35,6 +35,25 @@ def read_through(connection: Connection) -> dict[str, int]:
     return {row.source: row.boundary_id for row in found}
 
 
+def new_values(
+    connection: Connection, values: pd.DataFrame, sensor: str, day: date, known_on: date
+) -> pd.DataFrame:
+    """Those of a composite's `values` that are not what was stored for their outlines by `known_on`."""
+    stored = read_frame(
+        connection,
+        """
+        SELECT DISTINCT ON (boundary_id) boundary_id, numbers[1] AS sif FROM observation
+        WHERE date = :day AND sensor = :sensor AND known_on <= :known_on AND boundary_id IS NOT NULL
+        ORDER BY boundary_id, known_on DESC, batch_id DESC
+        """,
+        day=day,
+        sensor=sensor,
+        known_on=known_on,
+    )
+    before = values["boundary_id"].map(stored.set_index("boundary_id")["sif"])
+    return values[values["sif"].astype("float32") != before.astype("float32")]
+
+
 def add_composite(
     connection: Connection, source: str, values: pd.DataFrame, sensor: str, day: date, known_on: date
 ) -> None:

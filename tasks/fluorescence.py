@@ -1,4 +1,4 @@
-"""Read new fluorescence grids for every unit, and all of them for new units."""
+"""Read new and replaced fluorescence grids for every unit, and all of them for new units."""
 
 import shapely
 
@@ -28,7 +28,7 @@ def _read_new(run: Run, settings: FluorescenceSettings) -> None:
     added = []
     for composite in track(composites, "Fluorescence", len(composites)):
         known_on = composite.known_on(settings.lag_days, run.workspace.today())
-        source = f"{composite.product} of {composite.first_day}, lag {settings.lag_days}"
+        source = f"{composite.product} of {composite.first_day}, lag {settings.lag_days}, file {composite.changed_ns}"
         newest = read_through.get(source, 0)
         due = units[units["boundary_id"] > newest]
         if due.empty or known_on > run.as_of:
@@ -38,6 +38,9 @@ def _read_new(run: Run, settings: FluorescenceSettings) -> None:
         with run.carrying_on("fluorescence", Gap()):
             values = due.assign(sif=composite.values(places[newest])).dropna()
             with run.transaction() as connection:
+                values = stored.new_values(
+                    connection, values, composite.product, composite.middle_day, known_on
+                )
                 stored.add_composite(
                     connection, source, values, composite.product, composite.middle_day, known_on
                 )

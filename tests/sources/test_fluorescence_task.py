@@ -35,3 +35,13 @@ def test_each_composite_is_read_once_for_each_unit_from_the_day_it_was_published
         seasons = units.index.to_frame().assign(year=2020)
         loaded = read_observations(connection, units, seasons, calendar("corn", "US"), later)
     assert loaded["sif"].tolist() == pytest.approx([0.4, 0.4])
+
+
+def test_a_replaced_file_is_read_again_and_only_its_changes_are_stored(home, tmp_path):
+    home.configure(f'[fluorescence]\nfolder = "{tmp_path}"')
+    add_point(home, "first", 42.1, -94.1)
+    for value in (4000, 4000, 5000, 4000):
+        write_tif(tmp_path / "GOSIF_2020185.tif", np.full((20, 20), value, "i2"))
+        run_step(home, read_fluorescence, date(2022, 1, 1))
+    stored = home.sql("SELECT numbers[1] AS sif FROM observation ORDER BY batch_id")
+    assert stored["sif"].tolist() == pytest.approx([0.4, 0.5, 0.4])

@@ -40,6 +40,11 @@ class Composite:
     def middle_day(self) -> date:
         return self.first_day + (self.last_day - self.first_day) // 2
 
+    @property
+    def changed_ns(self) -> int:
+        """When a file last changed. Not the modification time, which a copied or unpacked file keeps."""
+        return max(path.stat().st_ctime_ns for path in self.paths)
+
     def known_on(self, lag_days: int | None, today: date) -> date:
         """When it was published, which for a file at hand is today at the latest."""
         # Both products come out a year at a time; GOSIF's 2018 did so on 1 December 2019.
