@@ -28,7 +28,8 @@ def _read_new(run: Run, settings: FluorescenceSettings) -> None:
     added = []
     for composite in track(composites, "Fluorescence", len(composites)):
         known_on = composite.known_on(settings.lag_days, run.workspace.today())
-        source = f"{composite.product} of {composite.first_day}, lag {settings.lag_days}, file {composite.changed_ns}"
+        source = f"{composite.product} of {composite.first_day}, lag {settings.lag_days}"
+        source += f", changed at {composite.changed_ns}"
         newest = read_through.get(source, 0)
         due = units[units["boundary_id"] > newest]
         if due.empty or known_on > run.as_of:

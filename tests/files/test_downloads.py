@@ -78,8 +78,7 @@ def test_an_agencys_regions_are_matched_or_added(regions):
         ["Georgia", "2020"],
     ]
     assert ["14014", "Beta", ""] in regions.take("units", "unit", "name", "parent")
-    with pytest.raises(InputError, match="in Buenos Aires, but the stored one lies in California"):
-        regions.bring("yields", ARGENTINA.format("Buenos Aires,Gamma,06007"))
+    assert "06007 is AR-06007" in regions.bring("yields", ARGENTINA.format("Buenos Aires,Gamma,06007"))
 
 
 def test_each_crop_is_forecast_from_its_own_series_under_any_sensor(regions):
