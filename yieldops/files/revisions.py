@@ -133,7 +133,7 @@ def dropped_values(new: pd.DataFrame, stored: pd.DataFrame, keys: list[str]) -> 
     """How many of the `stored` values the `new` rows with the same keys leave blank."""
     before = stored.drop_duplicates(keys, keep="last").astype(new.dtypes[keys]).set_index(keys)
     after = new.set_index(keys).reindex(columns=before.columns)
-    return int((before.reindex(after.index).notna() & after.isna()).sum(axis=None))
+    return int((before.reindex(after.index).notna() & after.isna()).to_numpy().sum())
 
 
 def new_seasons(rows: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
