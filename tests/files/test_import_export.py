@@ -108,13 +108,13 @@ def test_the_current_season_may_have_a_name(home):
 
 def test_when_yields_become_known_and_what_zero_means(farm):
     farm.bring("seasons", "unit,crop,year,harvested_on\n007,corn,2022,2022-09-28")
-    rows = "007,2022,11\n007,2023,0\n007,2025,12\n19169,2022,11\n19169,2023,0"
+    rows = "007,2022,11\n007,2023,0\n19169,2022,11\n19169,2023,0\n19169,2025,12"
     farm.bring("yields", f"unit,year,yield_t_ha\n{rows}", crop="corn")
     assert farm.take("yields", "unit", "yield_kg_ha", "known_on") == [
         ["007", "11000", "2022-09-28"],
         ["007", "0", "2023-11-19"],
-        ["007", "12000", "2025-07-01"],
         ["19169", "11000", "2023-04-18"],
+        ["19169", "12000", "2025-07-01"],
     ]
 
 
