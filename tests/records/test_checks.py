@@ -1,10 +1,17 @@
 """An import says what it does, and is checked against what is stored."""
 
+from datetime import date
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.records.office import NOW, YEARS, csv, fields, square
+from tests.shared_data import shared
 from yieldops.errors import InputError
+from yieldops.files.options import ReadOptions
+from yieldops.files.scales import on_another_scale
+from yieldops.season.crops import CROPS
 
 YIELDS = "unit,crop,year,yield_t_ha"
 
@@ -110,9 +117,29 @@ def test_part_of_a_file_in_another_unit_is_refused(office, is_wrong):
 
 
 def test_a_year_in_another_unit_than_the_stored_ones_is_refused_and_a_drought_is_not(farm):
-    with pytest.raises(InputError, match="rows 2, 3: the yields of A, B"):
+    with pytest.raises(InputError, match=r"rows 2, 3: the yields of A, B.*--allow scale.*crop failure"):
         farm.bring("yields", f"{YIELDS}\nA,corn,{NOW},1.1\nB,corn,{NOW},1.2")
     assert "2 new" in farm.bring("yields", f"{YIELDS}\nA,corn,{NOW},3.1\nB,corn,{NOW},0")
+
+
+@pytest.mark.parametrize(
+    "harvests", [(1.5, 1.2, 3, 2.5, 0), (1.5, 1.2, 3, 2.5), (1.1, 1.2, 0, 0, 10), (0.1, 0.4, 1.7, 11, 10)]
+)
+def test_a_crop_failure_is_not_another_unit(farm, harvests):
+    rows = ((unit, "corn", NOW, harvest) for unit, harvest in zip("ABCDE", harvests, strict=False))
+    assert f"{len(harvests)} new" in farm.bring("yields", csv(YIELDS, rows))
+
+
+def test_one_lost_field_does_not_excuse_several_in_another_unit(farm):
+    rows = zip("ABCDE", (1.1, 1.2, 1.0, 0, 11), strict=True)
+    with pytest.raises(InputError, match="the yields of A, B, C come"):
+        farm.bring("yields", csv("unit,yield_t_ha", rows), crop="corn", year=NOW)
+
+
+def test_the_real_failures_among_kazakhstans_fields_are_stored(office):
+    for table in ("units", "yields"):
+        told = office.bring(table, shared(f"data/kazakhstan-wheat/{table}.csv").read_text())
+    assert "380 new" in told
 
 
 @pytest.mark.parametrize(("factor", "year"), [(10_000, 2024), (100, 2023), (0.001, 2024), (25.4, 2023)])
@@ -157,3 +184,52 @@ def test_two_scales_in_one_file_are_refused_and_a_quantity_around_zero_is_not(th
 def test_a_known_on_in_the_future_is_refused(three, table, content):
     with pytest.raises(InputError, match=r"row 2: known_on is in the future.*--allow future"):
         three.bring(table, content)
+
+
+@pytest.mark.parametrize(
+    ("stored", "extreme"),
+    [([0] * 20 + [2.1, 4.2, 8.1], [28, 54, 68]), ([6, 19, 40, 98, 150, 290, 700], [1600, 3900, 6900])],
+    ids=["area in drought", "hours of heat"],
+)
+def test_an_extreme_season_of_a_column_that_varies_manifold_is_on_its_scale(stored, extreme):
+    stored, extreme = pd.Series(stored), pd.Series(extreme)
+    assert on_another_scale(extreme, stored, bounded=False) is None
+    assert on_another_scale(10_000 * extreme, stored, bounded=False)
+
+
+def on_day(office, monkeypatch, day):
+    monkeypatch.setattr(office, "options", lambda **given: ReadOptions(CROPS, day, **given))
+
+
+@pytest.mark.parametrize(
+    ("today", "harvested_on", "is_refused"),
+    [
+        (date(NOW, 1, 2), "", True),
+        (date(NOW, 1, 2), f"{NOW}-01-01", True),
+        (date(NOW, 7, 31), "", True),
+        (date(NOW, 7, 31), f"{NOW}-07-30", False),
+        (date(NOW, 9, 10), "", False),
+    ],
+)
+def test_a_fields_yield_is_refused_before_it_can_have_been_harvested(
+    three, monkeypatch, today, harvested_on, is_refused
+):
+    on_day(three, monkeypatch, today)
+    content = f"{YIELDS},harvested_on\nA,corn,{NOW},10,{harvested_on}"
+    if is_refused:
+        with pytest.raises(InputError, match=r"row 2: .*cannot have been harvested yet.*--allow future"):
+            three.bring("yields", content)
+    assert "1 new" in three.bring("yields", content, allow=["future"] * is_refused)
+
+
+def test_a_regions_early_estimate_is_stored(office, monkeypatch):
+    office.bring("units", "unit,kind\nR,region")
+    on_day(office, monkeypatch, date(NOW, 6, 1))
+    assert "1 new" in office.bring("yields", f"{YIELDS}\nR,corn,{NOW},10")
+
+
+def test_a_harvested_area_far_above_the_fields_is_refused(three):
+    content = f"{YIELDS},harvested_ha\nA,corn,2024,10,25\nB,corn,2024,10,570"
+    with pytest.raises(InputError, match=r"row 3: B has 23\.0 ha.*570\.0 ha.*--allow scale"):
+        three.bring("yields", content)
+    assert "2 new" in three.bring("yields", content, allow=["scale"])
