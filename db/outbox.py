@@ -37,14 +37,17 @@ def read_places(connection: Connection) -> Places:
 
 
 def tellable_alerts(connection: Connection, day: date | None) -> pd.DataFrame:
-    """The open alerts checked on `day`, or on any day, with their latest `event_id` and what routes them."""
+    """The open alerts checked on `day`, or of the latest seasons, with `event_id` and what routes them."""
     return read_frame(
         connection,
         f"""
         SELECT {_LATEST_EVENT} AS event_id, unit, {_PLACES},
                alert.crop, alert.severity
         FROM alert JOIN alert_history ON alert_id = alert.id
-        WHERE alert.state = 'open' AND coalesce(alert.checked_on = :day, alert_history.state = 'open')
+        JOIN alert_clock ON alert_clock.id = clock_id
+        WHERE alert.state = 'open' AND coalesce(
+            alert.checked_on = :day,
+            alert_history.state = 'open' AND ends_on >= (SELECT max(checked_on) FROM alert))
           AND muted_until IS NULL AND normal_since IS NULL
         """,
         day=day,
@@ -134,7 +137,7 @@ def alerts_for(connection: Connection, recipient: str, mailbox: str | None) -> p
             FROM waiting JOIN alert_history USING (alert_id) JOIN weak_zones AS zone USING (unit, crop, year)
             WHERE rank = 1 AND as_of BETWEEN opened_on AND checked_on ORDER BY alert_id, as_of DESC
         )
-        SELECT delivery_id, unit, name, kind, {_PLACES}, alert.crop, alert.season,
+        SELECT delivery_id, unit, name, alert_history.kind, {_PLACES}, alert.crop, alert.season,
                alert.year, alert.rule, alert.severity, alert.opened_on, alert.checked_on, alert.verdict,
                alert.acknowledged_at IS NOT NULL AS acknowledged, muted_until IS NOT NULL AS muted,
                CASE WHEN event IS NULL THEN '' WHEN earlier_on IS NULL THEN 'opened' ELSE event END AS news,
@@ -144,7 +147,12 @@ def alerts_for(connection: Connection, recipient: str, mailbox: str | None) -> p
         FROM alert JOIN alert_history ON alert_id = alert.id
         LEFT JOIN waiting USING (alert_id) LEFT JOIN told USING (alert_id)
         LEFT JOIN weakest USING (alert_id) LEFT JOIN reported USING (alert_id)
-        WHERE alert.state = 'open' OR (event IN {_ENDED_WITH_NEWS} AND earlier_on IS NOT NULL)
+        JOIN alert_clock ON alert_clock.id = clock_id
+        WHERE (alert.state = 'open' OR (event IN {_ENDED_WITH_NEWS} AND earlier_on IS NOT NULL))
+          -- Replays leave alerts open in other seasons.
+          AND (event IS NOT NULL OR coalesce(
+              (SELECT max(checked_on) FROM alert JOIN waiting ON alert_id = id)
+              BETWEEN alert.opened_on AND ends_on, alert_history.state = 'open'))
         """,
         recipient=recipient,
         mailbox=mailbox,

@@ -76,18 +76,20 @@ def read_week(connection: Connection, year: int, week: date) -> pd.DataFrame:
             FROM standing_history JOIN standing_week USING (year)
             WHERE year = :year AND week = :week AND since <= :week AND until > :week
         ), alerted AS (
-            SELECT unit_id, crop, season, max(event.shortfall) FILTER (WHERE rule = 'yield') AS gap,
-                   max(event.shortfall) FILTER (WHERE rule = 'canopy') AS drift
+            SELECT unit_id, crop, season, max(last) FILTER (WHERE rule = 'yield') AS gap,
+                   max(last) FILTER (WHERE rule = 'canopy') AS drift
             FROM alert JOIN (
                 SELECT DISTINCT ON (alert_id) alert_id, shortfall FROM alert_event
                 WHERE as_of < CAST(:week AS date) + 7 ORDER BY alert_id, id DESC
-            ) AS event ON alert_id = alert.id
+            ) AS event ON alert_id = alert.id,
+            coalesce(CASE WHEN checked_on < CAST(:week AS date) + 7 THEN alert.shortfall END,
+                     event.shortfall) AS last
             WHERE year = :year AND state <> 'withdrawn'
               AND coalesce(closed_on >= CAST(:week AS date) + 7, true) GROUP BY 1, 2, 3
         )
         SELECT unit_id, crop, season, as_of, forecast_kg_ha, low_kg_ha, high_kg_ha, trend_kg_ha, area_ha,
                validation, is_baseline, reported,
-               -- An open alert is as severe as this week's shortfall, or else the last that was told.
+               -- An open alert is as severe as this week's shortfall, or else the last that is known.
                1 + width_bucket(greatest(
                    CASE WHEN gap IS NOT NULL THEN coalesce(1 - forecast_kg_ha / nullif(trend_kg_ha, 0),
                        gap) END,

@@ -177,3 +177,16 @@ def test_fields_without_this_seasons_crop_are_promised_nothing(home):
     assert "no canopy alert either" in home("import", "units", "fields.csv")
     told = home("import", "units", "fields.csv", "--crop", "corn", "--year", date.today().year - 6)
     assert f"the last one known is of {date.today().year - 6}" in told
+
+
+def test_a_replay_of_an_earlier_season_stays_out_of_the_next_digest(farm, mail):
+    farm.home.configure(CALENDARS + f'[[recipients]]\nname = "office"\nurl = "{mail.url}"')
+    farm.bring("observations", csv("unit,date,ndvi", [*curve("A", NOW, 0.5), *curve("G", NOW - 1, 0.5)]))
+    farm.run()
+    farm.run(AUGUST - timedelta(weeks=52))
+    assert "G canopy" in farm.open_alerts()
+    previewed = farm.home("alerts", "preview")
+    farm.run(send=True)
+    for told in (previewed, mail.emails[-1].get_body("plain").get_content()):
+        assert "Canopy" in told
+        assert not re.search(r"\bG\b", told)

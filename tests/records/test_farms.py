@@ -95,6 +95,13 @@ def test_a_farm_and_its_region_both_have_a_total(farm):
     assert farm.total("Story")["production_t"] == pytest.approx(forecasts["production_t"][["A", "B"]].sum())
 
 
+def test_a_recipient_of_an_erased_field_does_not_get_its_namesake(office):
+    office.bring("units", fields("12"), farm="Smith")
+    office.bring("units", fields("12", row=1), farm="Jones")
+    office.home.configure('[[recipients]]\nname = "one"\nurl = "https://x.example"\nparents = ["2"]\n')
+    assert "No farm, region or field is called 2" in office.home("units", "remove", "Smith", "--yes")
+
+
 def test_a_recipient_limited_to_a_farm_never_hears_of_another(office, mail):
     """Bob has a field named like Alice's farm, one unseen, one failing and one without a calendar."""
     office.load_farm("ABCDEF", "Alice")

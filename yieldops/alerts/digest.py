@@ -221,9 +221,9 @@ def _dateline(checked_on: pd.Series) -> str:
 
 
 def _still_open(alerts: pd.DataFrame, places: Places, recipient: Recipient) -> str:
-    """One sentence on what was told before, leaving out what people have dealt with."""
-    told = alerts.groupby(UNIT_SEASON)["old"].transform("all") & alerts["earlier_on"].notna()
-    quiet = alerts[told & ~alerts["acknowledged"] & ~alerts["muted"] & places.routes(recipient, alerts)]
+    """One sentence on the open alerts without news, leaving out what people have dealt with."""
+    is_old = alerts.groupby(UNIT_SEASON)["old"].transform("all")
+    quiet = alerts[is_old & ~alerts["acknowledged"] & ~alerts["muted"] & places.routes(recipient, alerts)]
     if quiet.empty:
         return ""
     units = quiet.drop_duplicates("unit")

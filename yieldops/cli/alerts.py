@@ -193,7 +193,7 @@ def _row(alert: Any, config: "Config") -> list[object]:
     side = "below" if alert.percent_below >= 0 else "above"
     notes = {
         f"{alert.state} {alert.closed_on}": alert.closed_on,
-        "not seen": alert.verdict == "unknown" and not alert.closed_on,
+        "not judged": alert.verdict == "unknown" and not alert.closed_on,
         "recovering": alert.verdict == "normal" and not alert.closed_on,
         "acknowledged": alert.acknowledged_at,
         f"muted until {alert.muted_until}": alert.muted_until,

@@ -97,12 +97,12 @@ def coverage(total: Any, kind: str) -> str:
     """What a row of `roll_up` is a total of, in words."""
     units = count(total.growing_units, kind)
     said = [f"all {units}" if total.units == total.growing_units else f"{total.units:,} of {units}"]
-    if pd.notna(total.covered_share) and (
-        total.covered_share < 0.995 or total.parent_area_source == HARVESTED
-    ):
-        said.append(f"{total.covered_share:.0%} of the area")
-    if pd.notna(total.production_t) and total.parent_area_source == HARVESTED:
-        said.append("scaled to its last harvested area")
+    share = "under 1%" if total.covered_share < 0.005 else f"{total.covered_share:.0%}"
+    if pd.notna(total.covered_share) and total.parent_area_source == HARVESTED:
+        said.append(f"{share} of its last harvested area")
+        said += ["scaled to all of it"] if pd.notna(total.production_t) else []
+    elif total.covered_share < 0.995:
+        said.append(f"{share} of the area")
     return ", ".join(said)
 
 
