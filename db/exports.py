@@ -41,8 +41,7 @@ def _observations(connection: Connection) -> pd.DataFrame:
     found = with_members(
         connection,
         "DISTINCT ON (u.id, date, sensor) u.key AS unit, date, known_on, sensor, clear_fraction, pixels, "
-        "note, "
-        "farm.key AS farm",
+        "note, farm.key AS farm",
         """observation o JOIN unit u ON u.id = o.unit_id LEFT JOIN unit farm ON farm.id = u.farm_id
            WHERE o.boundary_id IS NULL OR o.boundary_id = u.boundary_id""",
         "u.id, date, sensor, known_on DESC, batch_id DESC",

@@ -77,8 +77,8 @@ def _set_aside(connection: Connection, season: Mapping[str, Any]) -> None:
     """A replaced harvest keeps its points, for an undo."""
     execute(
         connection,
-        f"UPDATE harvest SET replaced = true, replaced_by_change = {CURRENT} WHERE {_THIS_SEASON} AND NOT "
-        "replaced",
+        f"UPDATE harvest SET replaced = true, replaced_by_change = {CURRENT} "
+        f"WHERE {_THIS_SEASON} AND NOT replaced",
         **season,
     )
 

@@ -148,7 +148,7 @@ def mapped_boundaries(connection: Connection, as_of: date) -> set[int]:
         GROUP BY m.boundary_id, m.unit_id, b.id
         HAVING max(m.checked_at) >= greatest(
             (SELECT max(recorded_at) FROM batch
-            WHERE kind IN ('harvest', 'yields', 'undo') AND first_known_on <= :as_of),
+             WHERE kind IN ('harvest', 'yields', 'undo') AND first_known_on <= :as_of),
             (SELECT max(recorded_at) FROM scene WHERE known_on <= :as_of AND footprint && b.geometry),
             (SELECT max(issued_at) FROM forecast f JOIN issue ON issue.id = f.issue_id
              WHERE f.unit_id = m.unit_id AND f.as_of <= :as_of))

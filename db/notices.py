@@ -132,8 +132,8 @@ def fetched_weather(connection: Connection, day: date) -> Row[Any]:
             WHERE cell_id = weather_cell.id AND date <= known_on AND known_on <= :day AND tmax_c IS NOT NULL
             ORDER BY date DESC LIMIT 1) AS last ON true
         WHERE provider <> 'imported' AND id IN (
-            SELECT cell_id FROM unit WHERE NOT EXISTS (SELECT FROM weather_cell own
-            WHERE own.unit_id = unit.id))
+            SELECT cell_id FROM unit
+            WHERE NOT EXISTS (SELECT FROM weather_cell own WHERE own.unit_id = unit.id))
         """,
         day=day,
     )

@@ -133,10 +133,11 @@ def unit_seasons(connection: Connection, unit_id: int, year: int | None) -> Rows
 def relatives(connection: Connection, unit_id: int) -> Row[Any]:
     """The keys of a field's direct `ancestors` and `successors`."""
     query = """
-        SELECT ARRAY(SELECT key FROM descent JOIN unit ON id = ancestor_id WHERE unit_id = :id
-        ORDER BY key) AS ancestors,
-               ARRAY(SELECT key FROM descent JOIN unit ON id = unit_id WHERE ancestor_id = :id
-               ORDER BY key) AS successors
+        SELECT
+            ARRAY(SELECT key FROM descent JOIN unit ON id = ancestor_id WHERE unit_id = :id ORDER BY key)
+                AS ancestors,
+            ARRAY(SELECT key FROM descent JOIN unit ON id = unit_id WHERE ancestor_id = :id ORDER BY key)
+                AS successors
         """
     return rows(connection, query, id=unit_id)[0]
 

@@ -106,8 +106,8 @@ def _undo_scenes(connection: Connection, number: int) -> None:
         return
     same_passes = "(sensor, acquired_on) IN (SELECT sensor, acquired_on FROM scene WHERE id = ANY(:ids))"
     for statement in (
-        "UPDATE scene_reading SET through_boundary = 0 WHERE scene_id IN (SELECT id FROM scene WHERE "
-        f"{same_passes})",
+        "UPDATE scene_reading SET through_boundary = 0 "
+        f"WHERE scene_id IN (SELECT id FROM scene WHERE {same_passes})",
         "DELETE FROM scene_reading WHERE scene_id = ANY(:ids)",
         "DELETE FROM scene_failure WHERE scene_id = ANY(:ids)",
         "DELETE FROM cell_view WHERE scene_keys && CAST(:keys AS text[])",
@@ -139,8 +139,8 @@ def _undo_units(connection: Connection, change: Row[Any]) -> None:
         SELECT id, closed_on, state, severity FROM withdrawn ORDER BY id
         """,
         f"""
-        UPDATE unit SET ({_EDITABLE}) = (SELECT {_EDITABLE} FROM unit_edit
-        WHERE edited_by = :id AND id = unit.id)
+        UPDATE unit SET ({_EDITABLE}) = (
+            SELECT {_EDITABLE} FROM unit_edit WHERE edited_by = :id AND id = unit.id)
         WHERE id IN (SELECT id FROM unit_edit WHERE edited_by = :id)
         """,
         # A run may have made one of these the parent of a field.

@@ -54,8 +54,8 @@ def set_ids(connection: Connection, units: pd.DataFrame) -> None:
         connection,
         """
         UPDATE unit SET key = new.key, local_id = nullif(new.local_id, new.key)
-        FROM unnest(CAST(:ids AS int[]), CAST(:keys AS text[]), CAST(:local AS text[])) AS new (id, key,
-            local_id)
+        FROM unnest(CAST(:ids AS int[]), CAST(:keys AS text[]), CAST(:local AS text[]))
+            AS new (id, key, local_id)
         WHERE unit.id = new.id AND (unit.key, coalesce(unit.local_id, unit.key)) <> (new.key, new.local_id)
         """,
         ids=units["id"].tolist(),
@@ -109,8 +109,9 @@ def add_descent(connection: Connection, links: pd.DataFrame) -> None:
         UPDATE unit SET parent_id = coalesce(unit.parent_id, old.parent_id),
             farm_id = coalesce(unit.farm_id, old.farm_id),
             irrigated = coalesce(unit.irrigated, old.irrigated), cell_id = old.cell_id
-        FROM (SELECT DISTINCT ON (unit_id) * FROM descent WHERE unit_id = ANY(:ids)
-        ORDER BY unit_id, share DESC) link
+        FROM (
+            SELECT DISTINCT ON (unit_id) * FROM descent WHERE unit_id = ANY(:ids) ORDER BY unit_id, share DESC
+        ) link
         JOIN unit old ON old.id = ancestor_id WHERE unit.id = link.unit_id
         """,
         ids=links["unit_id"].unique().tolist(),

@@ -115,7 +115,7 @@ def fields_beneath(connection: Connection, after: int) -> pd.DataFrame:
                    ELSE ST_Intersects(new.geometry, old.geometry)
                      AND abs(new.area_ha / old.area_ha - 1) < 0.02 END
           AND coalesce(other.retired_on > u.active_from, true)
-            AND coalesce(u.retired_on > other.active_from, true)
+          AND coalesce(u.retired_on > other.active_from, true)
           AND NOT EXISTS (
               SELECT FROM unit_edit JOIN boundary before ON before.id = unit_edit.boundary_id
               WHERE edited_by = {CURRENT} AND unit_edit.id = u.id

@@ -29,8 +29,8 @@ def read_units(connection: Connection, ids: list[int] | None = None) -> pd.DataF
         SELECT u.key AS unit, u.id, u.name, u.kind, parent.key AS parent, b.latitude, b.longitude, b.area_ha,
                coalesce(own.key, cell.key) AS cell, u.boundary_id, coalesce(own.id, u.cell_id) AS cell_id,
                CASE WHEN own.id IS NOT NULL THEN u.cell_id END AS grid_id, farm.key AS farm, u.local_id,
-               u.irrigated, u.active_from, u.retired_on, u.id IN (SELECT ancestor_id
-               FROM descent) AS successors
+               u.irrigated, u.active_from, u.retired_on,
+               u.id IN (SELECT ancestor_id FROM descent) AS successors
         FROM unit u
         LEFT JOIN unit parent ON parent.id = u.parent_id
         LEFT JOIN unit farm ON farm.id = u.farm_id
@@ -100,13 +100,13 @@ def own_hectares(connection: Connection, units: pd.DataFrame) -> pd.Series:
     covered = read_frame(
         connection,
         """
-        SELECT b.id, ST_Area(ST_Intersection(b.geometry,
-               ST_Union(other.geometry))) / ST_Area(b.geometry) AS share
+        SELECT b.id,
+               ST_Area(ST_Intersection(b.geometry, ST_Union(other.geometry))) / ST_Area(b.geometry) AS share
         FROM boundary b JOIN boundary other ON other.geometry && b.geometry AND other.overlapping
              AND (other.area_ha, -other.id) < (b.area_ha, -b.id)
         WHERE b.overlapping AND ST_Dimension(b.geometry) = 2
           AND b.id IN (SELECT unnest(CAST(:ids AS int[])))
-            AND other.id IN (SELECT unnest(CAST(:ids AS int[])))
+          AND other.id IN (SELECT unnest(CAST(:ids AS int[])))
         GROUP BY b.id
         """,
         ids="{" + ",".join(units["boundary_id"].dropna().astype(int).astype(str)) + "}",

@@ -91,8 +91,8 @@ def read_week(connection: Connection, year: int, week: date) -> pd.DataFrame:
                validation, is_baseline, reported,
                -- An open alert is as severe as this week's shortfall, or else the last that is known.
                1 + width_bucket(greatest(
-                   CASE WHEN gap IS NOT NULL THEN coalesce(1 - forecast_kg_ha / nullif(trend_kg_ha, 0),
-                       gap) END,
+                   CASE WHEN gap IS NOT NULL
+                        THEN coalesce(1 - forecast_kg_ha / nullif(trend_kg_ha, 0), gap) END,
                    CASE WHEN drift IS NOT NULL THEN coalesce(canopy_shortfall, drift) END
                ), CAST(:severity_from AS float8[])) AS alarm,
                coalesce(canopy, CASE WHEN drift IS NOT NULL THEN 'drift' END) AS canopy,

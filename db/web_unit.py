@@ -85,8 +85,8 @@ def harvests(connection: Connection, unit_id: int, crop: str, season: str, day: 
 def is_observed(connection: Connection, unit_id: int) -> bool:
     """Whether the unit, or a field before it, may have been seen."""
     query = """
-        SELECT EXISTS (SELECT FROM observation WHERE unit_id = :id) OR EXISTS (SELECT FROM descent
-        WHERE unit_id = :id)
+        SELECT EXISTS (SELECT FROM observation WHERE unit_id = :id)
+            OR EXISTS (SELECT FROM descent WHERE unit_id = :id)
         """
     return bool(scalar(connection, query, id=unit_id))
 

@@ -207,9 +207,9 @@ class _Job:
         if len(others := of_other_crops(season, given_seasons(self.connection, season))):
             if Allowance.second_crop not in self.choices.allow:
                 raise InputError(
-                    f"{load.unit} grew {crop_label(others['given'].iloc[0])} in {load.year}, but this "
-                    "harvest is of "
-                    f"{crop_label(load.crop)}; correct it with --crop or --year, or the season with "
+                    f"{load.unit} grew {crop_label(others['given'].iloc[0])} in {load.year}, "
+                    f"but this harvest is of {crop_label(load.crop)}; "
+                    "correct it with --crop or --year, or the season with "
                     f"`yieldops import seasons`. Give --allow {Allowance.second_crop} if the field grew both"
                 )
             store_seasons(self.connection, season.assign(kind="field"), store.HARVEST_FILES, adding=True)

@@ -235,11 +235,9 @@ def _settle_ground(job: ImportJob, table: pd.DataFrame, older: int) -> None:
             Allowance.overlap,
             pd.Series(among(table["unit"], clashes["unit"]), table.index),
             "these lie on the ground of active fields: "
-            f"{listed(f'{row.unit} on {row.other}' for row in clashes.itertuples())}. If they are the same "
-            "ground, use "
-            "`yieldops units rename`, `split`, `merge`, `move` or `retire`, or give --supersede to retire "
-            "the old "
-            "fields and pass their history on",
+            f"{listed(f'{row.unit} on {row.other}' for row in clashes.itertuples())}. "
+            "If they are the same ground, use `yieldops units rename`, `split`, `merge`, `move` or `retire`, "
+            "or give --supersede to retire the old fields and pass their history on",
             "for a plot inside a field",
         )
         unit_imports.mark_overlapping(
