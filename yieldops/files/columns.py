@@ -278,7 +278,10 @@ class Columns:
                 if header is None:
                     return []
                 said = (split[1], re.split(r"[(\[]", header)[-1], self.table.stated_units.get(header, ""))
-                return [(header, next(filter(None, map(quantity.measure, said)), None))]
+                stated = next(filter(None, map(quantity.measure, said)), None)
+                # To name "Rain (0.1 mm)" as precip_mm does not deny its tenths.
+                own = filter(None, map(quantity.measure, (*said, (quantity.split(header) or (0, ""))[1])))
+                return [(header, next((m for m in own if stated and m.whole == stated.label), stated))]
         splits = {header: split for header in self.free if (split := quantity.split(header))}
         best = min((rank for rank, _ in splits.values()), default=0)
         found = [header for header, (rank, _) in splits.items() if rank == best]

@@ -16,7 +16,19 @@ _US_STATES = {
     for postal, state in STATES.items()
     for spelling in (postal, state.name, state.fips, state.fips.lstrip("0"))
 }
+_SHORT_NAMES = """\
+AL ala, AZ ariz, AR ark, CA calif cal, CO colo, CT conn, DE del, FL fla, IL ill, IN ind, KS kan kans,
+MA mass, MI mich, MN minn, MS miss, MT mont, NE neb nebr, NV nev, NM nmex, ND ndak, OK okla, OR ore oreg,
+PA penn, SD sdak, TN tenn, TX tex, WA wash, WV wva, WI wis wisc, WY wyo"""
+_ABBREVIATIONS = {
+    short: postal for postal, *shorts in map(str.split, _SHORT_NAMES.split(",")) for short in shorts
+}
 _LONGEST_CODE = 3
+
+
+def us_state(text: str) -> str | None:
+    """The postal code of the state that a file means by a name, a code or an abbreviation such as Neb."""
+    return _US_STATES.get(key(text)) or _ABBREVIATIONS.get(key(text))
 
 
 def loose(text: pd.Series) -> pd.Series:
@@ -63,7 +75,7 @@ class Places:
         return next(filter(None, codes), None)
 
     def lies_in(self, unit: str, state: str) -> bool:
-        wanted = _US_STATES.get(key(state))
+        wanted = us_state(state)
         spellings = {
             key(text)
             for region in (unit, *self._above(unit))
@@ -78,7 +90,7 @@ class Places:
             return None
         above, county_of = self._above(unit), self._us_state(unit)
         states = [region for region in above if not region.isdigit() and key(region) in _US_STATES]
-        if (states and county_of in states) or (key(state) in _US_STATES and (states or county_of)):
+        if (states and county_of in states) or (us_state(state) and (states or county_of)):
             return STATES[county_of or _US_STATES[key(states[0])]].name
         # A code names one region anywhere. A name does not, but a parent that is only a code says too little.
         by_name = unit in self._names and not any(map(str.isdigit, written))

@@ -23,6 +23,11 @@ def _keys(names: str) -> tuple[str, ...]:
     return tuple(key(name) for name in names.split())
 
 
+def _joined(stems: str, endings: str) -> tuple[str, ...]:
+    """Each stem alone, and then with each ending."""
+    return tuple(stem + ending for ending in ("", *_keys(endings)) for stem in _keys(stems))
+
+
 UNIT_IDS = _keys(
     "unit unit_id field_id fld_id field_code adm_id geoid geoid20 geoid10 fips county_fips fips_code csbid "
     "nuts_id fnid region_id plot_id parcel_id paddock_id block_id clu_id flik schlag_id id_parcel"
@@ -39,9 +44,16 @@ _PLACES = _keys(
 NAMES: dict[str, tuple[str, ...]] = {
     "unit": (*UNIT_IDS, "id", *UNIT_NAMES, *_PLACES),
     "name": ("name", *UNIT_NAMES, *_PLACES),
-    "state": _keys(
-        "state state_name state_alpha state_abbr state_abbreviation state_postal stusps st province "
-        "province_name provincia estado uf bundesland admin_1 state_fips state_ansi"
+    "state": (
+        *_joined(
+            "state st province prov state_province state_prov state_or_province province_state "
+            "province_territory state_territory state_ut us_state provincia estado uf bundesland "
+            "admin_1 adm_1",
+            "name nm nombre alpha abbr abbrev abbreviation postal postal_code usps",
+        ),
+        *_keys("stusps stusab sigla_uf"),
+        *_joined("state st province prov state_province", "code cd fips fips_code fp ansi"),
+        "fipsstate",
     ),
     "state_code": _keys("state_ansi state_fips state_fips_code statefp state_code fips_state state"),
     "county_code": _keys(
@@ -88,7 +100,9 @@ NAMES: dict[str, tuple[str, ...]] = {
     "series": _keys("variable series band indicator parameter index metric"),
     "value": _keys("value valor obs_value"),
     "measure": _keys("yield_unit yield_units yield_uom uom unit_of_measure units unit unidade einheit"),
-    "moisture_pct": _keys("moisture moisture_pct moisture_percent grain_moisture harvest_moisture feuchte"),
+    "moisture_pct": _joined(
+        "moisture grain_moisture harvest_moisture moisture_content mc feuchte", "pct percent"
+    ),
     "basis": _keys("basis moisture_basis yield_basis weight_basis wet_dry wet_or_dry"),
     "sensor": ("sensor",),
     "note": _keys("note notes comment comments remark remarks"),
@@ -104,6 +118,8 @@ class Measure:
     label: str
     factor: float = 1.0
     shift: float = 0.0
+    whole: str = ""
+    """The label of the unit of which this is a tenth or a hundredth."""
 
 
 @dataclass(frozen=True)
@@ -141,6 +157,19 @@ def _with_multiples(*declared: tuple[Measure, str]) -> dict[str, Measure]:
         for measure, spellings in declared
     ]
     return _measures(*declared, *multiples)
+
+
+def _with_fractions(*declared: tuple[Measure, str]) -> dict[str, Measure]:
+    """These measures, and the tenths and hundredths of them that stations record."""
+    fractions = [
+        (
+            Measure(f"{1 / parts:g} {each.label}", each.factor / parts, each.shift * parts, each.label),
+            f"{_per(f'{word} {before}', spellings)} {_per(spellings, f'{word} x{parts}')}",
+        )
+        for parts, word, before in ((10, "tenths", "tenth 0.1 1/10"), (100, "hundredths", "0.01 1/100"))
+        for each, spellings in declared
+    ]
+    return _measures(*declared, *fractions)
 
 
 def _per(amounts: str, areas: str) -> str:
@@ -188,7 +217,8 @@ HARVESTED = Quantity(
 PRODUCTION = Quantity(
     _keys(
         "production total_production harvested_production prod produccion producao quantidade_produzida "
-        "erntemenge net_weight dry_weight wet_weight total_weight total_bushels bushels total_tonnes tonnes"
+        "erntemenge dry_production net_weight dry_weight dry_bushels net_bushels dry_tonnes total_weight "
+        "total_bushels bushels total_tonnes tonnes wet_production wet_weight wet_bushels wet_tonnes"
     ),
     _with_multiples(
         (Measure("kg"), "kg kilograms"),
@@ -199,19 +229,20 @@ PRODUCTION = Quantity(
         (Measure("tons", 2000 * KG_PER_POUND), "ton tons"),
         (Measure("bu", HA_PER_ACRE), "bu bushel bushels"),
     ),
-    {"totalbushels": "bu", "bushels": "bu", "totaltonnes": "t", "tonnes": "t"},
+    dict.fromkeys(_keys("bushels total_bushels dry_bushels net_bushels wet_bushels"), "bu")
+    | dict.fromkeys(_keys("tonnes total_tonnes dry_tonnes wet_tonnes"), "t"),
 )
 """In kg. Bushels still lack the crop's kg/ha in one bu/ac, and tons are metric beside hectares."""
 FIGURES = {"yield": YIELD, "harvested": HARVESTED, "production": PRODUCTION}
 """What a table of harvests may give."""
 AREA = Quantity((*_keys("area field_area size flache"), ""), _AREAS)
 
-_DEGREES = _measures(
+_DEGREES = _with_fractions(
     (Measure("c"), "c celsius degc oc"),
     (Measure("f", 5 / 9, -32), "f fahrenheit degf"),
     (Measure("k", 1, -273.15), "k kelvin"),
 )
-_DEPTHS = _measures(
+_DEPTHS = _with_fractions(
     (Measure("mm"), "mm millimeters millimetres"),
     (Measure("in", 25.4), "in inch inches"),
     (Measure("cm", 10), "cm"),
@@ -258,7 +289,7 @@ WEATHER: dict[str, Quantity] = {
     ),
     "wind_m_s": Quantity(
         _keys("wind wind_speed avg_wind_speed mean_wind_speed ws2m ws10m awnd"),
-        _measures(
+        _with_fractions(
             (Measure("m_s"), "ms ms1 mps"),
             (Measure("km_h", 1 / 3.6), "kmh kph"),
             (Measure("mph", 0.44704), "mph"),
