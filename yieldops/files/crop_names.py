@@ -51,7 +51,9 @@ def crop_names(
             names = names.mask(spring, f"spring_{bare}")
         if chosen != given and (names == bare).any():
             advice = how_to_choose(f"{other}_{bare}", options.crops)
-            table.note(f"{quoted(bare)} is taken as {chosen}; if it is not, {advice}")
+            table.note(
+                f"{quoted(bare)} is taken as {chosen}; if it is not, run `yieldops undo`, then {advice}"
+            )
         names = names.replace(bare, chosen)
     if given in options.crops:
         table.note("--crop fills blanks only, so these keep the file's crop", names != given)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from yieldops.files.columns import Columns
 from yieldops.files.table import Table, listed, quoted
-from yieldops.files.values import per_value
+from yieldops.files.values import MISSING_CODES, per_value
 from yieldops.files.vocabulary import BUSHELS, FIGURES, HARVESTED, NAMES, PRODUCTION, YIELD, Measure, key
 from yieldops.quantities import bushel_weight
 from yieldops.season.crops import Crop
@@ -16,6 +16,9 @@ _LABELS = listed(dict.fromkeys(measure.label for measure in YIELD.measures.value
 _BASES = {"wet": True, "asharvested": True, "asis": True, "dry": False, "standard": False}
 _STORED = {"yield": "yield_kg_ha", "harvested": "harvested_ha", "production": "production_kg"}
 _MOST_MOISTURE_PCT = 60
+_RECORD_RATIO = 2
+"""Record yields are about twice the highest median that is plausible for a crop."""
+_RECORD_GRAIN_KG_HA = 40_000
 
 
 def measure_column(columns: Columns) -> pd.Series | None:
@@ -70,6 +73,8 @@ def figures_in_rows(columns: Columns, crops: pd.Series, measures: pd.Series | No
         amounts = amounts.mask(meant["figure"] == "yield", scale(amounts))
     labels = meant["measure"].astype("str")
     metric = _weighed(table, amounts * meant["factor"].astype(float), labels, crops, columns.options.crops)
+    most = _record_kg_ha(labels, crops, columns.options.crops).where(meant["figure"] == "yield")
+    metric = _without_codes(table, amounts, metric, most)
     stored = {name: metric.where(meant["figure"] == figure) for figure, name in _STORED.items()}
     return pd.DataFrame(stored).assign(measure=labels)
 
@@ -113,6 +118,10 @@ def figures_in_columns(columns: Columns, crops: pd.Series, measures: pd.Series |
             "Columns such as production_t and harvested_ha also do, or production and area with --yield-unit",
         )
     kg_ha = _kg_ha(columns, yields, crops, measures) if yields else columns.constant(np.nan, "float")
+    if yields and weighed and _is_wet(weighed) and not _is_wet(yields[0][0]):
+        # A wet weight can neither check a dry yield nor fill in for it.
+        columns.free.append(weighed)
+        production = columns.constant(np.nan, "float")
     dry = _dry_share(columns, crops, yields[0][0] if yields else weighed or "")
     return pd.DataFrame(
         {"yield_kg_ha": kg_ha * dry, "harvested_ha": hectares, "production_kg": production * dry}
@@ -129,7 +138,29 @@ def to_kg_ha(
         lambda i: f"the yield's unit is {quoted(measures.fillna('').iloc[i])}, and not one of {_LABELS}",
     )
     factors = per_value(found, lambda label: YIELD.measures[key(label)].factor, "float64")
-    return _weighed(table, amounts * factors, found, names, crops)
+    kg_ha = _weighed(table, amounts * factors, found, names, crops)
+    return _without_codes(table, amounts, kg_ha, _record_kg_ha(found, names, crops))
+
+
+def _record_kg_ha(labels: pd.Series, names: pd.Series, crops: Mapping[str, Crop]) -> pd.Series:
+    """The most that each row's crop can yield. Whatever is counted in bushels is a grain."""
+    most = _RECORD_RATIO * per_value(
+        names, lambda name: crops.get(name, Crop()).plausible_kg_ha[1], "float64"
+    )
+    return most.mask((labels == BUSHELS.label) & (most > _RECORD_GRAIN_KG_HA), _RECORD_GRAIN_KG_HA)
+
+
+def _without_codes(
+    table: Table, written: pd.Series, metric: pd.Series, most: pd.Series | float = np.inf
+) -> pd.Series:
+    """A code such as 999 or -99 is missing where it cannot be a real figure: below 0 or above `most`."""
+    coded = (metric < 0) | (metric > most)
+    if coded.any():
+        coded &= written.abs().round(2).isin(MISSING_CODES) | written.isin([-9, -9.9, -9.99])
+    if not coded.any():
+        return metric
+    table.note(f"codes such as {written[coded].iloc[0]:.10g} are impossible, and taken as missing", coded)
+    return metric.mask(coded)
 
 
 def _weighed(
@@ -155,7 +186,7 @@ def _kg_ha(
         amounts, stated = columns.amounts(header, YIELD, stated)
         measures = _measures(columns, header, stated, by_row)
         kg_ha = to_kg_ha(table, amounts, measures, crops, columns.options.crops)
-        _check_bushels(columns, amounts.where((measures == BUSHELS.label) & (amounts > 0)), crops)
+        _check_bushels(columns, amounts.where((measures == BUSHELS.label) & (kg_ha > 0)), crops)
         if result is not None:
             table.refuse(
                 (kg_ha - result).abs() > 0.02 * result + 50,
@@ -186,6 +217,7 @@ def _hectares(columns: Columns, given: Measure | None) -> tuple[pd.Series, bool]
     for header, stated in columns.measured(HARVESTED):
         if measure := stated or columns.publisher.measure(header, HARVESTED) or given:
             amounts, _ = columns.amounts(header, HARVESTED, measure)
+            amounts = _without_codes(columns.table, amounts, amounts)
             hectares, in_acres = hectares.fillna(amounts * measure.factor), measure.label.endswith("ac")
         else:
             columns.table.note(
@@ -209,16 +241,21 @@ def _production(
     header, measure = usable[0]
     if measure.label.endswith("tons") and not in_acres:
         measure = PRODUCTION.measures[key(measure.label.replace("tons", "t"))]
-    kg = columns.amounts(header, PRODUCTION, measure)[0] * measure.factor
+    amounts, _ = columns.amounts(header, PRODUCTION, measure)
+    kg = _without_codes(columns.table, amounts, amounts * measure.factor)
     return _weighed(
         columns.table, kg, columns.constant(measure.label, "str"), crops, columns.options.crops
     ), header
 
 
+def _is_wet(header: str) -> bool:
+    return "wet" in key(header)
+
+
 def _dry_share(columns: Columns, crops: pd.Series, header: str) -> pd.Series:
     """What is left of each row's grain at its crop's standard moisture: 1 unless the file calls it wet."""
     table = columns.table
-    wet = columns.choice("basis", _BASES, "boolean").fillna("wet" in key(header)).astype(bool)
+    wet = columns.choice("basis", _BASES, "boolean").fillna(_is_wet(header)).astype(bool)
     if not wet.any():
         return columns.constant(1, "float")
     if not (named := columns.find("moisture_pct")):

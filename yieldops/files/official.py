@@ -38,7 +38,9 @@ def parts(columns: Columns) -> dict[str, pd.Series]:
 
 def one_per_crop(table: Table, rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Drop the totals of a region that has narrower figures, and add up the parts of one harvest."""
-    rows = rows[rows["yield_kg_ha"].notna()]
+    blank = rows["yield_kg_ha"].isna()
+    table.note("rows without a yield are left out", blank)
+    rows = rows[~blank]
     # A region's series is of one kind of wheat throughout, but its systems may differ from year to year.
     total = rows["breadth"] // 2
     kept = total == total.groupby([rows["unit"], rows["crop"]]).transform("min")

@@ -24,6 +24,12 @@ FORMULA_START = r"'*[=+\-@\t\r]"
 TYPED = "e0"
 """Ends a fraction that a workbook holds as a number, so that its point is never taken to group thousands."""
 
+MISSING_CODES = (
+    *(99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 9999999),
+    *(888, 888.8, 6999, 8888, 32767, 65535),
+)
+"""What people and loggers write, with either sign, for a value that they lack. Each may also be real."""
+
 _FILL_VALUES = (-999, -9999, -99999, -999.9, -9999.9, -99.9, -99.99, -999.99, -32768, -32767)
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _EITHER = r"[-+]?[1-9]\d{0,2}M\d{3}"
