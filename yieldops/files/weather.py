@@ -58,7 +58,7 @@ def _column(
     header, stated = min(found, key=lambda column: (column[1] is None, column[1] and column[1].factor != 1))
     columns.free += [other for other, _ in found if other != header]
     if name == "precip_mm" and is_text(table.cells[header]):
-        table.cells[header] = table.cells[header].replace(["T", "Trace", "trace"], "0")
+        table.cells[header] = _without_gauge_flags(table, header)
     amounts, stated = columns.amounts(header, quantity, stated or columns.publisher.measure(header, quantity))
     amounts = _without_flagged(columns, header, amounts)
     measure = stated or _evident_measure(table, name, amounts, rows, degrees)
@@ -69,11 +69,36 @@ def _column(
         return columns.constant(np.nan, "float"), None
     if amounts.isna().all() and name in _REQUIRED:
         raise table.error(f"the column {quoted(header)} has no values")
+    if measure.whole and columns.scale(header, *filter(quantity.split, columns.options.scales)):
+        measure = quantity.measures[key(measure.whole)]  # --scale stands in for the header's tenths.
     metric = weather_checks.possible(table, name, header, amounts, (amounts + measure.shift) * measure.factor)
-    # Where the user or a known publisher gives the unit, odd weather is just odd.
-    if not (named or (stated and columns.publisher is not UNKNOWN)):
-        _refuse_doubts(table, name, header, weather_checks.doubts(name, metric, rows, stated=bool(stated)))
+    published = bool(stated) and columns.publisher is not UNKNOWN
+    # In a known publisher's unit, odd weather is just odd. But one header has several kinds of radiation.
+    if named or not published or name == "radiation_mj_m2":
+        reasons = weather_checks.doubts(name, metric, rows, stated=bool(stated))
+        _raise_doubts(table, name, header, reasons, named=named)
+        if name == "precip_mm" and reasons.isna().all():
+            weather_checks.note_heavy_rain(table, header, metric, rows)
+    if measure.label == "w_m2" and not columns.publisher.measure(header, quantity):
+        table.note(
+            f"{quoted(header)} is taken as a mean over 24 hours; if it is one over daylight or a peak, "
+            "run `yieldops undo`, then leave it out with --column radiation="
+        )
     return metric * WIND_10_TO_2_M if key(header) in _WIND_AT_10_M else metric, measure
+
+
+def _without_gauge_flags(table: Table, header: str) -> pd.Series:
+    """T is a trace. S is a day whose rain is part of a later total, which ends in A."""
+    cells = table.cells[header].replace(["T", "Trace", "trace"], "0")
+    later, totals = cells == "S", cells.str.endswith("A")
+    if totals.any():
+        totals &= cells.str.fullmatch(r"(?:[\d.,]+|T) ?A")
+        cells = cells.mask(totals, cells.str.rstrip("A ").replace("T", "0"))
+    if not totals.any():
+        table.note(f"{header}: days marked S have no later total, and are taken as missing", later)
+        return cells.mask(later)
+    table.note(f"{header}: the rain of days marked S counts on the day marked A", later | totals)
+    return cells.mask(later, "0")
 
 
 def _advice(name: str, header: str) -> str:
@@ -83,12 +108,13 @@ def _advice(name: str, header: str) -> str:
     return f"give {options}, and --scale {stem}=0.1 if it is in tenths"
 
 
-def _refuse_doubts(table: Table, name: str, header: str, reasons: pd.Series) -> None:
-    """A few units among many may lie in a desert, so they are only named."""
+def _raise_doubts(table: Table, name: str, header: str, reasons: pd.Series, *, named: bool) -> None:
+    """Refuse, unless the user has `named` the unit of measure or only a few units, as in a desert, are so."""
     if len(doubted := reasons.dropna()):
         cause = f"by the column {quoted(header)}, {doubted.iloc[0]} for {listed(doubted.index, 3)}"
-        if len(doubted) >= 0.2 * len(reasons):
-            raise table.error(f"{cause}; to say what its unit is, {_advice(name, header)}")
+        if not named and len(doubted) >= 0.2 * len(reasons):
+            drop = "; --column radiation= leaves it out" if name == "radiation_mj_m2" else ""
+            raise table.error(f"{cause}; to say what its unit is, {_advice(name, header)}{drop}")
         table.note(f"{cause}; check its unit")
 
 

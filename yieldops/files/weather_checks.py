@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from yieldops.files.table import Table
+from yieldops.files.table import Table, listed
+from yieldops.files.values import MISSING_CODES
 
 _POSSIBLE = {
     "tmax_c": (-70, 58),
@@ -16,38 +17,30 @@ _POSSIBLE = {
     "et0_mm": (-2, 30),
     "soil_moisture_m3_m3": (0, 1),
 }
-_FILL_VALUES = (
-    99,
-    99.9,
-    99.99,
-    888,
-    888.8,
-    999,
-    999.9,
-    999.99,
-    6999,
-    8888,
-    9999,
-    9999.9,
-    32767,
-    65535,
-    99999,
-)
-"""What stations and loggers write, with either sign, for a value that they lack."""
+_ROUNDING = {"precip_mm": 0.05, "radiation_mj_m2": 0.05, "vpd_kpa": 0.005, "soil_moisture_m3_m3": 0.001}
+"""How far below zero the packing of a model's grid can put a zero."""
 _EXTREME_RAIN_MM = 500
 _WETTEST_MM_A_DAY = 35
 """The wettest places on Earth average about 33 mm a day over a year."""
 _WETTEST_MONTH_MM_A_DAY = 80
 _LEAST_MM_A_WET_DAY = 1.0
 """A gauge's wet days average 3 to 15 mm, which is 0.1 to 0.6 inches."""
+_MONSOON_MM_A_DAY = {28: 25, 120: 18, 365: 12}
+"""Days of record → the mean that few farms exceed outside a monsoon coast, but rain in tenths does."""
+_CLEAR_SKY_MJ_M2 = 36
+"""Four fifths of the most that reaches the top of the atmosphere over farmland (FAO-56, equations 21, 37)."""
+_SUNNIEST_MJ_M2 = {28: 34, 120: 32, 365: 27}
+"""Days of record → about the mean of the sunniest deserts."""
 _YEAR_DAYS = 300
 
 
 def possible(table: Table, name: str, header: str, written: pd.Series, metric: pd.Series) -> pd.Series:
     """The metric values without fill values and impossible ones. `written` is what the file says."""
     low, high = _POSSIBLE[name]
+    if name in _ROUNDING and metric.min() < 0:
+        metric = metric.mask(metric.between(-_ROUNDING[name], 0), 0.0)
     impossible = (metric < low) | (metric > high)
-    marks = written.abs().round(2).isin(_FILL_VALUES)
+    marks = written.abs().round(2).isin(MISSING_CODES)
     filled = marks & impossible
     if name == "precip_mm":
         # 99.9 mm can fall, but not twice in a record whose other days are all far drier.
@@ -96,7 +89,30 @@ def doubts(name: str, values: pd.Series, rows: pd.DataFrame, *, stated: bool) ->
         doubt((summer.count() >= 20) & (most < 6), "no day is warmer than {:.0f} °C", most)
     if name == "radiation_mj_m2":
         doubt((days >= _YEAR_DAYS) & (most < 12), "no day of a year has more than {:.1f} MJ/m²", most)
+        bright = (days >= 28) & (mean > _limit(days, _SUNNIEST_MJ_M2))
+        if most.max() > _CLEAR_SKY_MJ_M2:
+            above = (values > _CLEAR_SKY_MJ_M2).groupby(rows["unit"]).sum()
+            bright |= (above >= 3) & (above > 0.1 * days)
+        doubt(bright, "radiation averages {:.1f} MJ/m² a day, too bright for a mean over 24 hours", mean)
     return reasons
+
+
+def note_heavy_rain(table: Table, header: str, values: pd.Series, rows: pd.DataFrame) -> None:
+    """Name the units whose rain is possible, but more often a sign of tenths of a millimetre."""
+    totals = values.groupby(rows["unit"]).agg(["count", "sum"])
+    days = totals["count"]
+    heavy = totals[
+        (days >= min(_MONSOON_MM_A_DAY)) & (totals["sum"] > days * _limit(days, _MONSOON_MM_A_DAY))
+    ]
+    if len(heavy):
+        table.note(
+            f"{header} comes to {heavy['sum'].iloc[0]:,.0f} mm in {heavy['count'].iloc[0]:,} days for "
+            f"{listed(heavy.index, 3)}, which is rare; if it is in tenths, give --scale precip=0.1"
+        )
+
+
+def _limit(days: pd.Series, by_length: dict[int, int]) -> np.ndarray:
+    return np.interp(days, list(by_length), list(by_length.values()))
 
 
 def check_days(table: Table, rows: pd.DataFrame) -> None:

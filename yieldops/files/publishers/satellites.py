@@ -23,7 +23,7 @@ _MODIS_SCALES = {"ndvi": Scale(1e-4), "evi": Scale(1e-4), "lai": Scale(0.1), "fp
 _COMPOSITE_DAYS = {".*16days.*": 16, ".*monthly.*": 31, ".*(15a2h|09[aq]1).*": 8, ".*15a3h.*": 4}
 
 
-def _date_from_image(table: Table) -> None:
+def date_from_image(table: Table) -> None:
     """An export without a date has it in each image's id."""
     if not matching_headers(".*date.*|.*time.*|day|doy|year", table.cells.columns):
         [index] = matching_headers("systemindex", table.cells.columns)
@@ -39,7 +39,7 @@ EARTH_ENGINE = Publisher(
     "Earth Engine",
     ("observations", "weather"),
     ("systemindex",),
-    reshape=_date_from_image,
+    reshape=date_from_image,
     ignored="geo|.*count|.*stddev|millis|system.*|day(the)?year|.*(zenith|azimuth).*",
     measures={
         "tmm[xn]|temperature2mm(ax|in)": "K",

@@ -1,11 +1,13 @@
 """Publishers of daily weather."""
 
 import re
+from dataclasses import replace
 
 import pandas as pd
 
 from yieldops.files.publisher import Publisher, matches, matching_headers
 from yieldops.files.publishers.formats import ghcn_csv, ghcn_dly, power_json
+from yieldops.files.publishers.satellites import date_from_image
 from yieldops.files.table import Scale, Table
 from yieldops.files.values import numbers
 from yieldops.files.vocabulary import key
@@ -110,7 +112,20 @@ DAYMET = Publisher(
     _WEATHER,
     (r"yday|(daymet\d*)?dayls?|daymet\d*tmax", r"prcpmmday|(daymet\d*)?dayls?|daymet\d*prcp"),
     reshape=_daymet_radiation,
-    measures={"tm(ax|in)": "C", "prcp": "mm", "srad": "W/m2"},
+    measures={"tm(ax|in)": "C", "prcp": "mm", "srad(wm2)?": "W/m2"},
 )
 
-PUBLISHERS = (GHCN, GHCN_ELEMENTS, NASA_POWER, DAYMET)
+
+def _daymet_export(table: Table) -> None:
+    date_from_image(table)
+    _daymet_radiation(table)
+
+
+DAYMET_EXPORT = replace(
+    DAYMET,
+    name="Daymet from Earth Engine",
+    signature=("systemindex", "prcp", "tmax", "tmin", "srad|dayl"),
+    reshape=_daymet_export,
+)
+
+PUBLISHERS = (GHCN, GHCN_ELEMENTS, NASA_POWER, DAYMET_EXPORT, DAYMET)
