@@ -25,9 +25,9 @@ _NOT_SERIES = LABELS | {
     for column in ("month", "day_of_month", "day_of_year", "latitude", "longitude")
     for name in NAMES[column]
 }
-_INDEX_NAMES = {name: name for name in RANGES} | {"fapar": "fpar"}
+_INDEX_NAMES = {name: name for name in RANGES} | {"fapar": "fpar", "evi2": "evi2"}
 _QUALIFIERS = re.compile(
-    r"mean|median|avg|average|value|field|\d+(k?m)?|km|days?|monthly|modis|landsat\d?|sentinel2?|s2|l[5789]"
+    r"mean|median|avg|average|value|field|\d+(k?m)?|k?m|days?|monthly|modis|landsat\d?|sentinel2?|s2|l[5789]"
     r"|(m[ocy]d|vnp|vj1)\d\d\w+"
 )
 """Words beside an index's name that do not make it another series."""
@@ -36,8 +36,11 @@ _STATISTICS = ("mean", "median", "first")
 _OPTICAL = re.compile(
     r"(\w+_)?(\w?[a-z]{1,2}vi2?|nd[a-z]{2}|lai|fa?par|nirv|blue|green|red|nir|rededge|swir|b\d\d?a?)[\d_]*"
 )
-_FILL_VALUES = {"lai": range(248, 256), "fpar": range(248, 256), "ndvi": [-3000], "evi": [-3000]}
-"""Those of MODIS, which stay as they are when the rest is scaled."""
+_FILL_VALUES = {
+    **dict.fromkeys(("lai", "fpar"), tuple(range(248, 256))),
+    **dict.fromkeys(("ndvi", "evi"), (-3000, -13000, -15000)),
+}
+"""Those of MODIS and VIIRS, which stay as they are when the rest is scaled."""
 _LIKELY_SCALES = (0.1, 0.01, 0.001, 0.0001)
 _HAZE = 0.1
 """Of two images of one day, one that is so much less green has cloud in it."""
@@ -157,12 +160,18 @@ def _unseen(columns: Columns, flags: list[str], keys: pd.DataFrame | None) -> pd
 
 def _in_range(columns: Columns, name: str, header: str, values: pd.Series) -> pd.Series:
     table, (low, high) = columns.table, RANGES[name]
+    given = columns.scale(header, name)
+    if not (given or values.min() < low or values.max() > high):
+        return values
+    fills = pd.Series(_FILL_VALUES.get(name, ()), dtype=float)
+    if given:  # At another product's scale, 250 is a real value.
+        fills = given(fills)[(fills < 0) | (given(fills) > high)]
+    if (filled := values.isin(fills)).any():
+        table.note(f"{header}: fill values are taken as missing", filled)
+        values = values.mask(filled)
     if not (values.min() < low or values.max() > high):
         return values
-    filled = values.isin(list(_FILL_VALUES.get(name, ())))
-    table.note(f"{header}: fill values are taken as missing", filled)
-    values = values.mask(filled)
-    scale = None if columns.scale(header, name) else columns.publisher.scales.get(name)
+    scale = None if given else columns.publisher.scales.get(name)
     if scale and values.quantile(0.8) > high:
         table.note(f"{name} is stored scaled, and is read as {header} {scale}")
         values = scale(values)

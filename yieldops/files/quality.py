@@ -22,10 +22,16 @@ def _any_bit(*bits: int) -> Rule:
     return lambda flags: (flags % 1 == 0) & (flags.fillna(0).clip(-1, 2**32).astype(np.int64) & mask != 0)
 
 
+def _lai_quality(*cloud_states: int) -> Rule:
+    """MODIS: not from the main algorithm (bit 0), or in one of these states of cloud (bits 3 and 4)."""
+    return lambda flags: _any_bit(0)(flags) | ((flags % 1 == 0) & (flags // 8 % 4).isin(cloud_states))
+
+
 _FLAGS: dict[str, Rule] = {
     ".*(pixelreliability|summaryqa)": lambda rank: (rank < 0) | (rank > 1.5),  # MODIS: 2 is snow, 3 cloud.
     ".*(viquality|detailedqa)": _any_bit(1, 14, 15),  # MODIS: cloudy or not produced, snow, shadow.
-    ".*fparlaiqc": _any_bit(0),  # MODIS: not from the main algorithm.
+    "m[ocy]d15.*fparlaiqc": _lai_quality(1, 2),  # Significant or mixed cloud.
+    ".*fparlaiqc": _lai_quality(1),  # Of an unnamed product, state 2 may be VIIRS's code for cropland.
     ".*fparextraqc": _any_bit(2, 5, 6),  # MODIS: snow, cloud, shadow.
     ".*(state500m|state250m|state1km\\d?|stateqa)": _any_bit(0, 2, 10, 12),  # MODIS: cloud, shadow, snow.
     ".*fmask": _any_bit(1, 2, 3, 4),  # HLS: cloud, beside cloud, shadow, snow.
@@ -33,14 +39,25 @@ _FLAGS: dict[str, Rule] = {
     "qa60": lambda flags: flags >= 1024 * MIN_CLEAR_FRACTION,  # Sentinel-2: opaque cloud or cirrus.
     "scl|sceneclass(ification)?": lambda classes: classes.isin([0, 1, 3, 8, 9, 10, 11]),
 }
-_VIIRS_FLAGS: dict[str, Rule] = {"v(np|j1)13.*pixelreliability": lambda rank: (rank < 0) | (rank > 6)}
+_VIIRS_FLAGS: dict[str, Rule] = {
+    "v(np|j1)13.*pixelreliability": lambda rank: (rank < 0) | (rank > 6),
+    "v(np|j1)15.*fparlaiqc": _any_bit(1, 2),  # Not from the main algorithm.
+    "v(np|j1)15.*fparextraqc": _any_bit(1, 2, 6),  # Cloud, shadow, snow.
+}
 _STATISTIC = r"(mean|median|mode|first|max)$"
-_SHARE = "(pixels?)?(pct|percent(age)?|cover(age)?|fraction|frac|prob(ability)?|share|score|flag|mask(ed)?)*"
+_SHARE = (
+    "(pixels?)?(pct|percent(age)?|cover(age)?|fraction|frac|prob(ability)?|share|ratio|score|flag|mask(ed)?)*"
+)
 _CLOUDY = re.compile(
     rf"(is|has|pct|percent|field|scene|aoi|eo|s2|c\d)*(cloud(s|y|iness)?|(cloud)?shadow|snow(?=flag|mask|$)){_SHARE}(land)?"
     "|mskcldprb"
 )
-_CLEAR = re.compile(rf"(is|pct|percent)?(clear|cloudfree|valid(?=pixels?p|[pf][cer])){_SHARE}")
+_CLEAR = re.compile(
+    rf"(is|pct|percent|frac(tion)?)?(clear(sky)?|cloudfree){_SHARE}"
+    "|(valid|usable|unmasked)(pixels?|data)?(pct|percent(age)?|frac(tion)?|share|ratio)"
+    "|(pct|percent|frac(tion)?)(valid|usable|unmasked)(pixels?|data)?"
+    "|(cloudscore(plus)?)?cs(cdf)?"  # Cloud Score+, in which 1 is clear.
+)
 _JUDGED = re.compile(r"(data|pixel)?(quality|qa|qc|flag|status)(flag|code)?")
 _YES = {"yes": 1.0, "y": 1.0, "true": 1.0, "cloudy": 1.0, "cloud": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
 _BAD_WORDS = r"bad|poor|invalid|fail(ed)?|reject(ed)?|suspect|missing|fill|(cloud|shadow|snow|haz|cirrus).*"
