@@ -43,6 +43,7 @@ _FLOWS = _units(
     th="tonneh tonnesh thr tonnehr",
     lbs="lbsec lbss lbssec",
 )
+_PERCENT = _units({"pct": 1.0}, pct="percent prcnt")
 _YIELDS = YIELD.measures | {"tonneha": YIELD.measures["tha"]}
 
 
@@ -78,9 +79,11 @@ KINDS = {
         "cro?pflo?wm(ass)? fruchtdurchs(atz)?m (mass|grain|crop)?flo?w|durchsatz|massenfluss", _FLOWS
     ),
     "moisture": Kind(
-        "(grain|harvest)?(moisture?|moist|mostr|mstr)|(korn)?feucht(e|igke|igkeit)",
-        _units({"pct": 1.0}, pct="percent prcnt"),
+        "(grain|harvest|crop)?(moisture?|moist|mostr|mstr)(content)?|(korn)?feucht(e|igke|igkeit) "
+        "(grain)?(mc|h2o|watercontent)|wassergehalt",
+        _PERCENT,
     ),
+    "dry_matter": Kind("(drymatter|dm)(content)?|trockensubstanz(gehalt)?|tsgehalt", _PERCENT),
     "distance": Kind("di?sta?nce?|dist|entfernung|strecke", _LENGTHS),
     "swath": Kind(
         "swa?th(w(i?d(th?)?)?)?|schw(ad)?breite?|(schnitt|arbeits)breite (header|cut|working)?width", _LENGTHS

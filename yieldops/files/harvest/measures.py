@@ -19,6 +19,8 @@ _US_LABELS = {*US_LENGTHS, "mph", "lbs", "lbh", "bu/ac", "lb/ac"}
 _WIDEST_HEADER_M = 20
 _LEAST_MOISTURE_PCT = 5
 """Below it the column comes from a machine without a working sensor."""
+_LEAST_DRY_MATTER_PCT = 25
+"""Below it the column is a mass of dry matter, and not a share."""
 
 
 class Measures:
@@ -63,8 +65,14 @@ class Measures:
         return f"the unit of {quoted(header)} is not stated; give {options}"
 
     def moisture_pct(self) -> pd.Series:
-        moisture = self.columns.number("moisture")
-        return moisture * 100 if moisture.median() < 1 and moisture.max() <= 1 else moisture
+        """From the moisture column or, where that has no readings, from the share of dry matter."""
+        moisture = _in_percent(self.columns.number("moisture"))
+        if "dry_matter" in self.columns and not (moisture >= _LEAST_MOISTURE_PCT).any():
+            dry = _in_percent(self.columns.number("dry_matter"))
+            if _LEAST_DRY_MATTER_PCT <= dry[dry > 0].median() <= 100:
+                self.columns.table.note(f"moisture is 100% less {quoted(self.columns.header('dry_matter'))}")
+                return 100 - dry.where(dry > 0)
+        return moisture
 
     def yields(self) -> tuple[pd.Series, Basis]:
         """Wet mass where the file has it or its flow, so that every file is dried to one standard."""
@@ -76,7 +84,10 @@ class Measures:
             default="flow",
         )
         if _is_wet(name) and not can_dry:
-            columns.table.note("it has no moisture readings, so its yields stay as wet as they were cut")
+            columns.table.note(
+                "it has no moisture readings, so its yields stay as wet as they were cut; "
+                "if a column holds them, give --column moisture=HEADER or --column dry_matter=HEADER"
+            )
         if name == "flow":
             return self._from_flow(), "wet_kg_ha"
         values = columns.number(name)
@@ -123,6 +134,10 @@ class Measures:
         distance = self._step_m if self.distance_m.isna().all() else self.distance_m
         area_ha = distance * self.swath_m / 10_000
         return kg_s * self.duration_s / area_ha.where(area_ha > 0)
+
+
+def _in_percent(shares: pd.Series) -> pd.Series:
+    return shares * 100 if shares.median() < 1 and shares.max() <= 1 else shares
 
 
 def _is_wet(name: str) -> bool:
