@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from yieldops.files.counties import POSTAL, undrawn_regions
+from yieldops.files.counties import undrawn_regions
 from yieldops.files.dates import DAY
 from yieldops.files.figures import to_kg_ha
+from yieldops.files.places import us_state
 from yieldops.files.table import Read, Table, listed, quoted
 from yieldops.files.tables import arrow_table
 from yieldops.files.territories import US
@@ -19,6 +20,7 @@ from yieldops.files.vocabulary import key
 from yieldops.files.yields import checked_yields
 from yieldops.quantities import HA_PER_ACRE
 from yieldops.season.crops import CROPS, Crop, find_crop, plain_name
+from yieldops.sources.states import STATES
 
 _FIELDS = {
     "item": ("dataitem", "shortdesc"),
@@ -27,12 +29,19 @@ _FIELDS = {
     "program": ("program", "sourcedesc"),
     "period": ("period", "referenceperioddesc"),
     "level": ("geolevel", "aggleveldesc"),
-    "state": ("stateansi", "statefipscode"),
+    "state": ("stateansi", "statefipscode", "statealpha", "state", "statename"),
     "county": ("countyansi", "countycode"),
     "name": ("county", "countyname"),
     "domain": ("domain", "domaindesc"),
 }
 _DEFAULTS = {"program": "SURVEY", "period": "YEAR", "domain": "TOTAL", "county": None, "name": None}
+_EXPORTED_AS = {
+    "item": "Data Item",
+    "value": "Value",
+    "year": "Year",
+    "level": "Geo Level",
+    "state": "State ANSI",
+}
 _YIELD = r" - YIELD, MEASURED IN ((?:BU|LB) / ACRE)$"
 _PRACTICE = r", (NON-IRRIGATED|IRRIGATED)(?= - )"
 _UNDECLARED = {
@@ -93,17 +102,26 @@ def _field(table: Table, name: str) -> pd.Series:
     if header := _header(table, name):
         return per_value(table.cells[header], _plain)
     if name not in _DEFAULTS:
-        raise table.error(f"the Quick Stats column {quoted(_FIELDS[name][0])} is missing; export all columns")
+        raise table.error(
+            f"the Quick Stats column {quoted(_EXPORTED_AS[name])} is missing; export all columns"
+        )
     return pd.Series(_DEFAULTS[name], table.cells.index, dtype="str")
+
+
+def _units(table: Table) -> pd.Series:
+    """Each row's county or state. Without its level, a state's row cannot be told from a district's."""
+    postal = per_value(_field(table, "state").str.removesuffix(".0"), us_state)
+    county = _field(table, "county").str.removesuffix(".0").str.zfill(3)
+    counties = (per_value(postal, lambda state: STATES[state].fips) + county).where(county < "888")
+    if _header(table, "county") and not _header(table, "level"):
+        return counties
+    level = _field(table, "level")
+    return counties.where(level == "COUNTY").mask(level == "STATE", postal)
 
 
 def _records(table: Table, crops: Mapping[str, Crop]) -> pd.DataFrame:
     """Survey totals of crops in counties and states, each a yield or an area."""
-    item, level = _field(table, "item"), _field(table, "level")
-    state = _field(table, "state").str.removesuffix(".0").str.zfill(2)
-    county = _field(table, "county").str.removesuffix(".0").str.zfill(3)
-    unit = (state + county).where((level == "COUNTY") & (county < "888"))
-    unit = unit.mask(level == "STATE", state.map(POSTAL).astype("str"))
+    item, unit = _field(table, "item"), _units(table)
     irrigated = item.str.extract(_PRACTICE)[0].map({"IRRIGATED": True, "NON-IRRIGATED": False})
     of_crop = item.str.replace(_PRACTICE, "", regex=True)
     crop = per_value(of_crop, lambda text: _crop(text.split(" - ")[0], crops))
