@@ -21,11 +21,10 @@ SELECT
     f.area_ha, f.forecast_kg_ha * f.area_ha / 1000 AS production_t,
     f.confidence, f.basis, f.validation, nullif(f.caveats, '') AS caveats, f.crop_source, f.stage,
     f.quantiles_kg_ha, f.newest_input_on, i.issued_at, i.live,
-    coalesce((r.config -> 'simulated')::boolean, false) AS simulated,
+    i.run_id = ANY(ARRAY(SELECT id FROM run WHERE (config -> 'simulated')::boolean)) AS simulated,
     f.unit_id, f.issue_id
 FROM forecast f
 JOIN issue i ON i.id = f.issue_id
-JOIN run r ON r.id = i.run_id
 JOIN every_unit u ON u.id = f.unit_id
 LEFT JOIN unit parent ON parent.id = u.parent_id;
 
@@ -33,17 +32,19 @@ LEFT JOIN unit parent ON parent.id = u.parent_id;
 CREATE OR REPLACE VIEW forecast_history AS
 SELECT f.*, farm.key AS farm
 FROM forecast_revisions f
-JOIN standing_issue i ON i.id = f.issue_id
 JOIN unit u ON u.id = f.unit_id
 LEFT JOIN unit farm ON farm.id = u.farm_id
-WHERE coalesce(u.retired_on > f.as_of, true) AND NOT EXISTS (
+WHERE f.issue_id = ANY(ARRAY(SELECT id FROM standing_issue))
+  AND coalesce(u.retired_on > f.as_of, true) AND (u.kind <> 'field' OR NOT EXISTS (
     SELECT FROM season other
-    WHERE (other.unit_id, other.year, other.season) = (f.unit_id, f.year, f.season) AND u.kind = 'field'
-      AND other.source = 'given' AND other.batch_id > i.last_batch_id AND other.crop <> f.crop AND NOT EXISTS (
+    WHERE (other.unit_id, other.year, other.season) = (f.unit_id, f.year, f.season)
+      AND other.source = 'given' AND other.crop <> f.crop
+      AND other.batch_id > (SELECT last_batch_id FROM issue WHERE id = f.issue_id) AND NOT EXISTS (
           SELECT FROM recorded_crop r
           WHERE (r.unit_id, r.crop, r.year, r.season) = (f.unit_id, f.crop, f.year, f.season))
-);
+));
 
+-- This joins eight tables. With more, PostgreSQL no longer starts a map window from the boundaries.
 CREATE OR REPLACE VIEW current_forecasts AS
 SELECT forecast_id, unit, f.name, f.kind, parent, crop, season, year, checkpoint, as_of,
        forecast_kg_ha, low_kg_ha, high_kg_ha, trend_kg_ha, forecast_bu_ac, low_bu_ac, high_bu_ac, trend_bu_ac,

@@ -86,7 +86,9 @@ class Labeller:
             return str(alike[0])
         if named and named not in self.crops and f"winter_{named}" in self.crops:
             advice = how_to_choose(f"spring_{named}", self.crops)
-            self._note(f'"{named}" is taken as winter {named}; if it is not, {advice}')
+            self._note(
+                f'"{named}" is taken as winter {named}; if it is not, run `yieldops undo`, then {advice}'
+            )
             named = f"winter_{named}"
         if named not in self.crops and not self.given_crop and len(grown) == 1:
             if named:
