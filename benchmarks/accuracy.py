@@ -13,7 +13,7 @@ from db.inputs import read_yields
 from db.units import read_units
 from tests.season.tables import calendar
 from tests.shared_data import shared
-from yieldops.models.rollup import known_areas, roll_up, shared_error
+from yieldops.models.rollup import ALL, known_areas, roll_up, shared_error
 from yieldops.models.validation import score
 from yieldops.season.crops import CROPS
 from yieldops.sources.states import STATES
@@ -102,7 +102,7 @@ def _states(rows: pd.DataFrame, units: pd.DataFrame, yields: pd.DataFrame, day: 
         shared_part = shared_error(rows[rows["year"] < year], units["parent"])
         seasons[year] = roll_up(counties, counties.index, units["parent"], areas, shared_part)
     states = pd.concat(seasons, names=["Year"])[["forecast_kg_ha", "low_kg_ha", "high_kg_ha"]] / CORN_BUSHEL
-    states = states.join(usda.pivot_table("Value", ["Year", "unit"], "Period"))
+    states = states.drop(ALL, level="unit").join(usda.pivot_table("Value", ["Year", "unit"], "Period"))
     for who, column in (("YieldOps", "forecast_kg_ha"), ("USDA", USDA_REPORTS[day])):
         yield figure(f"states, {day}: RMSE of {who}", ((states[column] - states["YEAR"]) ** 2).mean() ** 0.5)
     yield figure(
