@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from db.alerts import REPLAN_FROM_ROWS
 from db.connection import Connection, Row, execute, first_row, rows, scalar
 from db.copy import copy_frame, ensure_partitions, read_frame
 from db.layouts import layout_id
@@ -87,6 +88,8 @@ def add_issue(
             quantiles_kg_ha=forecasts.quantiles.loc[snapshot.index],
             drivers_kg_ha=forecasts.contributions.loc[snapshot.index],
         )
+    if sum(len(part.snapshot) for part in made) >= REPLAN_FROM_ROWS:
+        execute(connection, f"ANALYZE issue, forecast_{slot.year} (issue_id, unit_id)")
 
 
 def _new_ids(connection: Connection, count: int) -> np.ndarray:
