@@ -61,10 +61,10 @@ def with_their_fields(connection: Connection, ids: list[int], farm_ids: list[int
 def successors_left(connection: Connection, ids: list[int]) -> pd.DataFrame:
     """Each other `unit` that has one of these as its `ancestor`, and whether both are of the `same_farm`."""
     query = f"""
-        SELECT heir.key AS unit, old.key AS ancestor,
-               heir.farm_id IS NOT DISTINCT FROM old.farm_id AS same_farm
-        FROM descent JOIN unit heir ON heir.id = unit_id JOIN unit old ON old.id = ancestor_id
-        WHERE old.id IN {_IDS} AND heir.id NOT IN {_IDS} ORDER BY 1, 2
+        SELECT successor.key AS unit, old.key AS ancestor,
+               successor.farm_id IS NOT DISTINCT FROM old.farm_id AS same_farm
+        FROM descent JOIN unit successor ON successor.id = unit_id JOIN unit old ON old.id = ancestor_id
+        WHERE old.id IN {_IDS} AND successor.id NOT IN {_IDS} ORDER BY 1, 2
         """
     return read_frame(connection, query, ids=ids).astype({"same_farm": bool})
 

@@ -123,7 +123,7 @@ def issued_seasons(connection: Connection) -> Sequence[Row[Any]]:
 
 
 def outdated_days(connection: Connection, calendar: str, day: date) -> list[date]:
-    """The weeks up to `day` whose forecasts were made from data since taken back."""
+    """The weeks up to `day` whose forecasts were made from data since corrected or taken back."""
     query = """
         SELECT DISTINCT as_of FROM standing_issue
         WHERE calendar = :calendar AND as_of <= :day AND stamp = :stamp

@@ -128,7 +128,7 @@ def alerts_for(connection: Connection, recipient: str, mailbox: str | None) -> p
             SELECT alert_id,
                    json_agg(json_build_array(date, e.event, damage_pct, note) ORDER BY date) AS events
             FROM alert JOIN (SELECT DISTINCT alert_id FROM waiting) AS news ON alert_id = alert.id
-            JOIN told_event e ON told_of_id = alert.unit_id
+            JOIN visible_event e ON shown_for_id = alert.unit_id
             WHERE date >= alert.opened_on - {CAUSE_DAYS} AND known_on <= alert.checked_on GROUP BY alert_id
         ), weakest AS (
             SELECT DISTINCT ON (alert_id)

@@ -14,7 +14,7 @@ INTERNAL_VIEWS = (
     "yield_revision",
     "latest_yield",
     "whole_yield",
-    "told_event",
+    "visible_event",
 )
 
 

@@ -53,13 +53,13 @@ def harvest_counts(connection: Connection, since: int = 0) -> pd.DataFrame:
         connection,
         """
         WITH RECURSIVE ancestors AS (
-            SELECT unit_id AS heir_id, ancestor_id FROM descent
-            UNION SELECT heir_id, descent.ancestor_id FROM ancestors
+            SELECT unit_id AS successor_id, ancestor_id FROM descent
+            UNION SELECT successor_id, descent.ancestor_id FROM ancestors
             JOIN descent ON unit_id = ancestors.ancestor_id
         )
         SELECT key AS unit, crop, season, count(DISTINCT year) AS harvests
-        FROM (SELECT id AS heir_id, id AS unit_id FROM unit UNION ALL TABLE ancestors) AS line
-        JOIN yield USING (unit_id) JOIN unit ON unit.id = heir_id WHERE year >= :since
+        FROM (SELECT id AS successor_id, id AS unit_id FROM unit UNION ALL TABLE ancestors) AS line
+        JOIN yield USING (unit_id) JOIN unit ON unit.id = successor_id WHERE year >= :since
         GROUP BY key, crop, season
         """,
         since=since,

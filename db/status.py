@@ -149,8 +149,8 @@ def events_within(connection: Connection, unit_id: int | None) -> Rows:
             SELECT CAST(:id AS int) AS id UNION SELECT link.id FROM below
             JOIN unit_link link ON above_id = below.id
         )
-        SELECT DISTINCT ON (date, unit, event, event_id) * FROM told_event
-        WHERE CAST(:id AS int) IS NULL OR told_of_id IN (TABLE below)
+        SELECT DISTINCT ON (date, unit, event, event_id) * FROM visible_event
+        WHERE CAST(:id AS int) IS NULL OR shown_for_id IN (TABLE below)
         ORDER BY date, unit, event, event_id, note
         """
     return rows(connection, query, id=unit_id)

@@ -92,7 +92,7 @@ def last_boundary(connection: Connection) -> int:
     return int(scalar(connection, "SELECT coalesce(max(id), 0) FROM boundary"))
 
 
-def fields_beneath(connection: Connection, after: int) -> pd.DataFrame:
+def overlapped_fields(connection: Connection, after: int) -> pd.DataFrame:
     """Each field drawn `after` a boundary id, as `unit`, with each `other`, older field on its ground.
 
     Both have their `_id`. `share` is the part of the unit that the other covers, `retired_on` is the other's,
@@ -127,11 +127,12 @@ def fields_beneath(connection: Connection, after: int) -> pd.DataFrame:
     return read_frame(connection, query, after=after, same=SAME_GROUND)
 
 
-def mark_overlapping(connection: Connection, unit_ids: list[int]) -> None:
+def mark_overlapping(connection: Connection, pairs: pd.DataFrame) -> None:
+    """Mark both outlines of each row of `overlapped_fields`, so that their shared area counts once."""
     query = """
         UPDATE boundary SET overlapping = true WHERE id IN (SELECT boundary_id FROM unit WHERE id = ANY(:ids))
         """
-    execute(connection, query, ids=unit_ids)
+    execute(connection, query, ids=[*pairs["unit_id"].tolist(), *pairs["other_id"].tolist()])
 
 
 def _shared(one: str, other: str) -> str:

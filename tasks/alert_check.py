@@ -73,13 +73,12 @@ class AlertCheck:
         group: Group,
         inputs: Inputs,
         run: Run,
-        short: pd.Index,
+        lacking_inputs: pd.Index,
     ) -> None:
         self.connection, self.clock, self.group, self.inputs, self.run = connection, clock, group, inputs, run
         self.as_of, self.year = run.as_of, group.calendar.year_of(run.as_of)
         self.season = (group.calendar, group.kind, self.year)
-        self.units, self.short = inputs.units, short
-        """`short` are the units that lack some of this season's inputs."""
+        self.units, self.lacking_inputs = inputs.units, lacking_inputs
         self.finished = self._finished()
         self.standing = group.growing(self.year).index.difference(self.finished)
 
@@ -157,8 +156,10 @@ class AlertCheck:
                 ((week, evidence_on(week)) for week in missed),
             )
             touched = reconciled(before, replayed, evidence, self.standing, self.finished, day)
-        # Bad news cannot wait for a missing scene, but good news can.
-        return touched[~among(touched.index, self.short) | touched["event"].isin(["opened", "worsened"])]
+        # While a unit lacks inputs, its alert can open or worsen, but not end.
+        return touched[
+            ~among(touched.index, self.lacking_inputs) | touched["event"].isin(["opened", "worsened"])
+        ]
 
     def _finished(self) -> pd.Index:
         """The units that are known to be harvested, lost or retired."""

@@ -37,7 +37,7 @@ def raise_alerts(run: Run, group: Group) -> None:
         return
     inputs = load_inputs(run.workspace, group, run.as_of)
     canopies = Canopies(inputs, run.as_of)
-    canopy, short = verdicts_of(canopies), shortage(run, group).now
+    canopy, lacking_inputs = verdicts_of(canopies), shortage(run, group).now
     label = f"{crop_label(group.calendar.crop, group.calendar.season)} {group.kind}s"
     with run.transaction() as connection:
         standing = canopy[[*_STANDING, *_CANOPY_STANDING]].rename(columns=_CANOPY_STANDING)
@@ -46,14 +46,14 @@ def raise_alerts(run: Run, group: Group) -> None:
         )
         units = group.units.loc[group.growing(year).index]
         clock = alerts.wind_clock(
-            connection, group.calendar, group.kind, year, run.as_of, units, complete=short.empty
+            connection, group.calendar, group.kind, year, run.as_of, units, complete=lacking_inputs.empty
         )
         if clock is None:
             run.done.append(
                 f"Alerts for {label} were already checked after {day(run.as_of)} and are unchanged"
             )
             return
-        events = AlertCheck(connection, clock, group, inputs, run, short).apply(canopies, canopy)
+        events = AlertCheck(connection, clock, group, inputs, run, lacking_inputs).apply(canopies, canopy)
         outbox.queue_news(connection, run.config, run.as_of, send=run.send)
     if events:
         told = ", ".join(f"{number:,} {event}" for event, number in events.most_common())

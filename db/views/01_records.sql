@@ -64,12 +64,12 @@ FROM event e JOIN unit u ON u.id = e.unit_id LEFT JOIN unit farm ON farm.id = u.
 ORDER BY e.unit_id, u.key, date, event, CASE WHEN event = 'note' THEN note END, batch_id DESC;
 
 -- Each unit's events and its ancestors', without the notes that were written for another farm.
-CREATE OR REPLACE VIEW told_event AS
+CREATE OR REPLACE VIEW visible_event AS
 WITH RECURSIVE line AS (
     SELECT DISTINCT unit_id AS id, unit_id AS ancestor_id FROM event
     UNION SELECT descent.unit_id, line.ancestor_id FROM descent JOIN line ON line.id = descent.ancestor_id
 )
-SELECT line.id AS told_of_id, e.unit, e.date, e.event, e.damage_pct, e.known_on, e.event_id,
+SELECT line.id AS shown_for_id, e.unit, e.date, e.event, e.damage_pct, e.known_on, e.event_id,
        CASE WHEN coalesce(event.farm_id = u.farm_id, true) THEN e.note END AS note
 FROM line JOIN unit u ON u.id = line.id JOIN events e ON e.unit_id = ancestor_id JOIN event ON event.id = event_id
 WHERE e.event <> 'note' OR e.damage_pct IS NOT NULL OR coalesce(event.farm_id = u.farm_id, true);

@@ -35,9 +35,9 @@ def plan_removal(workspace: Workspace, called: Sequence[str]) -> Removal:
             ids += undone or [unit_called(connection, text).id]
         units = erasure.with_their_fields(connection, ids, read_farms(connection)["id"].tolist())
         held = erasure.count_records(connection, units["id"].tolist())
-        heirs = erasure.successors_left(connection, units["id"].tolist())
+        successors = erasure.successors_left(connection, units["id"].tolist())
         labels = labelled(read_units(connection), units["key"])
-    if len(dependent := heirs[heirs["same_farm"]]):
+    if len(dependent := successors[successors["same_farm"]]):
         raise InputError(
             f"{listed(dependent['unit'].unique())} still use the history of "
             f"{listed(dependent['ancestor'].unique())}; name them too, to erase them all"
@@ -48,8 +48,8 @@ def plan_removal(workspace: Workspace, called: Sequence[str]) -> Removal:
     ]
     records = ", ".join(count(number, noun) for noun, number in held.items() if number)
     description = " and ".join(parts) + (f", with {records} and all else" if records else "")
-    if len(heirs):
-        description += f". {listed(heirs['unit'].unique())}, now of another farm, lose that history"
+    if len(successors):
+        description += f". {listed(successors['unit'].unique())}, now of another farm, lose that history"
     return Removal(called, units, description)
 
 

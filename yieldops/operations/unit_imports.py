@@ -33,7 +33,7 @@ def import_units(job: ImportJob) -> str:
     older = unit_imports.last_boundary(job.connection)
     changes = unit_imports.store_units(job.connection, table, job.path.name)
     _retire_or_name(job, missing)
-    _settle_ground(job, table, older)
+    _resolve_overlaps(job, table, older)
     del job.units
     if len(unfollowed := reused.drop(job.units.loc[job.units["successors"], "id"], errors="ignore")):
         raise job.file.error(
@@ -203,9 +203,9 @@ def _retire_or_name(job: ImportJob, missing: pd.DataFrame) -> None:
         )
 
 
-def _settle_ground(job: ImportJob, table: pd.DataFrame, older: int) -> None:
+def _resolve_overlaps(job: ImportJob, table: pd.DataFrame, older: int) -> None:
     """No hectare counts twice: a new outline on an older field follows it, or is refused."""
-    pairs = unit_imports.fields_beneath(job.connection, older)
+    pairs = unit_imports.overlapped_fields(job.connection, older)
     if pairs.empty:
         return
     depend_on_units(job.connection, pairs["other_id"].unique(), outlines=True)
@@ -227,9 +227,7 @@ def _settle_ground(job: ImportJob, table: pd.DataFrame, older: int) -> None:
             + listed(later["unit"].unique())
         )
     if len(grown := pairs[is_retired & ~pairs["is_new"]]):  # In earlier weeks both are active.
-        unit_imports.mark_overlapping(
-            job.connection, [*grown["unit_id"].tolist(), *grown["other_id"].tolist()]
-        )
+        unit_imports.mark_overlapping(job.connection, grown)
     if len(clashes := pairs[~is_followed & ~is_retired]):
         job.check(
             Allowance.overlap,
@@ -240,9 +238,7 @@ def _settle_ground(job: ImportJob, table: pd.DataFrame, older: int) -> None:
             "or give --supersede to retire the old fields and pass their history on",
             "for a plot inside a field",
         )
-        unit_imports.mark_overlapping(
-            job.connection, [*clashes["unit_id"].tolist(), *clashes["other_id"].tolist()]
-        )
+        unit_imports.mark_overlapping(job.connection, clashes)
 
 
 def _supersede(job: ImportJob, pairs: pd.DataFrame) -> None:

@@ -59,7 +59,8 @@ def move(workspace: Workspace, called: Sequence[str], farm: str) -> Change:
     """Give fields to another farm, which is added if need be. Their history goes with them."""
     with recorded_change(workspace, "units move") as change:
         connection = change.connection
-        fields, farms = _fields(connection, called), unit_edits.read_farms(connection)
+        fields = _fields(connection, read_units(connection), called)
+        farms = unit_edits.read_farms(connection)
         key, added = farm_called(connection, farm)
         units = read_units(connection)
         moved_to = units["farm"].mask(among(units.index, fields.index), key)
@@ -72,11 +73,12 @@ def move(workspace: Workspace, called: Sequence[str], farm: str) -> Change:
 def retire(workspace: Workspace, called: Sequence[str], day: date) -> Change:
     """End fields on a day. Their earlier seasons stay."""
     with recorded_change(workspace, "units retire") as change:
-        fields = _fields(change.connection, called)
+        units = read_units(change.connection)
+        fields = _fields(change.connection, units, called)
         _refuse_replaced(fields)
         _refuse_day(fields, day)
         unit_edits.retire(change.connection, fields["id"].tolist(), day)
-        _finish(change, f"{_named(read_units(change.connection), fields.index)} retired on {day}")
+        _finish(change, f"{_named(units, fields.index)} retired on {day}")
     return change
 
 
@@ -87,9 +89,10 @@ def split(
     read = READERS["units"](path, replace(options, kind="field"))
     with recorded_change(workspace, "units split") as change:
         connection = change.connection
-        old = _fields(connection, [called], farms_too=False)
+        before = read_units(connection)
+        old = _fields(connection, before, [called], farms_too=False)
         _refuse_replaced(old)
-        key, before = old.index[0], read_units(connection)
+        key = old.index[0]
         parts = read.table.assign(farm=old.at[key, "farm"]).astype({"farm": "str"})
         seasons = (
             read.seasons
@@ -121,7 +124,8 @@ def merge(workspace: Workspace, called: Sequence[str], into: str, day: date) -> 
     """Replace some fields of one farm with one that covers them all."""
     with recorded_change(workspace, "units merge") as change:
         connection = change.connection
-        old, units = _fields(connection, called, farms_too=False), read_units(connection)
+        units = read_units(connection)
+        old = _fields(connection, units, called, farms_too=False)
         if len(old) < 2:
             raise InputError("a merge needs two fields or more")
         _refuse_replaced(old)
@@ -176,9 +180,11 @@ def _text(text: str, what: str) -> str:
     return cleaned
 
 
-def _fields(connection: Connection, called: Sequence[str], *, farms_too: bool = True) -> pd.DataFrame:
+def _fields(
+    connection: Connection, units: pd.DataFrame, called: Sequence[str], *, farms_too: bool = True
+) -> pd.DataFrame:
     """The fields with these ids or names. A farm stands for its fields that are not retired."""
-    units, farms = read_units(connection), unit_edits.read_farms(connection)
+    farms = unit_edits.read_farms(connection)
     keys = pd.Index([unit_called(connection, text).key for text in called])
     for key in keys[(units.loc[keys, "kind"] != "field") & ~(among(keys, farms.index) & farms_too)]:
         raise InputError(f"{key} is a {'farm' if key in farms.index else 'region'}, and this is for fields")

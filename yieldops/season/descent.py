@@ -10,7 +10,7 @@ from datetime import date
 import pandas as pd
 
 from yieldops.names import among
-from yieldops.season.events import ABANDONED, NOTE, REPLANT
+from yieldops.season.events import NOTE, REPLANT, damage_pct
 
 LEAST_SHARE = 0.5
 """A value is inherited only if it was measured on this much of the new field."""
@@ -66,8 +66,8 @@ def with_ancestors_events(events: pd.DataFrame, descent: pd.DataFrame) -> pd.Dat
     keys = ["unit_id", "date", "event"]
     for links in _generations(descent):
         theirs = _without_own(_of_ancestors(events, links), events, keys)
-        whole = theirs["damage_pct"].mask(theirs["damage_pct"].isna() & (theirs["event"] == ABANDONED), 100)
-        damage = (whole * theirs["share"]).groupby([theirs[name] for name in keys]).transform("sum")
+        weighted = damage_pct(theirs) * theirs["share"]
+        damage = weighted.groupby([theirs[name] for name in keys]).transform("sum")
         inherited = theirs.assign(damage_pct=damage.where(damage > 0).round(3).clip(upper=100))
         inherited = inherited[(theirs["event"] != REPLANT) | (theirs["share"] >= LEAST_SHARE)]
         inherited = inherited[~inherited.duplicated(keys) | (inherited["event"] == NOTE)]

@@ -31,12 +31,17 @@ def with_replanting(seasons: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame
     return seasons.assign(sown_on=days.max(axis=1))
 
 
+def damage_pct(events: pd.DataFrame) -> pd.Series:
+    """Each event's stated damage. An abandonment with no figure is 100."""
+    return events["damage_pct"].mask(events["damage_pct"].isna() & (events["event"] == ABANDONED), 100)
+
+
 def losses(events: pd.DataFrame) -> pd.DataFrame:
     """The `events` of one season that cost yield, each with the `share` that it took, from 0 to 1.
 
-    Damage to a stand that was then replanted no longer counts. An abandonment with no figure is whole.
+    Damage to a stand that was then replanted no longer counts.
     """
     replanted = events["date"].where(events["event"] == REPLANT).groupby(events["unit"]).transform("max")
     counts = ~(events["date"] <= replanted) | ((events["date"] == replanted) & (events["event"] == REPLANT))
-    percent = events["damage_pct"].mask(events["damage_pct"].isna() & (events["event"] == ABANDONED), 100)
+    percent = damage_pct(events)
     return events.assign(share=percent / 100)[counts & (percent > 0)]
