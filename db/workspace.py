@@ -1,6 +1,8 @@
 """The config and the database of one home folder."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from copy import copy
 from datetime import date
 from pathlib import Path
 
@@ -12,11 +14,24 @@ from yieldops.config.settings import home_folder, open_config
 
 # Not a dataclass, whose fields Prefect would search and copy for every task.
 class Workspace:
+    person: str | None = None
+    """The web account under whose name changes are recorded."""
+    farm_ids: tuple[int, ...] | None = None
+    """The only farms that this workspace holds, or None for all."""
+
     def __init__(self, home: Path | None = None, database: Database | None = None) -> None:
         self.home = home or home_folder()
         self.config = open_config(self.home)
         self.database = database or Database.of_home(self.home)
         migrate(self.database)
+
+    def acting_as(self, person: str | None, farm_ids: Sequence[int] | None) -> "Workspace":
+        """The same home as one account may see and change it."""
+        limited = copy(self)
+        limited.person = person
+        if farm_ids is not None:
+            limited.farm_ids = tuple(farm_ids)
+        return limited
 
     def transaction(self) -> AbstractContextManager[Connection]:
         return self.database.transaction()

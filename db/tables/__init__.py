@@ -1,6 +1,7 @@
 """The tables. Importing this package declares them all on `metadata`."""
 
 from db.tables import (
+    accounts,
     alerts,
     calendars,
     changes,
@@ -19,6 +20,7 @@ from db.tables import (
 from db.tables.base import metadata
 
 __all__ = [
+    "accounts",
     "alerts",
     "calendars",
     "changes",

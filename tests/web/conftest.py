@@ -1,6 +1,7 @@
 """One simulated farm in a drought, forecast by the real flow and served on loopback for all the tests."""
 
-from contextlib import contextmanager
+import secrets
+from contextlib import ExitStack, contextmanager
 from datetime import date
 from types import SimpleNamespace
 
@@ -11,12 +12,14 @@ import pandas as pd
 import pytest
 import shapely
 
+from db.engine.connection import execute
 from db.queries.maps.yield_maps import store_map
-from tests.web.names import HOSTILE_ID, HOSTILE_NAME, LATEST, MAPPED, NEW_FIELD, UNSEEN
+from tests.web.names import HOSTILE_ID, HOSTILE_NAME, LATEST, MAPPED, NEW_FIELD, PASSWORD, UNSEEN
 from tests.world import World
 from yieldops.files.options import ReadOptions
 from yieldops.maps.grid import FieldGrid
 from yieldops.maps.output.field_map import FieldMap
+from yieldops.operations.accounts import add_account
 from yieldops.operations.imports.files import import_files
 from yieldops.web.server import WebServer
 
@@ -117,3 +120,29 @@ def serving(home):
 def site(farm):
     with serving(farm) as client:
         yield client
+
+
+@contextmanager
+def logged_in(home, site, role="editor", farms=None, name=None):
+    """A client of the served `site` with a new account, which goes again at the end.
+
+    The account's name is `client.name`, and its password `PASSWORD`. While an admin exists, `site` itself
+    is asked to log in.
+    """
+    name = name or f"{role}-{secrets.token_hex(2)}"
+    add_account(home.workspace, name, role, farms, PASSWORD)
+    try:
+        with httpx.Client(base_url=site.base_url, timeout=60, trust_env=False) as client:
+            assert client.post("/login", data={"name": name, "password": PASSWORD}).status_code == 303
+            client.name = name
+            yield client
+    finally:
+        with home.database.transaction() as connection:
+            execute(connection, "DELETE FROM account WHERE name = :name", name=name)
+
+
+@pytest.fixture
+def log_in():
+    """`log_in(home, site, "editor", ["Home farm"])` gives a client, `logged_in` until the test ends."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(logged_in(*arguments, **options))

@@ -41,11 +41,16 @@ def current_user() -> str:
         return "unknown"
 
 
+def author(workspace: Workspace) -> str:
+    """Whose name a change gets: the web account's, or else the system user's."""
+    return workspace.person or current_user()
+
+
 @contextmanager
 def recorded_change(workspace: Workspace, action: str, *, dry_run: bool = False) -> Iterator[Change]:
     """Open a change, in one transaction under the run lock. A dry run is rolled back at the end."""
     with workspace.alone(), workspace.transaction() as connection, connection.begin_nested() as savepoint:
-        change = Change(connection, begin_change(connection, action, current_user()), dry_run)
+        change = Change(connection, begin_change(connection, action, author(workspace)), dry_run)
         yield change
         change.is_empty = not finish_change(
             connection, change.number, change.summary, corrects=change.corrects

@@ -8,7 +8,7 @@ from db.queries.records.changes import find_change, later_changes
 from db.queries.records.undo import undo_change
 from db.workspace import Workspace
 from yieldops.errors import InputError
-from yieldops.operations.changes import current_user
+from yieldops.operations.changes import author
 
 CHANGES_NAMED = 20
 
@@ -40,7 +40,7 @@ def undo(workspace: Workspace, number: int | None = None, *, with_later: bool = 
             raise InputError(_must_go_first(change, later))
         changes = [*later, change]
         return Undone(
-            changes, [model for each in changes for model in undo_change(connection, each, current_user())]
+            changes, [model for each in changes for model in undo_change(connection, each, author(workspace))]
         )
 
 

@@ -14,6 +14,7 @@ from db.queries.web.records import RecordFilter, Subject
 from db.services.forecast_changes import why_records
 from db.services.totals import refresh_totals
 from db.workspace import Workspace
+from yieldops.web.access import Viewer
 
 LARGEST_PAGE = 10_000
 
@@ -84,47 +85,49 @@ class AlertQuery(SeasonQuery):
 
 
 @router.get("/forecasts", operation_id="forecasts")
-def forecasts(request: Request, query: Annotated[ForecastQuery, Query()]) -> Response:
+def forecasts(request: Request, visitor: Viewer, query: Annotated[ForecastQuery, Query()]) -> Response:
     """Each unit's newest forecast, with its 80% interval."""
-    return _page_response(request, "forecasts", query)
+    return _page_response(request, visitor.workspace, "forecasts", query)
 
 
 @router.get("/totals", operation_id="totals")
-def totals(request: Request, query: Annotated[TotalQuery, Query()]) -> Response:
+def totals(request: Request, visitor: Viewer, query: Annotated[TotalQuery, Query()]) -> Response:
     """Each farm's and region's newest total, with its production and its track record."""
-    refresh_totals(request.app.state.workspace, query.as_of, year=query.year)
-    return _page_response(request, "totals", query)
+    refresh_totals(visitor.workspace, query.as_of, year=query.year)
+    return _page_response(request, visitor.workspace, "totals", query)
 
 
 @router.get("/official_forecasts", operation_id="official_forecasts")
-def official_forecasts(request: Request, query: Annotated[OfficialQuery, Query()]) -> Response:
+def official_forecasts(
+    request: Request, visitor: Viewer, query: Annotated[OfficialQuery, Query()]
+) -> Response:
     """USDA's own in-season forecasts, with the days of their publication."""
-    return _page_response(request, "official_forecasts", query)
+    return _page_response(request, visitor.workspace, "official_forecasts", query)
 
 
 @router.get("/units", operation_id="units")
-def units(request: Request, query: Annotated[UnitQuery, Query()]) -> Response:
+def units(request: Request, visitor: Viewer, query: Annotated[UnitQuery, Query()]) -> Response:
     """Fields, farms and regions."""
-    return _page_response(request, "units", query)
+    return _page_response(request, visitor.workspace, "units", query)
 
 
 @router.get("/alerts", operation_id="alerts")
-def alerts(request: Request, query: Annotated[AlertQuery, Query()]) -> Response:
+def alerts(request: Request, visitor: Viewer, query: Annotated[AlertQuery, Query()]) -> Response:
     """Alerts, with the evidence of their last check."""
-    return _page_response(request, "alerts", query)
+    return _page_response(request, visitor.workspace, "alerts", query)
 
 
 @router.get("/events", operation_id="events")
-def events(request: Request, query: Annotated[UnitQuery, Query()]) -> Response:
+def events(request: Request, visitor: Viewer, query: Annotated[UnitQuery, Query()]) -> Response:
     """What happened to fields: notes, damage and replanting."""
-    return _page_response(request, "events", query)
+    return _page_response(request, visitor.workspace, "events", query)
 
 
 @router.get("/openapi.json", include_in_schema=False)
-def openapi(request: Request) -> dict[str, Any]:
+def openapi(request: Request, visitor: Viewer) -> dict[str, Any]:
     """Records are described from the comments of their views, so the two cannot drift apart."""
     schema = get_openapi(title="YieldOps", version="1", routes=request.app.routes)
-    with request.app.state.workspace.transaction() as connection:
+    with visitor.workspace.transaction() as connection:
         for operations in schema["paths"].values():
             record = {
                 column.name: _JSON_TYPES[column.type] | {"description": column.description}
@@ -158,8 +161,7 @@ def _page_schemas(properties: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _page_response(request: Request, subject: Subject, query: UnitQuery) -> Response:
-    workspace: Workspace = request.app.state.workspace
+def _page_response(request: Request, workspace: Workspace, subject: Subject, query: UnitQuery) -> Response:
     wanted, shapes = _wanted(workspace, subject, query), query.format == "geojson"
     with workspace.transaction() as connection:
         found = web_records.page(connection, wanted, query.after, query.limit + 1, shapes=shapes)

@@ -1,5 +1,6 @@
 """The web application of one home."""
 
+import secrets
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -9,12 +10,17 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 
+from db.queries.web.accounts import cookie_key
 from db.workspace import Workspace
 from yieldops.errors import InputError, YieldOpsError
-from yieldops.web import api, pages
+from yieldops.web import api, login, pages
+from yieldops.web.access import Anyone
+from yieldops.web.authentication import Authentication
 from yieldops.web.guard import HEALTH_PATH, Guard
-from yieldops.web.map_snapshot import Selection, SnapshotCache
+from yieldops.web.map_snapshot import Selection, SnapshotCaches
+from yieldops.web.passwords import PasswordChecker
 from yieldops.web.rendering import templates
+from yieldops.web.sessions import SessionCookies
 
 STATIC = Path(__file__).parent / "static"
 
@@ -22,18 +28,28 @@ STATIC = Path(__file__).parent / "static"
 def create_app(workspace: Workspace, password: str | None) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.workspace = workspace
-    app.state.snapshots = SnapshotCache(workspace)
-    app.state.snapshots.get(Selection())  # So that the first reader does not wait for it.
+    app.state.snapshots = SnapshotCaches(workspace)
+    app.state.snapshots.whole.get(Selection())  # So that the first reader does not wait for it.
     app.state.templates = templates(workspace.config)
-    app.add_api_route(HEALTH_PATH, lambda: PlainTextResponse("ok"), include_in_schema=False)
+    app.state.passwords = passwords = PasswordChecker(workspace, password)
+    app.state.setup_token = secrets.token_urlsafe()
+    app.add_api_route(HEALTH_PATH, _health, methods=["GET", "HEAD"], include_in_schema=False)
+    app.include_router(login.router)
     app.include_router(api.router)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=STATIC))
     for failure in (HTTPException, RequestValidationError, YieldOpsError):
         app.add_exception_handler(failure, _error_response)
+    app.add_middleware(Authentication, workspace=workspace, passwords=passwords, on_error=_error_response)
+    with workspace.transaction() as connection:
+        app.add_middleware(SessionCookies, key=cookie_key(connection))
     app.add_middleware(GZipMiddleware, compresslevel=1)
-    app.add_middleware(Guard, password=password, basemap_origin=workspace.config.web.basemap_origin)
+    app.add_middleware(Guard, basemap_origin=workspace.config.web.basemap_origin)
     return app
+
+
+async def _health(visitor: Anyone) -> Response:
+    return PlainTextResponse("ok")
 
 
 def _error_response(request: Request, error: Exception) -> Response:
@@ -44,5 +60,8 @@ def _error_response(request: Request, error: Exception) -> Response:
     else:
         code, cause = 400 if isinstance(error, InputError) else 503, str(error)
     if request.url.path.startswith(("/api/", "/tiles/")):
-        return JSONResponse({"detail": cause}, code)
-    return pages.render(request, "failure", code, cause=cause)
+        response: Response = JSONResponse({"detail": cause}, code)
+    else:
+        response = pages.render(request, "failure", code, cause=cause)
+    response.headers.update(getattr(error, "headers", None) or {})
+    return response

@@ -22,7 +22,7 @@ from yieldops.web.shades import SHADES, UNJUDGED, shades_of
 
 T = TypeVar("T")
 
-CACHE_SIZE = 12
+CACHE_SIZE, FARM_SETS_CACHED = 12, 64
 POLL_EVERY_S = 3
 SORTS = {
     "worst": "Worst first",
@@ -144,6 +144,21 @@ class SnapshotCache:
     def _read(self, query: Callable[..., T], *arguments: object) -> T:
         with self.workspace.transaction() as connection:
             return query(connection, *arguments)
+
+
+class SnapshotCaches:
+    """A cache for each set of farms that accounts are limited to, filled through their workspace."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.whole = SnapshotCache(workspace)
+        self._limited: LRUCache[Hashable, SnapshotCache] = LRUCache(FARM_SETS_CACHED)
+        self._lock = RLock()
+
+    def of(self, workspace: Workspace) -> SnapshotCache:
+        if workspace.farm_ids is None:
+            return self.whole
+        with self._lock:
+            return self._limited.setdefault(workspace.farm_ids, SnapshotCache(workspace))
 
 
 def _with_farms(places: pd.DataFrame) -> pd.DataFrame:

@@ -24,6 +24,7 @@ from yieldops.common.links import page_path
 from yieldops.errors import InputError
 from yieldops.models.validation.scores import VALIDATED_FROM
 from yieldops.web import api, charts, tiles
+from yieldops.web.access import Reviewer, Viewer
 from yieldops.web.map_snapshot import SORTS, MapSnapshot, Selection
 from yieldops.web.total_page import TotalPage, load_total_page
 from yieldops.web.unit_page import load_curves, load_unit_page
@@ -45,27 +46,27 @@ class UnitSelection(Selection):
     curves: bool = False
 
 
-def _note_if_preliminary(request: Request) -> None:
-    with _workspace(request).transaction() as connection:
+def _note_if_preliminary(request: Request, visitor: Viewer) -> None:
+    with visitor.workspace.transaction() as connection:
         request.state.preliminary = PRELIMINARY if is_preliminary(connection) else None
 
 
 _WITH_NOTE = [Depends(_note_if_preliminary)]
 
 
-def render(request: Request, name: str, code: int = 200, **values: Any) -> HTMLResponse:
+def render(request: Request, name: str, /, code: int = 200, **values: Any) -> HTMLResponse:
     note = getattr(request.state, "preliminary", None)
     page = request.app.state.templates.get_template(f"{name}.html")
-    return HTMLResponse(page.render(preliminary=note, **values), code)
+    return HTMLResponse(page.render(visitor=request.state.visitor, preliminary=note, **values), code)
 
 
 @router.get("/", dependencies=_WITH_NOTE)
-def map_page(request: Request, choice: Annotated[ListSelection, Query()]) -> Response:
-    snapshot: MapSnapshot = request.app.state.snapshots.get(choice)
+def map_page(request: Request, visitor: Viewer, choice: Annotated[ListSelection, Query()]) -> Response:
+    snapshot: MapSnapshot = request.app.state.snapshots.of(visitor.workspace).get(choice)
     pages = max(1, -(-len(snapshot.table) // ROWS_PER_PAGE))
     page = min(choice.page, pages)
     rows = snapshot.table.loc[snapshot.ordered(choice.sort)[(page - 1) * ROWS_PER_PAGE :][:ROWS_PER_PAGE]]
-    with _workspace(request).transaction() as connection:
+    with visitor.workspace.transaction() as connection:
         handled = web_map.acknowledged_units(connection, rows["unit_id"].tolist(), snapshot.choice.year)
     return render(
         request,
@@ -77,7 +78,7 @@ def map_page(request: Request, choice: Annotated[ListSelection, Query()]) -> Res
         page=page,
         pages=pages,
         sorts=SORTS,
-        settings=_workspace(request).config.web,
+        settings=visitor.workspace.config.web,
         deepest_zoom=DEEPEST_ZOOM,
     )
 
@@ -85,6 +86,7 @@ def map_page(request: Request, choice: Annotated[ListSelection, Query()]) -> Res
 @router.get("/tiles/{z}/{x}/{y}.mvt")
 def tile(
     request: Request,
+    visitor: Viewer,
     z: Annotated[int, Path(ge=0, le=DEEPEST_ZOOM)],
     x: int,
     y: int,
@@ -92,29 +94,29 @@ def tile(
 ) -> Response:
     if not (0 <= x < 2**z and 0 <= y < 2**z):
         raise HTTPException(404, "There is no such tile.")
-    units = request.app.state.snapshots.get(choice).table
-    with _workspace(request).transaction() as connection:
+    units = request.app.state.snapshots.of(visitor.workspace).get(choice).table
+    with visitor.workspace.transaction() as connection:
         return Response(
             tiles.tile(connection, units, z, x, y), media_type="application/vnd.mapbox-vector-tile"
         )
 
 
 @router.get("/unit", dependencies=_WITH_NOTE)
-def unit_page(request: Request, choice: Annotated[UnitSelection, Query()]) -> Response:
-    workspace = _workspace(request)
+def unit_page(request: Request, visitor: Viewer, choice: Annotated[UnitSelection, Query()]) -> Response:
+    workspace = visitor.workspace
     with workspace.transaction() as connection:
         unit = _find(connection, choice.id)
         page = load_unit_page(connection, workspace.config, unit, choice, curves=choice.curves)
     if unit.gathers and not page.seasons:  # A farm has no season of its own.
-        return total_page(request, choice)
+        return total_page(request, visitor, choice)
     has_total = unit.gathers and _load_total(workspace, unit, Selection(year=choice.year, week=choice.week))
     return render(request, "unit", page=page, asked=choice, has_total=has_total)
 
 
 @router.get("/total", dependencies=_WITH_NOTE)
-def total_page(request: Request, choice: Annotated[UnitSelection, Query()]) -> Response:
+def total_page(request: Request, visitor: Viewer, choice: Annotated[UnitSelection, Query()]) -> Response:
     """A farm's or region's total. Without one, its units are shown."""
-    workspace = _workspace(request)
+    workspace = visitor.workspace
     with workspace.transaction() as connection:
         unit = _find(connection, choice.id)
     if page := _load_total(workspace, unit, choice):
@@ -129,8 +131,8 @@ def _load_total(workspace: Workspace, unit: Any, choice: Selection) -> TotalPage
 
 
 @router.get("/unit/curves")
-def unit_curves(request: Request, choice: Annotated[UnitSelection, Query()]) -> Response:
-    workspace = _workspace(request)
+def unit_curves(request: Request, visitor: Viewer, choice: Annotated[UnitSelection, Query()]) -> Response:
+    workspace = visitor.workspace
     with workspace.transaction() as connection:
         page = load_curves(connection, workspace.config, _find(connection, choice.id), choice)
     return render(request, "curves", page=page)
@@ -138,11 +140,11 @@ def unit_curves(request: Request, choice: Annotated[UnitSelection, Query()]) -> 
 
 @router.post("/unit/{action}")
 def review_alerts(
-    request: Request,
+    visitor: Reviewer,
     action: Literal["acknowledge", "mute", "unmute"],
     choice: Annotated[UnitSelection, Query()],
 ) -> Response:
-    with _workspace(request).transaction() as connection:
+    with visitor.workspace.transaction() as connection:
         unit = _find(connection, choice.id)
         if action == "acknowledge":
             alert_review.acknowledge(connection, unit.id)
@@ -157,10 +159,10 @@ def review_alerts(
 
 @router.get("/accuracy")
 def accuracy_page(
-    request: Request, validation: Annotated[int | None, Query(ge=1, lt=2**31)] = None
+    request: Request, visitor: Viewer, validation: Annotated[int | None, Query(ge=1, lt=2**31)] = None
 ) -> Response:
-    config, scatter = _workspace(request).config, None
-    with _workspace(request).transaction() as connection:
+    config, scatter = visitor.workspace.config, None
+    with visitor.workspace.transaction() as connection:
         cards = web_review.scorecards(connection)
         card = max(cards, key=lambda row: (row.as_of, row.scores["rows"]), default=None)
         if validation and (card := web_review.scorecard(connection, validation)) is None:
@@ -184,8 +186,8 @@ def accuracy_page(
 
 
 @router.get("/status", dependencies=_WITH_NOTE)
-def status_page(request: Request) -> Response:
-    with _workspace(request).transaction() as connection:
+def status_page(request: Request, visitor: Viewer) -> Response:
+    with visitor.workspace.transaction() as connection:
         return render(
             request,
             "status",
@@ -199,18 +201,13 @@ def status_page(request: Request) -> Response:
             notices=alert_review.open_notices(connection),
             waiting=alert_review.waiting_messages(connection),
             deliveries=web_review.deliveries(connection),
-            has_recipients=bool(_workspace(request).config.recipients),
+            has_recipients=bool(visitor.workspace.config.recipients),
         )
 
 
 @router.get("/api")
-def api_page(request: Request) -> Response:
-    return render(request, "api", schema=api.openapi(request))
-
-
-def _workspace(request: Request) -> Workspace:
-    workspace: Workspace = request.app.state.workspace
-    return workspace
+def api_page(request: Request, visitor: Viewer) -> Response:
+    return render(request, "api", schema=api.openapi(request, visitor))
 
 
 def _find(connection: Connection, key: str) -> Any:

@@ -13,6 +13,7 @@ from yieldops.common.forecast_words import basis_sentence, finishes, usual_yield
 from yieldops.common.links import page_path
 from yieldops.common.plurals import count
 from yieldops.config.settings import Config
+from yieldops.operations.accounts import rights
 from yieldops.season.crops import crop_label
 from yieldops.season.event_text import event_text
 from yieldops.season.radar.names import canopy_measure
@@ -44,6 +45,7 @@ def templates(config: Config) -> Environment:
         "simulated": config.simulated,
         "wording": wording,
         "count": count,
+        "rights": rights,
         "basis_sentence": basis_sentence,
         "finishes": finishes,
         "weather_sentence": weather_sentence,

@@ -8,22 +8,26 @@ from threading import Event, Thread
 
 import uvicorn
 
+from db.queries.web.accounts import has_admin
 from db.workspace import Workspace
 from yieldops.errors import InputError, YieldOpsError
+from yieldops.operations.accounts import SHORTEST_PASSWORD
 from yieldops.web.app import create_app
-from yieldops.web.guard import PASSWORD_VARIABLE, is_loopback
-
-SHORTEST_PASSWORD = 12
+from yieldops.web.authentication import SETUP_PATH, is_loopback
+from yieldops.web.guard import PASSWORD_VARIABLE
 
 
 class WebServer:
     """Binds its port when created, so that a port in use is reported before anything else starts."""
 
     def __init__(self, workspace: Workspace, host: str, port: int) -> None:
-        self.password = _password(host)
+        with workspace.transaction() as connection:
+            self.has_admin = has_admin(connection)
+        self.password = _password(host, has_admin=self.has_admin)
         self.listener = _listen(host, port)
         name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = f"http://{f'[{name}]' if ':' in name else name}:{self.listener.getsockname()[1]}"
+        self.public_url = (workspace.config.web.url or self.url).rstrip("/")
         self.app = create_app(workspace, self.password)
         self.server = uvicorn.Server(
             uvicorn.Config(
@@ -31,7 +35,7 @@ class WebServer:
                 log_level="warning",
                 lifespan="off",
                 ws="none",
-                proxy_headers=False,
+                proxy_headers=True,  # Only from loopback, or from the addresses in FORWARDED_ALLOW_IPS.
                 server_header=False,
                 timeout_graceful_shutdown=5,
             )
@@ -39,14 +43,20 @@ class WebServer:
 
     @property
     def announcement(self) -> str:
+        if self.has_admin:
+            return f"Map: {self.url}"
         login = f" (log in with any user name and {PASSWORD_VARIABLE})" if self.password else ""
-        return f"Map: {self.url}{login}"
+        link = f"{self.public_url}{SETUP_PATH}?token={self.app.state.setup_token}"
+        return f"Map: {self.url}{login}\nTo edit, make the first admin with this one-time link: {link}"
 
     def run(self) -> None:
         """Serve until stopped."""
         stopping = Event()
         Thread(
-            target=self.app.state.snapshots.refresh_until, args=[stopping], name="snapshots", daemon=True
+            target=self.app.state.snapshots.whole.refresh_until,
+            args=[stopping],
+            name="snapshots",
+            daemon=True,
         ).start()
         try:
             self.server.run([self.listener])
@@ -64,10 +74,13 @@ class WebServer:
             thread.join()
 
 
-def _password(host: str) -> str | None:
+def _password(host: str, *, has_admin: bool) -> str | None:
     password = os.environ.get(PASSWORD_VARIABLE) or None
-    if password is None and not is_loopback(host):
-        raise InputError(f"other machines can reach {host}, so it needs a login: set {PASSWORD_VARIABLE}")
+    if password is None and not has_admin and not is_loopback(host):
+        raise InputError(
+            f"other machines can reach {host}, so it needs a login: "
+            f"run `yieldops users add NAME --role admin`, or set {PASSWORD_VARIABLE}"
+        )
     if password and len(password) < SHORTEST_PASSWORD:
         raise InputError(f"{PASSWORD_VARIABLE} must have at least {SHORTEST_PASSWORD} characters")
     return password
