@@ -7,8 +7,10 @@ import pytest
 
 from tests.startup import sitecustomize  # Importing it blocks the network in this process too.
 
-SLOW_FIXTURES = {"cluster", "prefect"}
-"""A test is slow if it needs PostGIS or Prefect, as any that uses `home` or `new_home` does."""
+pytest_plugins = ["tests.web.browser"]
+
+SLOW_FIXTURES = {"browser", "cluster", "prefect"}
+"""A test is slow if it needs Chromium, PostGIS or Prefect, as any that uses `home` or `new_home` does."""
 SLOW_PATHS = (
     "tests/acceptance/",
     "tests/db/test_embedded.py",

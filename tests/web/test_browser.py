@@ -1,58 +1,24 @@
 """The pages in real Chromium."""
 
-import io
-import shutil
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 from PIL import Image, ImageColor
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from db.workspace import Workspace
 from tests.sources.loopback import on_loopback
+from tests.web.browser import PHONE, assert_accessible, drawn, visiting
 from tests.web.conftest import serving
 from tests.web.names import HOSTILE_ID, HOSTILE_NAME, MAPPED
 from yieldops.config.settings import CONFIG_NAME
 from yieldops.web.report import outlook
 from yieldops.web.shades import SHADES
 
-DESKTOP, PHONE = {"width": 1100, "height": 700}, {"width": 360, "height": 740}
-PATIENCE_MS = 60_000
 GREEN = (40, 120, 60)
 
-
-@pytest.fixture(scope="module")
-def browser(site):
-    """After `site`, since Prefect cannot run its flow inside Playwright's event loop."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("chromium is not on the PATH")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
-
-
-@contextmanager
-def visiting(browser, site, viewport=DESKTOP):
-    """A page that may log no error and ask no other server for anything."""
-    origin, faults = str(site.base_url).rstrip("/"), []
-    with browser.new_context(base_url=origin, viewport=viewport) as context:
-        context.set_default_timeout(PATIENCE_MS)
-        context.on("request", lambda request: request.url.startswith(origin) or faults.append(request.url))
-        context.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        context.on("weberror", lambda event: faults.append(event.error.message))
-        yield context.new_page()
-    assert faults == []
-
-
-def drawn(page):
-    """The map's pixels."""
-    page.wait_for_selector("#map[aria-busy=false]")
-    picture = page.locator("#map").screenshot(mask=[page.locator("#legend")])
-    return np.array(Image.open(io.BytesIO(picture)).convert("RGB"))
+pytestmark = pytest.mark.usefixtures("site")
 
 
 def test_the_map_is_coloured_as_the_list_and_a_click_opens_the_unit(browser, site):
@@ -122,22 +88,28 @@ def test_units_are_drawn_over_a_base_map_whether_or_not_it_answers(browser, farm
             f'[web]\nbasemap = "{tiles}/{folder}/{{z}}/{{x}}/{{y}}.png"\nbasemap_credit = "© <b>Us</b>"'
         )
         home = SimpleNamespace(workspace=Workspace(tmp_path, farm.database))
-        with serving(home) as site, browser.new_page(viewport=DESKTOP) as page:
-            page.set_default_timeout(PATIENCE_MS)
-            page.goto(str(site.base_url))
+        with serving(home) as site, visiting(browser, site, allowed=[tiles, "500"]) as page:
+            page.goto("/")
             red, green, blue = drawn(page).astype(int).T
             expect(page.locator(".credit")).to_have_text("© <b>Us</b>")
     assert (((red == GREEN[0]) & (green == GREEN[1])).mean() > 0.3) == (folder == "tiles")
     assert (red > blue + 60).mean() > 0.01
 
 
-def test_no_page_is_wider_than_a_phone(browser, site, farm):
-    with visiting(browser, site, PHONE) as page:
-        for path in ("/", f"/unit?id={MAPPED}&curves=true", "/accuracy", "/status", "/api"):
+def test_every_page_fits_the_screen_and_is_accessible(browser, site, device):
+    with visiting(browser, site, device) as page:
+        for path in ("/", f"/unit?id={MAPPED}&curves=true", "/accuracy", "/status"):
             page.goto(path)
-            assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
             if path == "/":
                 drawn(page)
-        page.goto("about:blank")
+            assert_accessible(page)
+        device.activate(page.locator(".menu summary"))
+        device.activate(page.get_by_role("link", name="API", exact=True))
+        page.wait_for_url("/api")
+        assert_accessible(page)
+
+
+def test_a_report_fits_a_phone(browser, site, farm):
+    with visiting(browser, site, PHONE) as page:
         page.set_content(outlook(farm.workspace, None, None, None))
-        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE.width

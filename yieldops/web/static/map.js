@@ -1,16 +1,13 @@
 // The server renders the list. This script draws the map, and refreshes both without leaving the page.
+import { createMap, framing } from "./map-setup.js";
+
+const chart = document.getElementById("chart").dataset;
 const form = document.getElementById("filters");
 const canvas = document.getElementById("map");
-const shades = JSON.parse(canvas.dataset.shades);
+const shades = JSON.parse(chart.shades);
 const view = () => document.getElementById("legend").dataset;
 const tileUrls = () => [location.origin + view().tiles];
 const bounds = () => JSON.parse(view().bounds);
-const framing = {
-  // Clear of the week control and the legend.
-  padding: canvas.clientWidth > 600 ? 80 : { top: 56, bottom: 54, left: 12, right: 12 },
-  maxZoom: 15,
-  animate: false,
-};
 
 let map, request, typing;
 
@@ -38,7 +35,7 @@ async function show(query, { reframe = false } = {}) {
   if (focused) document.getElementById(focused)?.focus();
   history.replaceState(null, "", `${location.origin}/?${query}`);
   if (view().tiles !== tilesBefore) map?.getSource("units")?.setTiles(tileUrls());
-  if (reframe && bounds()) map?.fitBounds(bounds(), framing);
+  if (reframe && bounds()) map?.fitBounds(bounds(), framing(canvas));
 }
 
 function showChoice(options) {
@@ -83,20 +80,17 @@ function isUnit(unit, asDot) {
 function style() {
   const shade = ["get", "shade"];
   const colour = ["match", shade, ...shades.flatMap(([, hex], index) => [index, hex]), "#000"];
-  const ink = ["match", shade, JSON.parse(canvas.dataset.dark), "#fff", "#17231d"];
-  const byCanopy = ["all", [">=", shade, +canvas.dataset.canopy], ["<", shade, +canvas.dataset.unjudged]];
+  const ink = ["match", shade, JSON.parse(chart.dark), "#fff", "#17231d"];
+  const byCanopy = ["all", [">=", shade, +chart.canopy], ["<", shade, +chart.unjudged]];
   const shapes = { source: "units", "source-layer": "shapes" };
   const points = { source: "units", "source-layer": "points" };
   const radius = ["case", [">", ["get", "units"], 1], 6.5, 5];
   const basemap = canvas.dataset.basemap;
   return {
-    version: 8,
     sources: {
-      units: { type: "vector", tiles: tileUrls(), maxzoom: +canvas.dataset.maxzoom },
-      ...(basemap && { base: { type: "raster", tiles: [basemap], tileSize: 256 } }),
+      units: { type: "vector", tiles: tileUrls(), maxzoom: +chart.maxzoom },
     },
     layers: [
-      ...(basemap ? [{ id: "base", type: "raster", source: "base" }] : []),
       { id: "shapes", type: "fill", ...shapes, paint: { "fill-color": colour, "fill-opacity": basemap ? 0.85 : 1 } },
       { id: "edges", type: "line", ...shapes, paint: { "line-color": ink, "line-opacity": 0.35, "line-width": 0.7 } },
       {
@@ -131,24 +125,10 @@ function describe({ name, shade, pct, units }) {
 }
 
 async function drawMap() {
-  const library = await import(canvas.dataset.library);
-  map = new library.Map({
-    container: canvas,
-    style: style(),
-    bounds: bounds() ?? [-130, 20, 40, 60],
-    fitBoundsOptions: framing,
-    attributionControl: false,
-    dragRotate: false,
-    touchPitch: false,
-    renderWorldCopies: false,
-    fadeDuration: 0,
-    maxZoom: 18,
-  });
-  map.touchZoomRotate.disableRotation();
-  map.addControl(new library.NavigationControl({ showCompass: false }));
-  map.addControl(new library.ScaleControl(), "bottom-right");
-  map.on("dataloading", () => (canvas.ariaBusy = "true"));
-  map.on("idle", () => (canvas.ariaBusy = "false"));
+  const created = await createMap(canvas, { bounds: bounds(), ...style() });
+  if (!created) return;
+  const { library } = created;
+  map = created.map;
 
   const tip = new library.Popup({ closeButton: false, closeOnClick: false, offset: 12 });
   const under = ({ point }) =>
@@ -171,8 +151,4 @@ async function drawMap() {
   });
 }
 
-drawMap().catch((error) => {
-  canvas.textContent = "This browser cannot draw the map, which needs WebGL. The list shows the same units.";
-  canvas.classList.add("undrawn");
-  console.error(error);
-});
+drawMap();
