@@ -42,7 +42,10 @@ _CAUSES = (
     (r"Connection refused", "the connection was refused"),
     (r"timed out|Timeout", "the service did not answer in time"),
     (r"Name or service|name resolution|nodename", "the host name was not found"),
-    (r"CERTIFICATE|WRONG_VERSION|STARTTLS extension", "no secure connection could be made"),
+    (r"(?:Hostname|IP address) mismatch", "the service's certificate is for another name"),
+    (r"CERTIFICATE_VERIFY", "the service's certificate is not trusted; SSL_CERT_FILE can name its authority"),
+    (r"STARTTLS extension", "the mail server does not offer STARTTLS, so nothing was sent to it"),
+    (r"CERTIFICATE|WRONG_VERSION", "no secure connection could be made"),
     (r"\(53[045],|AUTH extension", "the mail server refused the login"),
     (r"\(([45]\d\d), b", "the mail server answered {0}"),
     (r"a web page", "the address is a web page, not a webhook"),
@@ -126,17 +129,28 @@ def channels(recipient: Recipient) -> list[Channel]:
         return [Channel("", service)]
     if not service.targets:
         raise DeliveryError("the url has no valid email address after to=")
+    if not f"{service.user}{service.password}".isascii():
+        raise DeliveryError("the user name and password for a mail server can hold only ASCII characters")
+    options: dict[str, object] = {"inline": True}
+    # For mailto://, one letter short of mailtos://, Apprise would send the password unencrypted.
+    if service.password and service.secure_mode == "insecure" and "secure_mode" not in _arguments(address):
+        options |= {"secure_mode": "starttls", "port": service.port}
     return [
-        Channel(mailbox, _service(address, targets=[f"{name} <{mailbox}>" if name else mailbox], inline=True))
+        Channel(mailbox, _service(address, targets=[f"{name} <{mailbox}>" if name else mailbox], **options))
         for name, mailbox in service.targets
     ]
 
 
+def _arguments(address: str) -> dict[str, Any]:
+    with _private_logs():
+        return url_to_dict(address) or {}
+
+
 def _service(address: str, **overrides: object) -> Any:
     """The Apprise plugin for a URL, with some of its arguments replaced. None if no plugin takes the URL."""
+    if not (arguments := _arguments(address)):
+        return None
     with _private_logs():
-        if not (arguments := url_to_dict(address)):
-            return None
         timeouts = {"cto": TIMEOUT_S, "rto": TIMEOUT_S}
         return apprise.Apprise.instantiate(timeouts | arguments | overrides, asset=_ASSET)
 
