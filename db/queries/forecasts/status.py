@@ -64,7 +64,8 @@ def freshness(connection: Connection) -> Rows:
     query = """
         SELECT DISTINCT ON (kind) kind, source, recorded_at FROM batch
         LEFT JOIN change ON change.id = change_id
-        WHERE cardinality(scene_ids) = 0 AND kind NOT IN ('undo', 'calendars') AND undone_at IS NULL
+        WHERE cardinality(scene_ids) = 0 AND kind NOT IN ('undo', 'calendars', 'notes')
+          AND undone_at IS NULL
         ORDER BY kind, batch.id DESC
         """
     return rows(connection, query)

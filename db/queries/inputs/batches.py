@@ -5,6 +5,9 @@ from datetime import date
 
 from db.engine.connection import Connection, insert, scalar
 
+NOTES = "notes"
+"""The kind of batch that holds a scout's note without damage. No forecast, alert or model depends on it."""
+
 
 def add_batch(
     connection: Connection,

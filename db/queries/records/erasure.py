@@ -39,6 +39,8 @@ _ROWS = {
     ),
     **dict.fromkeys(("cell_view", "embedding", "elevation", "mapped_soil"), f"boundary_id IN {_BOUNDARIES}"),
     "crop_proposal": _OWN,
+    "scout_photo": _OWN,
+    "scout_note": f"{_OWN} OR farm_id IN {_IDS}",
     **dict.fromkeys(("unit_calendar", "bare_crop"), _OWN),
     "descent": f"{_OWN} OR ancestor_id IN {_IDS}",
     **dict.fromkeys(("unit", "unit_edit", "retracted_unit"), f"id IN {_IDS}"),
