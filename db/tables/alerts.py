@@ -53,6 +53,7 @@ alert = Table(
     optional("curve", JSONB),
     # Shown while a back-fill goes on. It is never sent, and the full check deletes it.
     required("preliminary", Boolean, server_default="false"),
+    optional("acknowledged_by", Text),
     Index("alert_open", "clock_id", "rule", "unit_id", unique=True, postgresql_where=text("state = 'open'")),
 )
 
@@ -93,6 +94,7 @@ alert_mute = Table(
     required("unit_id", Integer, primary_key=True, autoincrement=False),
     required("until", Date),
     now(),
+    optional("muted_by", Text),
 )
 
 notice = Table(

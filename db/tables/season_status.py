@@ -31,5 +31,6 @@ standing_history = Table(
     optional("canopy", Text),
     optional("canopy_reason", Text),
     optional("why_no_forecast", Text),
+    optional("alert_shortfall", REAL),
     postgresql_partition_by="RANGE (year)",
 )

@@ -109,4 +109,6 @@ standing = Table(
     optional("why_no_forecast", Text),
     optional("calendar", Text),
     optional("calendar_source", Text),
+    # The last reading of an open canopy alert, where the canopy could not be judged on this day.
+    optional("alert_shortfall", REAL),
 )
