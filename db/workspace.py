@@ -44,5 +44,5 @@ class Workspace:
         self.database.close()
 
     def alone(self) -> AbstractContextManager[None]:
-        """Hold the run lock, which keeps other runs and imports waiting. Storing inputs needs it."""
+        """Hold the edit lock, which storing inputs needs. It waits for other edits, but not for a run."""
         return locked(self.database)

@@ -8,6 +8,7 @@ from datetime import date
 import httpx
 from prefect.artifacts import create_markdown_artifact
 
+from db.engine.locks import RUN, locked
 from db.queries.forecasts.models import pinned_model_ids
 from db.queries.forecasts.runs import finish_run, record_run_input_hash, start_run
 from db.queries.inputs.batches import last_batch
@@ -24,8 +25,8 @@ from yieldops.errors import DatabaseError, YieldOpsError
 def recorded_run(
     flow: str, as_of: date | None = None, *, send: bool = False
 ) -> Iterator[tuple[Run, Report[None]]]:
-    """A run that has the database to itself, and its empty report. Today's run always sends."""
-    with closing(Workspace()) as workspace, workspace.alone():
+    """A run that no other overlaps, and its empty report. Today's run always sends."""
+    with closing(Workspace()) as workspace, locked(workspace.database, RUN):
         day = as_of or workspace.today()
         live = day == workspace.today()
         with workspace.transaction() as connection:
@@ -38,7 +39,7 @@ def recorded_run(
             cause = f"the run stopped: {error if isinstance(error, YieldOpsError) else type(error).__name__}"
             report.fail(INTERRUPTED if isinstance(error, KeyboardInterrupt) else cause)
             with suppress(DatabaseError):
-                _finish(flow, run, report)
+                _finish(flow, run, report, stopped=True)
                 if run.send and isinstance(error, Exception):
                     report_failed_run(workspace, day, cause)
             raise
@@ -57,9 +58,9 @@ def repeats_last_run(run: Run) -> bool:
         return record_run_input_hash(connection, run.id, input_hash)
 
 
-def _finish(flow: str, run: Run, report: Report[None]) -> None:
+def _finish(flow: str, run: Run, report: Report[None], *, stopped: bool = False) -> None:
     with run.transaction() as connection:
-        finish_run(connection, run.id, report.problems)
+        finish_run(connection, run.id, report.problems, stopped=stopped)
     lines = [f"# {flow.capitalize()} run {run.id}, as of {run.as_of}"]
     for heading, items in {"Problems": report.problems, "Done": report.done or ["Nothing new."]}.items():
         if items:

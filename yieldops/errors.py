@@ -48,5 +48,12 @@ class RejectedValueError(DatabaseError):
     """The database works, but refused a value."""
 
 
+class EditedError(DatabaseError):
+    """An edit has outdated what a run had read. As after a lost database, no step can go on."""
+
+    def __str__(self) -> str:
+        return "stopped for an edit; the run starts again"
+
+
 class LeakError(YieldOpsError):
     """An input gives away the yield that it is meant to forecast."""

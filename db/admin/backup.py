@@ -11,6 +11,7 @@ from db.admin.binaries import program
 from db.admin.reader_role import grant_views
 from db.admin.schema import REVISIONS, migrate
 from db.engine.connection import SCHEMA, Database, scalar
+from db.engine.locks import RUN, locked
 from db.workspace import Workspace
 from yieldops.errors import DatabaseError, InputError
 
@@ -38,7 +39,7 @@ def dump(database: Database, path: Path) -> None:
 
 def restore_backup(workspace: Workspace, path: Path, *, replace: bool) -> None:
     """Put a backup in the place of the database, and upgrade it. Stored data goes only with `replace`."""
-    with workspace.alone():
+    with locked(workspace.database, RUN), workspace.alone():
         with workspace.transaction() as connection:
             holds_data = scalar(connection, "SELECT EXISTS (SELECT FROM unit) OR EXISTS (SELECT FROM scene)")
             if holds_data and not replace:

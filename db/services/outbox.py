@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from db.engine.connection import Connection
-from db.engine.locks import locked
+from db.engine.locks import OUTBOX, locked
 from db.queries.alerts import notices, outbox
 from db.queries.alerts import review as alert_review
 from db.queries.alerts.recording import alert_outcomes
@@ -81,7 +81,7 @@ def deliver(workspace: Workspace, today: date) -> tuple[list[str], list[str]]:
     """Send each recipient one digest of what is queued. Returns who got one, and each failure."""
     config = workspace.config
     sent, failed = [], []
-    with locked(workspace.database, "outbox"):
+    with locked(workspace.database, OUTBOX):
         with workspace.transaction() as connection:
             queue_news(connection, config, today, send=False)
             routing = for_operators(
@@ -150,7 +150,7 @@ def _deliver_to(workspace: Workspace, recipient: Recipient) -> bool:
             sent |= _send(workspace, recipient, channel)
         except DeliveryError as error:
             errors.append(f"{error} for {channel.mailbox}" if len(mailboxes) > 1 else str(error))
-    with workspace.transaction() as connection:
+    with workspace.database.transaction() as connection:
         outbox.record_attempt(connection, pending, "; ".join(errors) or None)
     if errors:
         raise DeliveryError("; ".join(errors))
@@ -163,8 +163,9 @@ def _send(workspace: Workspace, recipient: Recipient, channel: Channel) -> bool:
     if digest is None:
         return False
     channel.send(digest)
-    # A crash just here is the one case in which a message is sent twice.
-    with workspace.transaction() as connection:
+    # A crash just here is the one case in which a message is sent twice. An edit must not stop a run
+    # here either, so this goes past the run's `WatchedWorkspace`.
+    with workspace.database.transaction() as connection:
         outbox.mark_reached(connection, delivery_ids, channel.mailbox)
     return True
 

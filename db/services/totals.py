@@ -5,7 +5,7 @@ from datetime import date
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from db.engine.locks import locked_since
+from db.engine.locks import EDITS, RUN, locked_since
 from db.queries.forecasts.totals import TotalWeek, due_weeks
 from db.workspace import Workspace
 
@@ -26,19 +26,22 @@ def refresh_totals(
         with workspace.transaction() as connection:
             return due_weeks(connection, day, held_on or day, year=year)
 
-    with workspace.transaction() as connection:
-        is_free = locked_since(connection) is None
-    if is_free and due():
+    def is_free(*locks: str) -> bool:
+        with workspace.transaction() as connection:
+            return not any(locked_since(connection, name) for name in locks)
+
+    if is_free(RUN, EDITS) and due():
         from db.loaders.groups import read_groups
 
         with workspace.alone():
-            make_totals(workspace, due(), read_groups(workspace, day))
+            if is_free(RUN):
+                make_totals(workspace, due(), read_groups(workspace, day))
 
 
 def make_totals(
     workspace: Workspace, weeks: Sequence[TotalWeek], groups: list["Group"], run_id: int | None = None
 ) -> int:
-    """Make and store some weeks' totals, under the run lock. Returns how many are new."""
+    """Make and store some weeks' totals, in a run or under the edit lock. Returns how many are new."""
     from db.loaders.totals import load_total_inputs
     from db.queries.forecasts.total_issues import store_totals
     from db.queries.inputs.reading import read_planted_areas, read_yields

@@ -36,6 +36,10 @@ run = Table(
     optional("progress", Text),
     # When its preliminary forecasts could be seen, if it had a long history to read.
     optional("previewed_at", DateTime(timezone=True)),
+    # It took in every change made before this time. Later than its start if edits made it start again.
+    optional("edits_read_at", DateTime(timezone=True)),
+    # Whether it was interrupted or failed before its end. A killed run has no `finished_at` instead.
+    required("stopped", Boolean, server_default="false"),
 )
 
 validation_run = Table(

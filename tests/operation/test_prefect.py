@@ -125,7 +125,7 @@ def test_a_failure_that_may_pass_is_retried_and_both_attempts_work_is_reported(h
     def flaky(run):
         return attempts.pop(0)
 
-    monkeypatch.setattr("flows.weekly.INGEST_TASKS", [flaky.with_options(retry_delay_seconds=0)])
+    monkeypatch.setattr("flows.weekly.INGEST_TASKS", {flaky.with_options(retry_delay_seconds=0): ""})
 
     report, records = home.run(DAY), Records().settle("send alerts")
 

@@ -48,7 +48,7 @@ def author(workspace: Workspace) -> str:
 
 @contextmanager
 def recorded_change(workspace: Workspace, action: str, *, dry_run: bool = False) -> Iterator[Change]:
-    """Open a change, in one transaction under the run lock. A dry run is rolled back at the end."""
+    """Open a change, in one transaction under the edit lock. A dry run is rolled back at the end."""
     with workspace.alone(), workspace.transaction() as connection, connection.begin_nested() as savepoint:
         change = Change(connection, begin_change(connection, action, author(workspace)), dry_run)
         yield change

@@ -35,12 +35,16 @@ def start_run(
     )
 
 
-def finish_run(connection: Connection, run_id: int, problems: Sequence[str]) -> None:
+def finish_run(
+    connection: Connection, run_id: int, problems: Sequence[str], *, stopped: bool = False
+) -> None:
+    """A run that `stopped` did not get to its end, and its last problem says why."""
     execute(
         connection,
-        "UPDATE run SET finished_at = now(), problems = :problems WHERE id = :id",
+        "UPDATE run SET finished_at = now(), problems = :problems, stopped = :stopped WHERE id = :id",
         id=run_id,
         problems=list(problems),
+        stopped=stopped,
     )
 
 
@@ -49,7 +53,7 @@ def record_progress(connection: Connection, run_id: int, line: str | None) -> No
 
 
 def current_progress(connection: Connection) -> str | None:
-    """What a run is reading now. A killed run leaves its last line behind, but not its lock."""
+    """What a run is doing now. A killed run leaves its last line behind, but not its lock."""
     line = scalar(
         connection, "SELECT CASE WHEN finished_at IS NULL THEN progress END FROM run ORDER BY id DESC LIMIT 1"
     )

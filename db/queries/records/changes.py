@@ -26,7 +26,7 @@ _EDITS = """
 
 
 def begin_change(connection: Connection, action: str, person: str) -> int:
-    """Open a change and give its number. The run lock keeps anyone else from taking the same."""
+    """Open a change and give its number. The edit lock keeps anyone else from taking the same."""
     number = scalar(
         connection,
         """

@@ -160,9 +160,8 @@ def _undo_units(connection: Connection, change: Row[Any]) -> None:
         UPDATE unit SET key = before.key FROM before WHERE unit.id = before.id AND unit.key <> before.key
         """
     execute(connection, restore_keys, id=change.id)
-    if redrawn and scalar(
-        connection, "SELECT true FROM run WHERE started_at > :since LIMIT 1", since=change.made_at
-    ):
+    has_run = "SELECT true FROM run WHERE coalesce(finished_at > :since, true) LIMIT 1"
+    if redrawn and scalar(connection, has_run, since=change.made_at):
         _read_outlines_again(connection, redrawn)
 
 
