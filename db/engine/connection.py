@@ -4,18 +4,23 @@ import os
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
 
 import psycopg
-from sqlalchemy import URL, Connection, Row, create_engine, event, make_url, text
+from psycopg.pq import TransactionStatus
+from sqlalchemy import URL, Connection, Engine, Row, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from db.admin.embedded import EmbeddedServer
 from yieldops.errors import DatabaseError, InputError, RejectedValueError
 
-SCHEMA = "yieldops"
+SCHEMA, LIMITED_SCHEMA = "yieldops", "yieldops_limited"
+FARMS = "CAST(nullif(current_setting('yieldops.farms', true), '') AS int[])"
+"""SQL for the ids of the farms that a transaction is limited to. NULL without a limit."""
 URL_VARIABLE = "YIELDOPS_DATABASE_URL"
+BEYOND_LIMIT = "this would change something outside your own farms, which needs an account with all farms"
 
 # A server that vanishes is noticed within two minutes, however long a healthy query takes.
 _TIMEOUTS = {"connect_timeout": 15, "keepalives_idle": 60, "keepalives_interval": 10, "keepalives_count": 6}
@@ -26,14 +31,24 @@ class Database:
 
     def __init__(self, url: URL) -> None:
         self.url = url
-        self.engine = create_engine(
-            url.set(drivername="postgresql+psycopg"),
+        self.engine = self._pool(SCHEMA)
+
+    def _pool(self, schema: str) -> Engine:
+        engine = create_engine(
+            self.url.set(drivername="postgresql+psycopg"),
             connect_args=_TIMEOUTS | {"application_name": "yieldops"},
             hide_parameters=True,
             pool_pre_ping=True,
+            execution_options={"is_limited": schema == LIMITED_SCHEMA},
         )
-        event.listen(self.engine, "connect", _prepare_session, insert=True)
-        weakref.finalize(self, self.engine.dispose)  # psycopg warns of a connection that is dropped open.
+        event.listen(engine, "connect", partial(_prepare_session, schema), insert=True)
+        weakref.finalize(self, engine.dispose)  # psycopg warns of a connection that is dropped open.
+        return engine
+
+    @cached_property
+    def limited_engine(self) -> Engine:
+        """Its connections see only the views of `db.admin.farm_limit`."""
+        return self._pool(LIMITED_SCHEMA)
 
     @classmethod
     def of_home(cls, home: Path) -> "Database":
@@ -48,6 +63,39 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        self.limited_engine.dispose()
+
+
+class LimitedDatabase(Database):
+    """A database as if it held only some farms."""
+
+    def __init__(self, whole: Database, farm_ids: Sequence[int]) -> None:
+        self.url, self.engine = whole.url, whole.limited_engine
+        self._farms = ",".join(str(int(farm)) for farm in farm_ids)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with super().transaction() as connection:
+            execute(connection, f"SET LOCAL yieldops.farms = '{{{self._farms}}}'")
+            yield connection
+
+
+def is_limited(connection: Connection) -> bool:
+    return bool(connection.get_execution_options().get("is_limited"))
+
+
+@contextmanager
+def past_farm_limit(connection: Connection) -> Iterator[None]:
+    """Let a block see every farm. Only what is safe to show may leave it, such as a median."""
+    path = scalar(connection, "SHOW search_path") if is_limited(connection) else None
+    set_path = "SELECT set_config('search_path', :path, true)"
+    if path:
+        execute(connection, set_path, path=path.replace(LIMITED_SCHEMA, SCHEMA, 1))
+    try:
+        yield
+    finally:
+        if path and driver(connection).info.transaction_status != TransactionStatus.INERROR:
+            execute(connection, set_path, path=path)
 
 
 def parse_url(address: str) -> URL:
@@ -70,6 +118,8 @@ def database_errors() -> Iterator[None]:
         yield
     except (DBAPIError, psycopg.Error) as error:
         cause = error.orig if isinstance(error, DBAPIError) else error
+        if isinstance(cause, psycopg.errors.WithCheckOptionViolation):
+            raise InputError(BEYOND_LIMIT) from error
         kind = (
             RejectedValueError
             if isinstance(cause, psycopg.DataError | psycopg.IntegrityError)
@@ -78,16 +128,20 @@ def database_errors() -> Iterator[None]:
         raise kind(f"database: {str(cause).strip().splitlines()[0]}") from error
 
 
-def _prepare_session(connection: psycopg.Connection, _record: object) -> None:
+def _prepare_session(schema: str, connection: psycopg.Connection, _record: object) -> None:
     """Find PostGIS in whichever schema it was installed."""
     connection.execute(
         f"""
-        SELECT set_config('search_path', '{SCHEMA},' || coalesce(
+        SELECT set_config('search_path', '{schema},' || coalesce(
                    (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'postgis'),
                    'public'), false),
                set_config('DateStyle', 'ISO', false), set_config('extra_float_digits', '1', false)
         """
     )
+    if schema == LIMITED_SCHEMA:
+        # The best plan depends on the size of the farms, so none is kept.
+        connection.prepare_threshold = None
+        connection.execute("SET jit = off")
     connection.commit()
 
 

@@ -12,7 +12,7 @@ from pyarrow import csv
 from sqlalchemy import text
 
 from db.engine import binary_copy as binary
-from db.engine.connection import Connection, driver, execute
+from db.engine.connection import SCHEMA, Connection, driver, execute, is_limited
 from yieldops.common.arrow import arrow_reader
 from yieldops.errors import RejectedValueError
 
@@ -60,6 +60,18 @@ def copy_frame(connection: Connection, table: str, frame: pd.DataFrame, **arrays
 
     A geometry column is given as WKB, and a JSON column as text.
     """
+    if not is_limited(connection):
+        return _copy(connection, table, frame, arrays)
+    # COPY cannot fill a view.
+    names = sql.SQL(", ").join(map(sql.Identifier, [*frame.columns, *arrays]))
+    parts, session = {"names": names, "table": sql.Identifier(table)}, driver(connection)
+    create = "CREATE TEMPORARY TABLE copied AS SELECT {names} FROM {table} WITH NO DATA"
+    session.execute(sql.SQL(create).format(**parts))
+    _copy(connection, "copied", frame, arrays)
+    session.execute(sql.SQL("INSERT INTO {table} ({names}) TABLE copied; DROP TABLE copied").format(**parts))
+
+
+def _copy(connection: Connection, table: str, frame: pd.DataFrame, arrays: dict[str, pd.DataFrame]) -> None:
     names = sql.SQL(", ").join(map(sql.Identifier, [*frame.columns, *arrays]))
     with driver(connection).cursor() as cursor:
         empty = sql.SQL("SELECT {} FROM {} LIMIT 0").format(names, sql.Identifier(table))
@@ -86,7 +98,7 @@ def stage(connection: Connection, columns: str, frame: pd.DataFrame, **arrays: p
     """Load the temporary table `staged`, declared by `columns`, for the statements that follow."""
     execute(connection, "DROP TABLE IF EXISTS pg_temp.staged")
     execute(connection, f"CREATE TEMPORARY TABLE staged ({columns}) ON COMMIT DROP")
-    copy_frame(connection, "staged", frame, **arrays)
+    _copy(connection, "staged", frame, arrays)
     # Statistics of shapes are slow to gather, and no plan needs them.
     plain = (f'"{name}"' for name in frame if name != "geometry")
     execute(connection, f"ANALYZE staged ({', '.join(plain)})")
@@ -99,4 +111,5 @@ def ensure_partitions(
     for year in sorted(set(map(int, years))):
         low, high = (f"'{bound:04}-01-01'" if dated else bound for bound in (year, year + 1))
         bounds = f"FOR VALUES FROM ({low}) TO ({high})"
-        execute(connection, f"CREATE TABLE IF NOT EXISTS {table}_{year} PARTITION OF {table} {bounds}")
+        whole = f"{SCHEMA}.{table}"
+        execute(connection, f"CREATE TABLE IF NOT EXISTS {whole}_{year} PARTITION OF {whole} {bounds}")

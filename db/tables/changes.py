@@ -1,8 +1,9 @@
 """Imports and edits, and what is needed to take one back."""
 
 from geoalchemy2 import Geometry
-from sqlalchemy import Boolean, Column, DateTime, Index, Integer, Table, Text
+from sqlalchemy import ARRAY, Boolean, Column, DateTime, Index, Integer, Table, Text, text
 
+from db.engine.connection import FARMS
 from db.tables.base import link, metadata, now, optional, required
 from db.tables.inputs import feature, harvest_yield, observation, planted_area, scene, weather
 from db.tables.official import official_forecast
@@ -22,6 +23,8 @@ change = Table(
     optional("why_final", Text),
     optional("undone_at", DateTime(timezone=True)),
     optional("undone_by", Text),
+    # The farms that its author was limited to. An account that has them all may see it and undo it.
+    optional("farm_ids", ARRAY(Integer), server_default=text(FARMS)),
 )
 
 # A change would have been refused, or have stored something else, without the one that it needs.

@@ -171,7 +171,7 @@ BEGIN
             ('member', 'The id of a field or region in the total.'),
             ('weight', 'Its share of the total. The weights add up to 1.')
         ) AS described (name, description) ON name = attname
-        WHERE relkind = 'v' AND relnamespace = 'yieldops'::regnamespace
+        WHERE relkind = 'v' AND relnamespace = current_schema()::regnamespace
           AND (relname LIKE 'total\_%' OR relname = 'current_totals')
     LOOP
         EXECUTE format('COMMENT ON COLUMN %I.%I IS %L', entry.relname, entry.attname, entry.description);

@@ -110,7 +110,7 @@ BEGIN
             ('ndmi', 'Mean normalised difference moisture index.'),
             ('series', 'Every band, index and spread, by name.')
         ) AS described (name, description) ON name = attname
-        WHERE relkind = 'v' AND relnamespace = 'yieldops'::regnamespace
+        WHERE relkind = 'v' AND relnamespace = current_schema()::regnamespace
           AND col_description(attrelid, attnum) IS NULL
     LOOP
         EXECUTE format('COMMENT ON COLUMN %I.%I IS %L', entry.relname, entry.attname, entry.description);

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 
 from argon2 import PasswordHasher
 
-from db.engine.connection import Connection
-from db.queries.records.unit_lookup import matching_units
+from db.admin.farm_limit import has_limited_views
+from db.engine.connection import LIMITED_SCHEMA, Connection
+from db.queries.records.unit_lookup import list_farms, matching_units
 from db.queries.web import accounts as stored
 from db.queries.web.accounts import Account
 from db.workspace import Workspace
@@ -151,10 +152,15 @@ def _farm_ids(connection: Connection, farms: Sequence[str] | None, by: Account |
         return None
     if not farms:
         raise InputError("choose at least one farm")
-    ids = set()
+    if not has_limited_views(connection):
+        raise InputError(
+            f"to limit an account to farms, the database's owner must first make the schema {LIMITED_SCHEMA} "
+            "for YieldOps' database user; then start YieldOps again"
+        )
+    ids, farm_ids = set(), {farm.id for farm in list_farms(connection)}
     for farm in farms:
         units = matching_units(connection, farm)
-        found = [unit for unit in units if unit.kind == "farm" and _covers(by, [unit.id])]
+        found = [unit for unit in units if unit.id in farm_ids and _covers(by, [unit.id])]
         if not found:
             raise InputError(f"there is no farm {farm}")
         if len(found) > 1:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from db.engine.connection import Connection, Row, first_row, rows, scalar
+from db.engine.connection import Connection, Row, column, first_row, is_limited, past_farm_limit, rows, scalar
 from yieldops.common.arrow import arrow_reader
 from yieldops.models.validation.scores import Trained, Validation
 
@@ -53,8 +53,12 @@ def add_validation(connection: Connection, key: ModelKey, learner: str, validati
 
 def read_validation(connection: Connection, validation_id: int) -> Validation:
     query = "SELECT lens, scores, predictions_parquet FROM validation_run WHERE id = :id"
-    lens, scores, predictions = rows(connection, query, id=validation_id)[0]
-    return Validation(lens, scores, pd.read_parquet(arrow_reader(predictions)))
+    with past_farm_limit(connection):
+        lens, scores, stored = rows(connection, query, id=validation_id)[0]
+    predictions = pd.read_parquet(arrow_reader(stored))
+    if is_limited(connection):
+        predictions = predictions[predictions["unit"].isin(column(connection, "SELECT key FROM unit"))]
+    return Validation(lens, scores, predictions)
 
 
 def add_model(

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import feather
 
-from db.engine.connection import Connection, driver, execute
+from db.engine.connection import Connection, driver, execute, is_limited
 from db.engine.copy import read_frame
 from yieldops.common.hashes import content_hash
 
@@ -51,6 +51,8 @@ def read_records(connection: Connection, subject: str, query: str, **values: Any
 
 def _unpack(connection: Connection, key: PackKey) -> tuple[list[pa.Table], int]:
     """The valid packs, and their last batch. Locks the cache until the transaction ends."""
+    if is_limited(connection):  # A pack is of all farms.
+        return [], 0
     execute(connection, "LOCK TABLE pack IN EXCLUSIVE MODE")
     of_subject = "FROM pack WHERE subject = %s AND year = %s"
     with driver(connection).cursor(binary=True) as cursor:
@@ -60,6 +62,8 @@ def _unpack(connection: Connection, key: PackKey) -> tuple[list[pa.Table], int]:
 
 
 def _pack(connection: Connection, key: PackKey, through: int, table: pa.Table) -> None:
+    if is_limited(connection):
+        return
     for start in range(0, max(len(table), 1), ROWS_PER_PACK):
         buffer = pa.BufferOutputStream()
         feather.write_feather(table.slice(start, ROWS_PER_PACK), buffer, "lz4")

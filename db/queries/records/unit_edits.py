@@ -5,16 +5,11 @@ from datetime import date
 
 import pandas as pd
 
-from db.engine.connection import Connection, execute, rows, scalar
+from db.engine.connection import Connection, execute, is_limited, rows, scalar
 from db.engine.copy import copy_frame, read_frame
+from db.queries.records.unit_lookup import FARMS_QUERY
+from yieldops.errors import InputError
 from yieldops.files.agencies.us_states import STATES
-
-_FARMS = """
-    SELECT id, key, coalesce(local_id, key) AS called, name, kind FROM unit farm WHERE kind = 'farm' OR (
-        kind = 'region' AND boundary_id IS NULL AND key <> ALL(:states)
-        AND (SELECT bool_and(kind = 'field' AND farm_id IS NULL) FROM unit WHERE parent_id = farm.id)
-        AND NOT EXISTS (SELECT FROM yield WHERE unit_id = farm.id))
-    """
 
 
 def read_farms(connection: Connection) -> pd.DataFrame:
@@ -22,11 +17,15 @@ def read_farms(connection: Connection) -> pd.DataFrame:
 
     A parent of fields without a farm is one too, though its kind is region, if it has no outline or yields.
     """
-    return read_frame(connection, _FARMS, states=list(STATES)).set_index("key")
+    return read_frame(connection, FARMS_QUERY, states=list(STATES)).set_index("key")
 
 
 def make_farms(connection: Connection, names: Sequence[str], known: Sequence[str]) -> dict[str, str]:
     """Add a farm for each of `names`, and give their keys. Any `known` parent gets the kind farm."""
+    if names and is_limited(connection):  # The same answer whether or not the farm exists.
+        raise InputError(
+            f"you have no farm called {names[0]}; your farms are {', '.join(read_farms(connection).index)}"
+        )
     execute(
         connection,
         """

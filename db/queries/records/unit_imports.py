@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from db.engine.connection import Connection, column, execute, rows, scalar
+from db.engine.connection import SCHEMA, Connection, column, execute, rows, scalar
 from db.engine.copy import read_frame, stage
 from db.queries.inputs.batches import add_batch
 from db.queries.records.changes import CURRENT
@@ -119,7 +119,7 @@ def overlapped_fields(connection: Connection, after: int) -> pd.DataFrame:
         ORDER BY u.key, share DESC
         """
     if after:  # Planned from old statistics, a large import would compare every pair.
-        execute(connection, "ANALYZE boundary (id)")
+        execute(connection, f"ANALYZE {SCHEMA}.boundary (id)")
     return read_frame(connection, query, after=after, same=SAME_GROUND)
 
 
@@ -212,10 +212,10 @@ def _add_units(connection: Connection) -> int:
     """Insert the new units with their boundaries, set all parents, and count the new units."""
     added = execute(
         connection,
-        """
+        f"""
         WITH sequences AS MATERIALIZED (
-            SELECT CAST(pg_get_serial_sequence('unit', 'id') AS regclass) AS units,
-                   CAST(pg_get_serial_sequence('boundary', 'id') AS regclass) AS boundaries
+            SELECT CAST(pg_get_serial_sequence('{SCHEMA}.unit', 'id') AS regclass) AS units,
+                   CAST(pg_get_serial_sequence('{SCHEMA}.boundary', 'id') AS regclass) AS boundaries
         ), new AS MATERIALIZED (
             SELECT s.*, nextval(units) AS id,
                    CASE WHEN geometry IS NOT NULL THEN nextval(boundaries) END AS boundary_id
@@ -233,7 +233,7 @@ def _add_units(connection: Connection) -> int:
         """,
     )
     if added:
-        execute(connection, "ANALYZE unit (id, key, parent_id, farm_id, boundary_id, change_id)")
+        execute(connection, f"ANALYZE {SCHEMA}.unit (id, key, parent_id, farm_id, boundary_id, change_id)")
     execute(
         connection,
         """

@@ -5,6 +5,7 @@ from typing import Any
 
 from db.engine.connection import Connection, Row, rows
 from yieldops.errors import InputError
+from yieldops.files.agencies.us_states import STATES
 
 IDS_SUGGESTED = 8
 
@@ -14,6 +15,19 @@ _UNITS = """
            local_id
     FROM units v JOIN unit u ON u.id = unit_id
     """
+
+
+FARMS_QUERY = """
+    SELECT id, key, coalesce(local_id, key) AS called, name, kind FROM unit farm WHERE kind = 'farm' OR (
+        kind = 'region' AND boundary_id IS NULL AND key <> ALL(:states)
+        AND (SELECT bool_and(kind = 'field' AND farm_id IS NULL) FROM unit WHERE parent_id = farm.id)
+        AND NOT EXISTS (SELECT FROM yield WHERE unit_id = farm.id))
+    """
+
+
+def list_farms(connection: Connection) -> Sequence[Row[Any]]:
+    """Each farm's `id`, `key` and `name`, by name."""
+    return rows(connection, f"{FARMS_QUERY} ORDER BY lower(coalesce(name, key))", states=list(STATES))
 
 
 def units_like(connection: Connection, text: str) -> Sequence[Row[Any]]:
