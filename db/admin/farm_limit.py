@@ -64,7 +64,10 @@ RULES = {
     # A new field's outline is stored before the field. It counts only once the field points to it.
     "boundary": Rule("unit_id IN (SELECT id FROM unit)", (INSERT, UPDATE), checked=False),
     "descent": Rule(f"{_OF_OWN_UNIT} AND ancestor_id IN {_OWN_UNITS}", ALL),
+    # What was written about a field stays with the farm that had it then.
     "event": Rule(f"{_OF_OWN_UNIT} AND (note IS NULL OR {_WRITTEN_FOR_OWN_FARM})", ALL),
+    "scout_note": Rule(f"{_OF_OWN_UNIT} AND {_WRITTEN_FOR_OWN_FARM}", ALL),
+    "scout_photo": _below("scout_note", writes=ALL),
     "weather_cell": Rule(f"unit_id IS NULL OR {_OF_OWN_UNIT}", (INSERT,)),
     "weather": _below("weather_cell", "cell_id", ALL),
     "harvest": Rule(_OF_OWN_UNIT, ALL),
@@ -165,8 +168,7 @@ def rule_of(table: str, columns: Sequence[str]) -> Rule | None:
         return rule
     if "unit_id" not in columns:
         return None
-    # What was written about a field stays with the farm that had it then.
-    return Rule(f"{_OF_OWN_UNIT} AND {_WRITTEN_FOR_OWN_FARM}" if "farm_id" in columns else _OF_OWN_UNIT, ALL)
+    return Rule(_OF_OWN_UNIT, ALL)
 
 
 def read_tables(connection: Connection) -> dict[str, list[Row[Any]]]:

@@ -29,6 +29,7 @@ from yieldops.cli import (
     show,
     status,
     units,
+    users,
 )
 from yieldops.cli.output import warn
 from yieldops.common.internal_errors import report_internal_error
@@ -66,6 +67,7 @@ app.add_typer(models.app, name="models")
 app.add_typer(maps.app, name="map")
 app.add_typer(regions.app, name="regions")
 app.add_typer(alerts.app, name="alerts")
+app.add_typer(users.app, name="users")
 app.add_typer(database.app, name="db")
 
 

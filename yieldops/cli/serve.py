@@ -15,7 +15,8 @@ from yieldops.cli.output import echo
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8000
 
 Host = Annotated[
-    str, typer.Option(help="The address to listen on. Any but loopback needs YIELDOPS_WEB_PASSWORD.")
+    str,
+    typer.Option(help="The address to listen on. Any but loopback needs an admin or YIELDOPS_WEB_PASSWORD."),
 ]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The map's port; 0 takes any free one.")]
 

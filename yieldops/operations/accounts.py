@@ -4,6 +4,7 @@ Each function takes the whole workspace and the admin who asks, `by`. On the com
 admin who is limited to farms sees and changes only accounts that are limited to some of the same farms.
 """
 
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,7 +12,7 @@ from argon2 import PasswordHasher
 
 from db.admin.farm_limit import has_limited_views
 from db.engine.connection import LIMITED_SCHEMA, Connection
-from db.queries.records.unit_lookup import list_farms, matching_units
+from db.queries.records.unit_lookup import is_farm, matching_units
 from db.queries.web import accounts as stored
 from db.queries.web.accounts import Account
 from db.workspace import Workspace
@@ -25,12 +26,24 @@ ROLES = {
 }
 SHORTEST_PASSWORD, LONGEST_PASSWORD, LONGEST_NAME = 12, 200, 80
 
+_LEGIBLE = "abcdefghjkmnpqrstuvwxyz23456789"
+
 hasher = PasswordHasher()
 
 
 def list_accounts(workspace: Workspace, by: Account | None = None) -> list[Account]:
     with workspace.transaction() as connection:
         return [account for account in stored.all_accounts(connection) if _covers(by, account.farm_ids)]
+
+
+def find_account(workspace: Workspace, name: str, by: Account | None = None) -> Account:
+    with workspace.transaction() as connection:
+        return _find(connection, name, by)
+
+
+def new_password() -> str:
+    """79 random bits, without the characters that are misread for one another."""
+    return "-".join("".join(secrets.choice(_LEGIBLE) for _ in range(4)) for _ in range(4))
 
 
 def add_account(
@@ -157,10 +170,10 @@ def _farm_ids(connection: Connection, farms: Sequence[str] | None, by: Account |
             f"to limit an account to farms, the database's owner must first make the schema {LIMITED_SCHEMA} "
             "for YieldOps' database user; then start YieldOps again"
         )
-    ids, farm_ids = set(), {farm.id for farm in list_farms(connection)}
+    ids = set()
     for farm in farms:
         units = matching_units(connection, farm)
-        found = [unit for unit in units if unit.id in farm_ids and _covers(by, [unit.id])]
+        found = [unit for unit in units if _covers(by, [unit.id]) and is_farm(connection, unit.id)]
         if not found:
             raise InputError(f"there is no farm {farm}")
         if len(found) > 1:

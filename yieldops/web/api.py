@@ -4,16 +4,18 @@ import json
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from db.engine.connection import Connection
 from db.queries.web import records as web_records
 from db.queries.web.records import RecordFilter, Subject
+from db.queries.web.unit import find_unit
 from db.services.forecast_changes import why_records
 from db.services.totals import refresh_totals
 from db.workspace import Workspace
+from yieldops.common.places import PLACE_IDS
 from yieldops.web.access import Viewer
 
 LARGEST_PAGE = 10_000
@@ -36,7 +38,7 @@ router = APIRouter(prefix="/api")
 class UnitQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    unit: str | None = Field(None, description="Only the unit with this id.")
+    unit: str | None = Field(None, description="Only the unit with this id. An unknown one is a 404.")
     within: str | None = Field(None, description="Only this farm or region, and the units below it.")
     kind: Literal["field", "region", "farm"] | None = Field(None, description="field, region or farm.")
     bbox: str | None = Field(None, description="Only units that touch west,south,east,north, in degrees.")
@@ -164,6 +166,9 @@ def _page_schemas(properties: dict[str, Any]) -> dict[str, Any]:
 def _page_response(request: Request, workspace: Workspace, subject: Subject, query: UnitQuery) -> Response:
     wanted, shapes = _wanted(workspace, subject, query), query.format == "geojson"
     with workspace.transaction() as connection:
+        for key in filter(None, (query.unit, query.within)):
+            if not (find_unit(connection, key) or (subject == "totals" and key in PLACE_IDS)):
+                raise HTTPException(404, f"There is no unit {key}.")
         found = web_records.page(connection, wanted, query.after, query.limit + 1, shapes=shapes)
         page, following = found[: query.limit], None
         records = [row.record for row in page]

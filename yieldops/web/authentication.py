@@ -22,6 +22,7 @@ from yieldops.web.sessions import session_account
 
 LOGIN_PATH, SETUP_PATH = "/login", "/setup"
 OPEN_PATHS = (HEALTH_PATH, LOGIN_PATH, SETUP_PATH)
+LARGEST_OPEN_FORM = 16_384
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _CHALLENGE = {"www-authenticate": 'Basic realm="YieldOps", charset="UTF-8"'}
@@ -46,6 +47,8 @@ class Authentication:
         request.state.visitor = self.stranger
         if scope["path"] not in OPEN_PATHS and not scope["path"].startswith("/static/"):
             refusal = await run_in_threadpool(self._admit, request)
+        elif scope["method"] == "POST" and not _is_small(request.headers):
+            refusal = PlainTextResponse(f"This form takes at most {LARGEST_OPEN_FORM:,} bytes.", 413)
         await (refusal or self.app)(scope, receive, send)
 
     def _admit(self, request: Request) -> Response | None:
@@ -114,6 +117,11 @@ def _is_local(headers: Headers) -> bool:
     except ValueError:
         return False
     return is_loopback(name) and not any(header in headers for header in _PROXY_HEADERS)
+
+
+def _is_small(headers: Headers) -> bool:
+    length = headers.get("content-length", "0")
+    return "transfer-encoding" not in headers and length.isdecimal() and int(length) <= LARGEST_OPEN_FORM
 
 
 def _basic_login(headers: Headers) -> tuple[str, str] | None:

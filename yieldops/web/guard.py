@@ -20,13 +20,14 @@ class Guard:
             "cross-origin-resource-policy": "same-origin",
             "referrer-policy": "strict-origin",
             "x-content-type-options": "nosniff",
-            "cache-control": "private, no-cache",
         }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(self.headers)
+                headers = MutableHeaders(scope=message)
+                headers.update(self.headers)
+                headers.setdefault("cache-control", "private, no-cache")
             await send(message)
 
         await (self._refusal(scope) or self.app)(scope, receive, send_with_headers)

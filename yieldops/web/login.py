@@ -10,10 +10,9 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from db.queries.web.accounts import has_admin
-from db.workspace import Workspace
 from yieldops.errors import InputError
 from yieldops.operations import accounts
-from yieldops.web.access import Anyone, Viewer
+from yieldops.web.access import Anyone, Viewer, Visitor
 from yieldops.web.authentication import LOGIN_PATH, SETUP_PATH, client_address
 from yieldops.web.pages import render
 from yieldops.web.sessions import end_session, start_session
@@ -25,7 +24,7 @@ router = APIRouter(include_in_schema=False)
 
 @router.get(LOGIN_PATH)
 def login_page(request: Request, visitor: Anyone, next: str = "/") -> Response:
-    return _login_form(request, 200, next)
+    return _login_form(request, visitor, 200, next)
 
 
 @router.post(LOGIN_PATH)
@@ -35,12 +34,12 @@ def log_in(
     try:
         account = request.app.state.passwords.account(name, password, client_address(request))
     except HTTPException as refusal:
-        page = _login_form(request, refusal.status_code, next, name, refusal.detail)
+        page = _login_form(request, visitor, refusal.status_code, next, name, refusal.detail)
         page.headers.update(refusal.headers or {})
         return page
     if account is None:
-        return _login_form(request, 401, next, name, "The name or the password is wrong.")
-    start_session(request, whole_workspace(request), account)
+        return _login_form(request, visitor, 401, next, name, "The name or the password is wrong.")
+    start_session(request, visitor.workspace.whole, account)
     is_own_page = (
         next.startswith("/") and not next.startswith("//") and "\\" not in next and next.isprintable()
     )
@@ -49,13 +48,13 @@ def log_in(
 
 @router.post("/logout")
 def log_out(request: Request, visitor: Viewer) -> Response:
-    end_session(request, whole_workspace(request))
+    end_session(request, visitor.workspace.whole)
     return RedirectResponse(LOGIN_PATH, 303)
 
 
 @router.get(SETUP_PATH)
 def setup_page(request: Request, visitor: Anyone, token: str = "") -> Response:
-    _check_link(request, token)
+    _check_link(request, visitor, token)
     return render(request, "setup", token=token, typed="", problem=None)
 
 
@@ -68,13 +67,13 @@ def make_first_admin(
     password: Text = "",
     again: Text = "",
 ) -> Response:
-    _check_link(request, token)
+    _check_link(request, visitor, token)
     try:
-        account = accounts.add_first_admin(whole_workspace(request), name, _confirmed(password, again))
+        account = accounts.add_first_admin(visitor.workspace.whole, name, _confirmed(password, again))
     except InputError as error:
         return render(request, "setup", 400, token=token, typed=name, problem=str(error))
     request.app.state.setup_token = None
-    start_session(request, whole_workspace(request), account)
+    start_session(request, visitor.workspace.whole, account)
     return RedirectResponse("/", 303)
 
 
@@ -96,35 +95,30 @@ def change_password(
         if not request.app.state.passwords.account(visitor.name, current, client_address(request)):
             raise InputError("the current password is wrong")
         account = accounts.set_password(
-            whole_workspace(request), visitor.name, _confirmed(password, again), visitor.account
+            visitor.workspace.whole, visitor.name, _confirmed(password, again), visitor.account
         )
     except InputError as error:
         return render(request, "account", 400, changed=False, problem=str(error))
-    start_session(request, whole_workspace(request), account)
+    start_session(request, visitor.workspace.whole, account)
     return RedirectResponse("/account?changed=true", 303)
 
 
-def whole_workspace(request: Request) -> Workspace:
-    workspace: Workspace = request.app.state.workspace
-    return workspace
-
-
 def _login_form(
-    request: Request, code: int, next: str, typed: str = "", problem: str | None = None
+    request: Request, visitor: Visitor, code: int, next: str, typed: str = "", problem: str | None = None
 ) -> Response:
     return render(
-        request, "login", code, next=next, typed=typed, problem=problem, is_set_up=_is_set_up(request)
+        request, "login", code, next=next, typed=typed, problem=problem, is_set_up=_is_set_up(visitor)
     )
 
 
-def _is_set_up(request: Request) -> bool:
-    with whole_workspace(request).transaction() as connection:
+def _is_set_up(visitor: Visitor) -> bool:
+    with visitor.workspace.whole.transaction() as connection:
         return has_admin(connection)
 
 
-def _check_link(request: Request, token: str) -> None:
+def _check_link(request: Request, visitor: Visitor, token: str) -> None:
     expected = request.app.state.setup_token
-    if expected is None or _is_set_up(request):
+    if expected is None or _is_set_up(visitor):
         raise HTTPException(410, "This link has been used: there is an admin already. Log in instead.")
     if not secrets.compare_digest(token.encode(), expected.encode()):
         raise HTTPException(

@@ -25,9 +25,15 @@ FARMS_QUERY = """
     """
 
 
-def list_farms(connection: Connection) -> Sequence[Row[Any]]:
-    """Each farm's `id`, `key` and `name`, by name."""
-    return rows(connection, f"{FARMS_QUERY} ORDER BY lower(coalesce(name, key))", states=list(STATES))
+def list_farms(connection: Connection, limit: int) -> list[Row[Any]]:
+    """The `id`, `key` and `name` of each farm, or of any `limit` of them, by name."""
+    found = rows(connection, f"{FARMS_QUERY} LIMIT :limit", states=list(STATES), limit=limit)
+    return sorted(found, key=lambda farm: (farm.name or farm.key).casefold())
+
+
+def is_farm(connection: Connection, unit_id: int) -> bool:
+    query = f"SELECT id FROM ({FARMS_QUERY}) AS farm WHERE id = :id"
+    return bool(rows(connection, query, states=list(STATES), id=unit_id))
 
 
 def units_like(connection: Connection, text: str) -> Sequence[Row[Any]]:
