@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from argon2 import PasswordHasher
+from argon2.profiles import CHEAPEST
 
 from db.engine.connection import execute
 from db.queries.maps.yield_maps import store_map
@@ -19,7 +21,7 @@ from tests.world import World
 from yieldops.files.options import ReadOptions
 from yieldops.maps.grid import FieldGrid
 from yieldops.maps.output.field_map import FieldMap
-from yieldops.operations.accounts import add_account
+from yieldops.operations import accounts
 from yieldops.operations.imports.files import import_files
 from yieldops.web.server import WebServer
 
@@ -130,7 +132,7 @@ def logged_in(home, site, role="editor", farms=None, name=None):
     is asked to log in.
     """
     name = name or f"{role}-{secrets.token_hex(2)}"
-    add_account(home.workspace, name, role, farms, PASSWORD)
+    accounts.add_account(home.workspace, name, role, farms, PASSWORD)
     try:
         with httpx.Client(base_url=site.base_url, timeout=60, trust_env=False) as client:
             assert client.post("/login", data={"name": name, "password": PASSWORD}).status_code == 303
@@ -146,3 +148,9 @@ def log_in():
     """`log_in(home, site, "editor", ["Home farm"])` gives a client, `logged_in` until the test ends."""
     with ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(logged_in(*arguments, **options))
+
+
+@pytest.fixture
+def quick_hashes(monkeypatch):
+    """For a test with many logins. Each hash says how it was made, so checking it is quick too."""
+    monkeypatch.setattr(accounts, "hasher", PasswordHasher.from_parameters(CHEAPEST))

@@ -26,7 +26,8 @@ def web(host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT) -> None:
     from yieldops.web.server import WebServer
 
     server = WebServer(open_workspace(), host, port)
-    echo(server.announcement)
+    for line in server.announcements:
+        echo(line)
     echo("Stop with Ctrl-C.")
     server.run()
 
@@ -46,7 +47,8 @@ def serve(
         if not no_web:
             from yieldops.web.server import WebServer
 
-            echo(stack.enter_context(WebServer(workspace, host, port).in_background()).announcement)
+            for line in stack.enter_context(WebServer(workspace, host, port).in_background()).announcements:
+                echo(line)
         # Prefect's runs import from the working folder, where a user's own db.py or flows/ would be executed.
         empty = home / "empty"
         empty.mkdir(mode=0o500, exist_ok=True)

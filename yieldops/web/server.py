@@ -42,12 +42,12 @@ class WebServer:
         )
 
     @property
-    def announcement(self) -> str:
+    def announcements(self) -> list[str]:
         if self.has_admin:
-            return f"Map: {self.url}"
+            return [f"Map: {self.url}"]
         login = f" (log in with any user name and {PASSWORD_VARIABLE})" if self.password else ""
         link = f"{self.public_url}{SETUP_PATH}?token={self.app.state.setup_token}"
-        return f"Map: {self.url}{login}\nTo edit, make the first admin with this one-time link: {link}"
+        return [f"Map: {self.url}{login}", f"To edit, make the first admin with this one-time link: {link}"]
 
     def run(self) -> None:
         """Serve until stopped."""
