@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from db.admin.schema import migrate
-from db.engine.connection import Connection, Database
+from db.engine.connection import Connection, Database, LimitedDatabase
 from db.engine.locks import locked
 from yieldops.config.settings import home_folder, open_config
 
@@ -18,6 +18,7 @@ class Workspace:
     """The web account under whose name changes are recorded."""
     farm_ids: tuple[int, ...] | None = None
     """The only farms that this workspace holds, or None for all."""
+    _whole: "Workspace | None" = None
 
     def __init__(self, home: Path | None = None, database: Database | None = None) -> None:
         self.home = home or home_folder()
@@ -30,8 +31,15 @@ class Workspace:
         limited = copy(self)
         limited.person = person
         if farm_ids is not None:
-            limited.farm_ids = tuple(farm_ids)
+            limited.farm_ids, limited._whole = tuple(farm_ids), self.whole
+            limited.database = LimitedDatabase(self.whole.database, farm_ids)
+            limited.config = self.config.model_copy(update={"recipients": []})
         return limited
+
+    @property
+    def whole(self) -> "Workspace":
+        """The home without any farm limit, for work that is done for all farms and gives nothing back."""
+        return self._whole or self
 
     def transaction(self) -> AbstractContextManager[Connection]:
         return self.database.transaction()

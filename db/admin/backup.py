@@ -31,6 +31,7 @@ def dump(database: Database, path: Path) -> None:
         draft.touch(mode=0o600)
         command, environment = client("pg_dump", database)
         options = ["--format=custom", f"--schema={SCHEMA}", "--no-unlogged-table-data", f"--file={draft}"]
+        options.append(f"--exclude-table-data={SCHEMA}.web_session")  # Restored, ended ones would live again.
         done = subprocess.run([*command, *options], env=environment, capture_output=True, text=True)
         if done.returncode:
             raise DatabaseError(f"could not back up: {_first_line(done.stderr)}")

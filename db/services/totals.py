@@ -20,6 +20,7 @@ def refresh_totals(
 
     While a run or an import is under way this does nothing, so that reading never waits.
     """
+    workspace = workspace.whole  # Totals are stored for all farms together.
     day = day or workspace.today()
 
     def due() -> list[TotalWeek]:

@@ -85,7 +85,8 @@ def test_a_grower_keeps_her_own_records_and_takes_them_back(office, grower):
     assert ["A", 11_000] in office.values("yields", "unit", "yield_kg_ha")
     assert office.home.sql("SELECT made_by FROM change WHERE id > 4")["made_by"].tolist() == ["grower"] * 9
     assert [grower.undo() for _ in range(9)] == [[number] for number in range(13, 4, -1)]
-    assert everything(office.workspace, "yieldops") == before
+    after = everything(office.workspace, "yieldops")
+    assert [view for view in before if before[view] != after[view]] == ["every_unit"]  # It has undone ones.
     with pytest.raises(InputError, match="nothing to undo"):
         grower.undo()
 
@@ -114,9 +115,9 @@ def test_her_new_field_goes_to_her_farm_whatever_others_have(office, grower):
     assert [f"Home/{THEIRS}1", "Home"] in office.values("units", "unit", "farm")
 
 
-@pytest.mark.parametrize(
-    "statement",
-    [
+def test_nothing_beyond_her_farm_can_be_written(office, grower):
+    theirs = office.home.sql("SELECT id FROM unit WHERE key = :key", key=THEIRS)["id"].item()
+    for statement in (
         "UPDATE unit SET name = 'mine' WHERE key = 'County'",
         "UPDATE unit SET farm_id = {theirs} WHERE key = 'A'",
         "INSERT INTO unit (key, kind) VALUES ('stray', 'field')",
@@ -125,12 +126,12 @@ def test_her_new_field_goes_to_her_farm_whatever_others_have(office, grower):
         "UPDATE change SET undone_at = now()",
         "INSERT INTO total_issue (crop) VALUES ('corn')",
         "INSERT INTO account (name, role) VALUES ('me', 'admin')",
-    ],
-)
-def test_nothing_beyond_her_farm_can_be_written(office, grower, statement):
-    theirs = office.home.sql("SELECT id FROM unit WHERE key = :key", key=THEIRS)["id"].item()
-    with pytest.raises(InputError, match="outside your own farms"), grower.workspace.transaction() as own:
-        execute(own, statement.format(theirs=theirs))
+    ):
+        with pytest.raises(InputError, match="outside your own farms"), grower.workspace.transaction() as own:
+            execute(own, statement.format(theirs=theirs))
+    with grower.workspace.transaction() as own:
+        assert execute(own, "DELETE FROM yield") == 2
+    assert office.values("yields", "unit") == [["C"], [f"{THEIRS}1"]]
 
 
 def test_she_cannot_undo_what_others_did_or_built_on(office, grower):

@@ -30,9 +30,8 @@ def proxy(folder, port, upstream, authority):
     site = SITE.read_text().replace("listen 443", f"listen 127.0.0.1:{port}")
     site = site.replace("http://127.0.0.1:8000", upstream).replace("/etc/ssl/yieldops", str(folder))
     paths = "".join(f"{name}_temp_path {folder};" for name in TEMPORARY)
-    (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {paths}\n{site} }}"
-    )
+    alone = "daemon off; master_process off; pid nginx.pid; events {}"
+    (folder / "nginx.conf").write_text(f"{alone} http {{ access_log off; {paths}\n{site} }}")
     with subprocess.Popen([NGINX, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
         try:
             patiently = retry(stop=stop_after_delay(60), wait=wait_fixed(0.05))

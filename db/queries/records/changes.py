@@ -7,10 +7,12 @@ its number from a setting. In a run there is no such number, and the `depend_on`
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from db.engine.connection import Connection, Row, execute, first_row, rows, scalar
+from db.engine.connection import FARMS, Connection, Row, execute, first_row, rows, scalar
 from db.queries.records.undo import OUTDATED
 
 CURRENT = "CAST(nullif(current_setting('yieldops.change', true), '') AS int)"
+_IS_LISTED = f"({FARMS} IS NULL OR farm_ids <@ {FARMS})"
+"""Under a farm limit, other accounts' changes have no words, so they are left out."""
 
 # Each edit of a unit, with the unit as it was before and after.
 _EDITS = """
@@ -174,13 +176,16 @@ def _depend_on_edited_rows(connection: Connection) -> None:
 
 def list_changes(connection: Connection, limit: int | None) -> Sequence[Row[Any]]:
     """The newest changes, oldest first."""
-    query = "SELECT * FROM change ORDER BY id DESC LIMIT :limit"
+    query = f"SELECT * FROM change WHERE {_IS_LISTED} ORDER BY id DESC LIMIT :limit"
     return rows(connection, query, limit=limit)[::-1]
 
 
 def find_change(connection: Connection, number: int | None) -> Row[Any] | None:
     """The change with this number or, with none, the last that has not been undone."""
-    query = "SELECT * FROM change WHERE coalesce(id = :id, undone_at IS NULL) ORDER BY id DESC LIMIT 1"
+    query = f"""
+        SELECT * FROM change WHERE coalesce(id = :id, undone_at IS NULL) AND {_IS_LISTED}
+        ORDER BY id DESC LIMIT 1
+        """
     return first_row(connection, query, id=number)
 
 

@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Any
 
-from db.engine.connection import Connection, Row, column, execute, rows, scalar
+from db.engine.connection import Connection, Row, column, execute, is_limited, past_farm_limit, rows, scalar
 from db.queries.inputs.batches import add_batch
+from yieldops.errors import InputError
 
 OUTDATED = "outdated"
 """Replaces the input hash of an issue that was made from data since corrected or retracted."""
@@ -40,6 +41,8 @@ def retract(connection: Connection, table: str, condition: str, by: int | None =
 
 def undo_change(connection: Connection, change: Row[Any], person: str) -> list[int]:
     """Undo a change on which no other depends. Gives the ids of the models that this unpins."""
+    if is_limited(connection):
+        _refuse_if_partly_hidden(connection, change.id)
     _undo_inputs(connection, change.id)
     _undo_harvests(connection, change.id)
     _undo_scenes(connection, change.id)
@@ -53,6 +56,24 @@ def undo_change(connection: Connection, change: Row[Any], person: str) -> list[i
     )
     add_batch(connection, "undo", f"change {change.id}")
     return retire_results(connection, since=change.made_at)
+
+
+def _refuse_if_partly_hidden(connection: Connection, number: int) -> None:
+    """A field may have gone to another farm since, with rows that would stay behind."""
+    kinds = column(connection, "SELECT DISTINCT kind FROM batch WHERE change_id = :id", id=number)
+    stored = "batch_id = ANY(ARRAY(SELECT id FROM batch WHERE change_id = :id))"
+    conditions = {_TABLES[kind]: stored for kind in kinds if kind in _TABLES}
+    conditions |= {"unit": "change_id = :id", "harvest": "change_id = :id", "unit_edit": "edited_by = :id"}
+    counts = " + ".join(
+        f"(SELECT count(*) FROM {table} WHERE {where})" for table, where in conditions.items()
+    )
+    with past_farm_limit(connection):
+        in_all = scalar(connection, f"SELECT {counts}", id=number)
+    if scalar(connection, f"SELECT {counts}", id=number) < in_all:
+        raise InputError(
+            f"change {number} is of a field that has left your farms, so only an account with more farms "
+            "can undo it"
+        )
 
 
 def _undo_inputs(connection: Connection, number: int) -> None:
