@@ -62,6 +62,8 @@ class WebSettings(Declaration):
     basemap: Annotated[str, Field(repr=False)] = ""
     """Raster tiles to draw under the units. Their server learns where the map is looked at."""
     basemap_credit: str = ""
+    pictures_mb: int = Field(default=500, ge=10, le=10**7)
+    """The most disk space that cached satellite pictures take."""
 
     @field_validator("url")
     @classmethod

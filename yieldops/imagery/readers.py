@@ -13,7 +13,7 @@ from yieldops.imagery.sampling import sample, within
 from yieldops.imagery.scaling import correct_scaling, looks_faulty, refuse_faulty
 from yieldops.imagery.scenes import Scene
 from yieldops.imagery.sensors import Flags
-from yieldops.imagery.statistics import Totals
+from yieldops.imagery.statistics import Totals, scaled
 
 CLEAR, MASKED, UNSEEN = range(3)
 
@@ -82,6 +82,21 @@ class SceneReader:
 
     def measure(self, runs: Runs, totals: Totals, wide: np.ndarray | None = None) -> None:
         """Read every band under the runs, and add the values to `totals`. `wide` is as in `sample`."""
+        for chunk, stored in self._stored(runs, wide):
+            totals.add(chunk, stored)
+
+    def values(self, runs: Runs) -> Iterator[tuple[Runs, dict[str, np.ndarray]]]:
+        """Each band's value in every pixel, or NaN where it has none, a few runs at a time."""
+        for chunk, stored in self._stored(runs):
+            values = {band.name: scaled(band, numbers) for band, numbers in stored.items()}
+            for band, numbers in stored.items():
+                for gap in band.gaps(numbers):
+                    values[band.name][gap] = np.nan
+            yield chunk, values
+
+    def _stored(
+        self, runs: Runs, wide: np.ndarray | None = None
+    ) -> Iterator[tuple[Runs, dict[Raster, np.ndarray]]]:
         if not len(runs):
             return
         open_all(self._bands)
@@ -94,7 +109,7 @@ class SceneReader:
             if not checked and looks_faulty(stored):
                 refuse_faulty(self.scene, self._bands)
                 checked = True
-            totals.add(chunk, stored)
+            yield chunk, stored
 
     def classes(self, runs: Runs) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The unit and the class of each pixel that a map covers, a few units at a time."""

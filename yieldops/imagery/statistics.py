@@ -30,7 +30,7 @@ class Totals:
             stored = {raster: numbers[~missing] for raster, numbers in stored.items()}
         if not len(runs):
             return
-        bands = {raster.name: _values(raster, numbers) for raster, numbers in stored.items()}
+        bands = {raster.name: scaled(raster, numbers) for raster, numbers in stored.items()}
         faulty = np.zeros(runs.length.sum(), bool)
         for name, values in bands.items():
             lowest, highest = possible_range(name)
@@ -87,7 +87,8 @@ def _without(runs: Runs, pixels: np.ndarray) -> Runs:
     return pieces[~is_left_out]
 
 
-def _values(raster: Raster, numbers: np.ndarray) -> np.ndarray:
+def scaled(raster: Raster, numbers: np.ndarray) -> np.ndarray:
+    """The values that stored numbers stand for."""
     values = numbers.astype(np.float32)
     values *= raster.asset.scale
     if raster.asset.offset:

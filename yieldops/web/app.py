@@ -19,6 +19,8 @@ from yieldops.web.authentication import Authentication
 from yieldops.web.guard import HEALTH_PATH, Guard
 from yieldops.web.map_snapshot import Selection, SnapshotCaches
 from yieldops.web.passwords import PasswordChecker
+from yieldops.web.pictures import routes as pictures
+from yieldops.web.pictures.store import PictureStore
 from yieldops.web.rendering import templates
 from yieldops.web.sessions import SessionCookies
 
@@ -32,10 +34,12 @@ def create_app(workspace: Workspace, password: str | None) -> FastAPI:
     app.state.snapshots.whole.get(Selection())  # So that the first reader does not wait for it.
     app.state.templates = templates(workspace.config)
     app.state.passwords = passwords = PasswordChecker(workspace, password)
+    app.state.pictures = PictureStore(workspace.home, workspace.config.web.pictures_mb)
     app.state.setup_token = secrets.token_urlsafe()
     app.add_api_route(HEALTH_PATH, _health, methods=["GET", "HEAD"], include_in_schema=False)
     app.include_router(login.router)
     app.include_router(api.router)
+    app.include_router(pictures.router)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=STATIC))
     for failure in (HTTPException, RequestValidationError, YieldOpsError):

@@ -1,0 +1,1 @@
+"""Scenes as pictures to look at: true colour and NDVI, north up, in Web Mercator."""

@@ -1,0 +1,1 @@
+"""Satellite pictures of a field, and the map's satellite layer."""
