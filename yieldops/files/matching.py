@@ -8,6 +8,7 @@ from difflib import get_close_matches
 
 import pandas as pd
 
+from yieldops.common.hints import hint
 from yieldops.common.names import among
 from yieldops.files.agencies.places import Places, loose
 from yieldops.files.agencies.us_states import STATES
@@ -72,7 +73,11 @@ def match_units(
     if found.isna().any():
         unknown = marked(found.isna())
         if not skip_unknown or unknown.all():
-            advice = "import it as a unit first, or give --skip-unknown"
+            advice = hint(
+                "import it as a unit first, or give --skip-unknown",
+                "skip_unknown",
+                page="import its boundary first",
+            )
             advice = "no unit of this file is known, so import them first" if skip_unknown else advice
             table.refuse(unknown, lambda i: _why_unknown(named.iloc[codes[i]], units, farms, advice))
         table.note(f"ignored units that are not known: {listed(named['unit'][found.isna()])}", unknown)
@@ -132,7 +137,8 @@ def _ambiguities(table: Table, named: pd.DataFrame, found: pd.Series, units: pd.
     for at, key in found[shared & has_farm].head(1).items():
         whose = listed(units.loc[[key, *later.index[later == key]], "farm"])
         causes[shared & has_farm] = (
-            f"several farms have a field {quoted(named.at[at, 'unit'])} ({whose}); give --farm NAME"
+            f"several farms have a field {quoted(named.at[at, 'unit'])} ({whose})"
+            + hint("; give --farm NAME", "farm")
         )
     return causes
 
@@ -153,17 +159,23 @@ def _look_up(texts: pd.Series, spellings: pd.Series) -> pd.Series:
 def _why_unknown(named: pd.Series, units: pd.DataFrame, farms: pd.DataFrame, advice: str) -> str:
     unit, farm, names = named["unit"], named["farm"], units["name"]
     if names.empty:
-        return f"the unit {quoted(unit)} is not known; run `yieldops import units FILE` first"
+        return f"the unit {quoted(unit)} is not known; " + hint(
+            "run `yieldops import units FILE` first", page="import the field boundaries first"
+        )
     if isinstance(farm, str):
         if farm_keys(pd.Series([farm]), farms).isna().all() and len(farms):
             return f"no farm is called {quoted(farm)}; there are {listed(farms['called'])}"
-        return f"the farm {quoted(farm)} has no field {quoted(unit)}; {advice}"
+        return f"the farm {quoted(farm)} has no field {quoted(unit)}; " + advice
     if unit in farms.index:
         return f"{quoted(unit)} is a farm, and these rows need a field or a region"
     if isinstance(named["state"], str) and (cause := Places(units).why_not(unit, named["state"])):
         return cause
     if len(namesakes := names.index[(names.str.casefold() == unit.casefold()) | (units["local_id"] == unit)]):
-        return f"several units are named {quoted(unit)}; give --farm, or an id: {listed(namesakes)}"
+        return (
+            f"several units are named {quoted(unit)}; "
+            + hint("give --farm,", "farm", page="choose the farm,")
+            + f" or an id: {listed(namesakes)}"
+        )
     close = get_close_matches(unit, names.index[:5000].tolist(), 1, 0.85) if not unit.isdigit() else []
-    hint = f" (is it {quoted(close[0])}?)" if close else ""
-    return f"the unit {quoted(unit)} is not known{hint}; {advice}"
+    guess = f" (is it {quoted(close[0])}?)" if close else ""
+    return f"the unit {quoted(unit)} is not known{guess}; " + advice

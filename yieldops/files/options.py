@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from fractions import Fraction
 
+from yieldops.common.hints import Question, hint
 from yieldops.errors import InputError
 from yieldops.files.table import Scale
 from yieldops.season.crops import Crop
@@ -52,7 +53,8 @@ def parse_scale(name: str, text: str) -> Scale:
         scale = None
     if scale is None or not scale.factor:  # 0,1 is a decimal comma.
         raise InputError(
-            f"--scale {name}={text} should be a factor other than 0 and perhaps an offset, "
-            f"with decimal points, such as {name}=0.1, {name}=1/10000 or {name}=0.005,-0.25"
+            hint(f"--scale {name}={text}", Question("scale", name), page=f"{text}, for {name},")
+            + " should be a factor other than 0 and perhaps an offset, with decimal points, such "
+            f"as {name}=0.1, {name}=1/10000 or {name}=0.005,-0.25"
         )
     return scale

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from yieldops.common.hints import Message
 from yieldops.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class Table:
 
     def error(self, cause: str, row: object = None) -> InputError:
         where = self.source if row is None else f"{self.source}, {self.row_word} {row}"
-        return InputError(f"{where}: {cause}")
+        return InputError(where + ": " + Message.of(cause).with_headers(self.cells.columns))
 
     def refuse(self, bad: pd.Series, cause: Callable[[Any], str]) -> None:
         """Raise an `InputError` at the first row where `bad` is true. `cause` maps its position to text."""
@@ -66,7 +67,7 @@ class Table:
                 return
             remark += f" ({self.row_word}{'s' * (len(numbers) > 1)} {listed(numbers)})"
         if remark not in self.notes:
-            self.notes.append(remark)
+            self.notes.append(Message.of(remark).with_headers(self.cells.columns))
 
     def leave_out(self, rows: pd.Series, remark: str) -> None:
         """Drop the marked rows, and say why."""

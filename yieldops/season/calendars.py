@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from yieldops.common.hints import hint
 from yieldops.season.crops import plain_name
 
 EARLIEST_SOWING = timedelta(days=30)
@@ -120,10 +121,18 @@ def describe(calendar: Calendar) -> str:
 
 def calendar_question(season: str) -> str:
     """What to ask of a unit for which no calendar can be found."""
-    answers = "sown_on dates with `yieldops import seasons FILE`, or add [[calendars]] to yieldops.toml"
+    answers = hint(
+        "sown_on dates with `yieldops import seasons FILE`, or add [[calendars]] to yieldops.toml",
+        page="the sowing dates on the Fields page",
+    )
     if season:
-        return f"when is that season sown? Give {answers}"
-    return f"where is it? Give its boundary or position with `yieldops import units FILE`, or {answers}"
+        return "when is that season sown? Give " + answers
+    return (
+        "where is it? Give its boundary or position"
+        + hint(" with `yieldops import units FILE`")
+        + ", or "
+        + answers
+    )
 
 
 _AREAS = {

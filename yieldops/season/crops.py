@@ -11,6 +11,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from yieldops.common.hints import hint
+
 BARE_NAMES = ("wheat", "barley", "canola")
 """Each stands for two crops: `winter_NAME` and `spring_NAME`."""
 PRODUCTS = {"seed cotton": ("lint", 0.4), "paddy": ("milled rice", 0.67), "in shell": ("shelled", 0.7)}
@@ -160,15 +162,25 @@ def crop_label(crop: str, season: str = "") -> str:
 def how_to_choose(name: str, crops: Mapping[str, Crop]) -> str:
     """Advice for a user whose file is of this crop."""
     if name in crops:
-        return f"give --crop {name}"
-    return f"declare [crops.{name}] and its calendar in yieldops.toml, and name it with --crop"
+        return hint(f"give --crop {name}", "crop", page=f"choose {crop_label(name)}")
+    return hint(
+        f"declare [crops.{name}] and its calendar in yieldops.toml, and name it with --crop",
+        page=f"the installer has to add {crop_label(name)} to the settings",
+    )
 
 
 def undeclared_advice(name: str, crops: Mapping[str, Crop]) -> str:
     """What to do about a crop that is on record but not declared."""
-    declare = "add it under [crops] in yieldops.toml"
+    declare = hint(
+        "add it under [crops] in yieldops.toml", page="the installer has to add it to the settings"
+    )
     spellings = {**_translations(), **{each: each for each in crops}}
     if close := get_close_matches(_unaccented(name), spellings, 1, 0.8):
         meant = crop_label(spellings[close[0]])
-        return f"if it is {meant}, correct it with `yieldops import seasons FILE`, or else {declare}"
+        return (
+            f"if it is {meant}, correct it"
+            + hint(" with `yieldops import seasons FILE`", page=" on the Fields page")
+            + ", or else "
+            + declare
+        )
     return declare

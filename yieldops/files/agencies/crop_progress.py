@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from yieldops.common.hints import hint
 from yieldops.files.agencies import quickstats
 from yieldops.files.agencies.territories import US
 from yieldops.files.agencies.us_states import STATES
@@ -58,8 +59,9 @@ def read_crop_progress(table: Table, options: ReadOptions) -> Read:
     rows, today = crop_progress(table, options.crops), pd.Timestamp(options.today)
     if rows.empty:
         raise table.error(
-            "this Quick Stats export holds no weekly condition or progress of a state; export a data item "
-            "such as CORN - CONDITION, MEASURED IN PCT GOOD, or give yields to `yieldops import yields`"
+            "this Quick Stats export holds no weekly condition or progress of a state; export a "
+            "data item such as CORN - CONDITION, MEASURED IN PCT GOOD, or "
+            + hint("give yields to `yieldops import yields`", page="import it as yields")
         )
     table.refuse(
         (rows["date"] > today).set_axis(rows["row"]),

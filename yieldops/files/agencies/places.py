@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import hint, which_column
 from yieldops.files.agencies.us_states import STATES
 from yieldops.files.parsing.vocabulary import key
 from yieldops.files.table import listed, quoted
@@ -124,8 +125,15 @@ class Places:
         if not places or not all(places):
             return None
         return (
-            f"the file puts {quoted(written)} in {state}, but the stored one lies in {listed(places)}; "
-            "import it as a unit first, or give --skip-unknown. --column state= ignores the file's column"
+            f"the file puts {quoted(written)} in {state}, but the stored one lies in "
+            f"{listed(places)}; "
+            + hint(
+                "import it as a unit first, or give --skip-unknown. --column state= ignores the "
+                "file's column",
+                "skip_unknown",
+                which_column("state"),
+                page="import it first",
+            )
         )
 
     def stored_as(self, described: pd.DataFrame) -> pd.Series:

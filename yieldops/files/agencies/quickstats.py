@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from yieldops.common.hints import hint
 from yieldops.files.agencies.places import regions_without_boundary, us_state
 from yieldops.files.agencies.territories import US
 from yieldops.files.agencies.us_states import STATES
@@ -93,7 +94,13 @@ def read_quickstats(table: Table, crops: Mapping[str, Crop], today: date) -> Rea
     if rows.empty and forecasts.empty and planted is None:
         items = field(table, "item").dropna()
         if items.str.match(WEEKLY_ITEM).any():
-            raise table.error("this is crop condition or progress; give it to `yieldops import observations`")
+            raise table.error(
+                "this is crop condition or progress; "
+                + hint(
+                    "give it to `yieldops import observations`",
+                    page="import it as satellite and crop observations",
+                )
+            )
         raise table.error(
             f"this Quick Stats export holds {listed(items.unique(), 3) or 'no rows'}, and no final county or "
             "state yields of a grain crop; export a data item such as CORN, GRAIN - YIELD, MEASURED IN "

@@ -10,6 +10,7 @@ from bs4.dammit import UnicodeDammit
 from pyarrow import csv
 
 from yieldops.common.arrow import arrow_reader
+from yieldops.common.hints import hint
 from yieldops.errors import InputError
 from yieldops.files import limits
 from yieldops.files.parsing.header_blocks import header_block
@@ -41,7 +42,10 @@ def read_delimited(
     """The table in a CSV file. `fixed_headers` are those of a comma-separated format that writes none."""
     text, encoding_used = decode(raw, encoding)
     if encoding and encoding_used != encoding.lower():
-        raise InputError(f"{source}: it cannot be read as {quoted(encoding)}, which --encoding names")
+        raise InputError(
+            f"{source}: it cannot be read as {quoted(encoding)}"
+            + hint(", which --encoding names", "encoding")
+        )
     text = text.lstrip("\ufeff")
     head = text[:_HEAD_CHARACTERS]
     if head.count("\0") > len(head) / 10 or re.match(r"\s*(<[?!a-zA-Z]|[{\[]\s*[\"{]|%PDF)", head):
@@ -56,7 +60,10 @@ def read_delimited(
         raise InputError(f"{source}: it cannot be read as CSV ({error})") from error
     table = Table(source, frame(source, headers, body.columns, skip + 1), separator=separator, preamble=above)
     if not encoding and not encoding_used.startswith("utf"):
-        table.note(f"read as {encoding_used}; if names look wrong, give --encoding")
+        table.note(
+            f"read as {encoding_used}; if names look wrong, "
+            + hint("give --encoding", "encoding", page="choose another encoding")
+        )
     rows = tidy(table).cells.index
     if short and headers[-1].strip():
         table.note(

@@ -18,12 +18,16 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from yieldops.errors import InputError
 from yieldops.files import limits
+from yieldops.files.formats import crs_links
 from yieldops.files.formats.archives import check_file
 from yieldops.files.formats.delimited import decode
 from yieldops.files.formats.layer import Layer
 from yieldops.files.formats.tables import arrow_table
 
 _GDAL_ERRORS = (DataSourceError, DataLayerError)
+_CRS_BYTES = 1_000_000
+"""How far into a .prj file, or a geodatabase's table, the CRS can lie."""
+_CRS_TABLE = "gpkg_spatial_ref_sys"
 SIDECARS = {".dbf", ".shx", ".prj", ".cpg"}
 SHAPEFILE_START = b"\0\0\x27\x0a"
 SQLITE_START = b"SQLite format 3\0"
@@ -43,6 +47,8 @@ def read_shapefile(path: Path, source: str, encoding: str | None) -> list[Layer]
         raise InputError(f"{source}: its .shx file is missing; bring the .shp, .shx, .dbf and .prj together")
     if "layer.dbf" in parts:
         _check_dbf(parts["layer.dbf"], source)
+    if "layer.prj" in parts:
+        _check_crs(parts["layer.prj"], source)
     with _copies(parts, source) as folder:
         if encoding is None and "layer.dbf" in parts and "layer.cpg" not in parts:
             encoding = _dbf_encoding(parts["layer.dbf"].read_bytes())
@@ -51,6 +57,11 @@ def read_shapefile(path: Path, source: str, encoding: str | None) -> list[Layer]
     if "layer.dbf" not in parts:
         layer.table.note("the .dbf file is missing, and with it the names")
     return [layer]
+
+
+def _check_crs(path: Path, source: str) -> None:
+    with path.open("rb") as stream:
+        crs_links.check_unparsed(stream.read(_CRS_BYTES), source)
 
 
 def _check_dbf(path: Path, source: str) -> None:
@@ -86,6 +97,11 @@ def read_geopackage(path: Path, source: str, wanted: str | None) -> list[Layer]:
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable=1", uri=True)) as database:
             entries = database.execute("SELECT type, name, rootpage, sql FROM sqlite_master").fetchall()
+            for kind, _, page, _ in [entry for entry in entries if entry[1].lower() == _CRS_TABLE]:
+                if kind != "table" or not page:
+                    raise sqlite3.DataError(f"{_CRS_TABLE} is not a plain table")
+                for definition in database.execute(f"SELECT * FROM {_CRS_TABLE}"):
+                    crs_links.check_unparsed(" ".join(map(str, definition)), source)
     except sqlite3.Error as error:
         raise InputError(f"{source}: the GeoPackage is damaged ({error})") from error
     plain = {name for kind, name, page, _ in entries if kind == "table" and page}
@@ -101,6 +117,8 @@ def read_geopackage(path: Path, source: str, wanted: str | None) -> list[Layer]:
 
 def read_geodatabase(path: Path, source: str, wanted: str | None) -> list[Layer]:
     files = {f"layer.gdb/{file.name.lower()}": file for file in path.glob("[aA]0*") if file.is_file()}
+    for file in files.values():
+        _check_crs(file, source)
     with _copies(files, source) as folder:
         return _layers(folder / "layer.gdb", source, _names(folder / "layer.gdb", source, wanted))
 

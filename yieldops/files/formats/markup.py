@@ -5,6 +5,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from yieldops.common.hints import hint
 from yieldops.errors import InputError
 from yieldops.files import limits
 from yieldops.files.formats.archives import check_file
@@ -49,11 +50,14 @@ def _parse(path: Path, source: str, encoding: str | None) -> Element:
         parser.Parse(content.lstrip(), True)
     except expat.ExpatError as error:
         raise InputError(
-            f"{source}: not valid XML ({error}); if it declares a wrong encoding, give --encoding"
+            f"{source}: not valid XML ({error}); if it declares a wrong encoding, "
+            + hint("give --encoding", "encoding", page="choose the right one")
         ) from error
     except (ValueError, LookupError) as error:
         raise InputError(
-            f"{source}: the encoding that it declares has to be named with --encoding ({error})"
+            f"{source}: the encoding that it declares has to be named"
+            + hint(" with --encoding", "encoding")
+            + f" ({error})"
         ) from error
     return tree.close()
 

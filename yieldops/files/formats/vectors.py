@@ -7,6 +7,7 @@ import numpy as np
 import orjson
 import pandas as pd
 
+from yieldops.common.hints import Question, hint
 from yieldops.errors import InputError
 from yieldops.files.formats import gdal_formats
 from yieldops.files.formats.archives import check_file, unpacked
@@ -114,7 +115,12 @@ def _choose(layers: list[Layer], path: Path, wanted: str | None) -> list[Layer]:
     alike = len({frozenset(layer.table.cells.columns) for layer in chosen}) == 1
     one_file = any(", layer " in layer.table.source for layer in chosen)
     if len(chosen) > 1 and (one_file or not alike):
-        raise InputError(f"{path}: it has the layers {names}; pick one with --layer")
+        raise InputError(
+            f"{path}: it has the layers {names}"
+            + hint(
+                "; pick one with --layer", Question("layer", choices=tuple(layer.name for layer in chosen))
+            )
+        )
     if len(chosen) < len(layers):
         chosen[0].table.note(f"read {listed(layer.name for layer in chosen)} of the layers {names}")
     return chosen
@@ -127,7 +133,7 @@ def _joined(layers: list[Layer], source: str) -> Layer:
         [layer.table.cells.assign(**{FILE_NAME: layer.name}) for layer in layers], ignore_index=True
     )
     cells.index += 1
-    notes = [f"{layer.name}: {note}" for layer in layers for note in layer.table.notes]
+    notes = [f"{layer.name}: " + note for layer in layers for note in layer.table.notes]
     notes.append(
         f"joined {len(layers)} files, numbering their features in order: {listed(x.name for x in layers)}"
     )

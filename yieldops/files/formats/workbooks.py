@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from yieldops.common.hints import Question, hint
 from yieldops.errors import InputError
 from yieldops.files import limits
 from yieldops.files.formats.archives import ZIP_ERRORS
@@ -53,7 +54,10 @@ def read_workbook(path: Path, source: str, known: HeaderTest, sheet: str | None)
         raise InputError(f"{source}: the workbook is damaged or has a password ({error})") from error
     table = _table(f"{source}, sheet {quoted(name)}" if len(sheets) > 1 else source, rows, known)
     if len(sheets) > 1 and not sheet:
-        table.note(f"read the sheet {quoted(name)}; --sheet picks another")
+        table.note(
+            f"read the sheet {quoted(name)}"
+            + hint("; --sheet picks another", Question("sheet", choices=tuple(sheets)))
+        )
     return tidy(table)
 
 
@@ -158,7 +162,10 @@ def _choose(sheets: Sheets, source: str, known: HeaderTest, wanted: str | None) 
     if not best:
         raise InputError(f"{source}: the workbook is empty")
     if len(best) > 1:
-        raise InputError(f"{source}: the sheets {listed(best, 20)} fit equally well; pick one with --sheet")
+        raise InputError(
+            f"{source}: the sheets {listed(best, 20)} fit equally well"
+            + hint("; pick one with --sheet", Question("sheet", choices=tuple(sheets)))
+        )
     return best[0]
 
 

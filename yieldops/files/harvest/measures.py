@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import hint, what_column, which_column
 from yieldops.errors import InputError
 from yieldops.files.harvest.headers import METRIC_LENGTHS, SPEEDS, US_LENGTHS, YIELDS, HarvestColumns
 from yieldops.files.parsing.vocabulary import YIELD, Measure
@@ -58,13 +59,15 @@ class Measures:
         fitting = (factor for factor in lengths.values() if swath.median() * factor <= _WIDEST_HEADER_M)
         metres = swath * self._factor("swath", next(fitting, np.nan))
         if swath.notna().any() and metres.isna().all():
-            self.columns.table.note(f"overlaps are not checked, as {self._unstated('swath', 'm', 'ft')}")
+            self.columns.table.note("overlaps are not checked, as " + self._unstated("swath", "m", "ft"))
         return metres
 
     def _unstated(self, name: str, *examples: str) -> str:
         header = self.columns.found[name].header
         options = " or ".join(f"--column {name}_{unit}={header}" for unit in examples)
-        return f"the unit of {quoted(header)} is not stated; give {options}"
+        return f"the unit of {quoted(header)} is not stated" + hint(
+            f"; give {options}", what_column(header, *(f"{name}_{unit}" for unit in examples))
+        )
 
     def moisture_pct(self) -> pd.Series:
         """From the moisture column or, where that has no readings, from the share of dry matter."""
@@ -87,8 +90,12 @@ class Measures:
         )
         if _is_wet(name) and not can_dry:
             columns.table.note(
-                "it has no moisture readings, so its yields stay as wet as they were cut; "
-                "if a column holds them, give --column moisture=HEADER or --column dry_matter=HEADER"
+                "it has no moisture readings, so its yields stay as wet as they were cut"
+                + hint(
+                    "; if a column holds them, give --column moisture=HEADER or --column dry_matter=HEADER",
+                    which_column("moisture"),
+                    which_column("dry_matter"),
+                )
             )
         if name == "flow":
             return self._from_flow(), "wet_kg_ha"
@@ -103,7 +110,10 @@ class Measures:
         if typed:
             if measure := YIELD.measure(typed):
                 return measure
-            raise InputError(f"--yield-unit {quoted(typed)} is not one of t/ha, kg/ha, dt/ha, bu/ac or lb/ac")
+            raise InputError(
+                hint(f"--yield-unit {quoted(typed)}", "yield_unit", page=f"the yield unit {quoted(typed)}")
+                + " is not one of t/ha, kg/ha, dt/ha, bu/ac or lb/ac"
+            )
         spelling = None
         if self.is_us:
             spelling = "buac" if name.endswith("yield") and median < 400 else "lbac"
@@ -111,8 +121,8 @@ class Measures:
             spelling = "tha" if median < 25 else "kgha"
         if spelling is None:
             raise table.error(
-                f"the unit of {quoted(header)} (median {median:.4g}) is not stated; "
-                "give --yield-unit t/ha, kg/ha, dt/ha, bu/ac or lb/ac"
+                f"the unit of {quoted(header)} (median {median:.4g}) is not stated"
+                + hint("; give --yield-unit t/ha, kg/ha, dt/ha, bu/ac or lb/ac", "yield_unit")
             )
         measure = YIELD.measures[spelling]
         system = "US" if self.is_us else "metric"
@@ -122,7 +132,9 @@ class Measures:
     def _from_flow(self) -> pd.Series:
         columns = self.columns
         if "flow" not in columns:
-            raise columns.columns.missing("yield", ", or its flow with --column flow=HEADER")
+            raise columns.columns.missing(
+                "yield", hint(", or its flow with --column flow=HEADER", which_column("flow"))
+            )
         needs = {"swath": self.swath_m, "duration": self.duration_s}
         if lacking := [name for name, values in needs.items() if values.isna().all()]:
             if lacking == ["swath"] and "swath" in columns:

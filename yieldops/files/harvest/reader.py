@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from yieldops.common.hints import hint, which_column
 from yieldops.files.formats.coordinates import to_degrees
 from yieldops.files.formats.layer import Layer
 from yieldops.files.formats.vectors import FILE_NAME
@@ -41,8 +42,12 @@ def read_harvest(path: Path, options: ReadOptions) -> HarvestFile:
     table = opened.table if isinstance(opened, Layer) else opened
     if not has_harvest_readings([*table.cells, *options.columns]):
         raise NotAHarvest(
-            f"{table.source}: no column for yield among {listed(table.cells.columns, 30)}; "
-            "name it with --column yield=HEADER, or its flow with --column flow=HEADER"
+            f"{table.source}: no column for yield among {listed(table.cells.columns, 30)}"
+            + hint(
+                "; name it with --column yield=HEADER, or its flow with --column flow=HEADER",
+                which_column("yield"),
+                which_column("flow"),
+            ).with_headers(table.cells.columns)
         )
     columns = HarvestColumns(Columns(table, options), metadata.units)
     points = _positions(opened, columns)

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from yieldops.common.hints import Question, hint
 from yieldops.files.harvest.headers import HarvestColumns
 from yieldops.files.parsing.dates import DAY, dates
 
@@ -43,8 +44,11 @@ def read_years(
     if not {*days.dt.year, *(late.dt.year - 1)} & set(named):
         logged = days.median().year
         raise columns.table.error(
-            f"its name says {max(named)}, but the monitor's clock says {logged}; "
-            f"give --year {max(named)} or --year {logged}"
+            f"its name says {max(named)}, but the monitor's clock says {logged}"
+            + hint(
+                f"; give --year {max(named)} or --year {logged}",
+                Question("year", choices=(str(max(named)), str(logged))),
+            )
         )
     return years
 
@@ -102,7 +106,8 @@ def _numeric_times(
     stated = {columns.options.year} if columns.options.year else {*years, *columns.number("year").unique()}
     if not {unix, gps} & stated and not columns.options.year and gps <= columns.options.today.year:
         columns.table.note(
-            f"its times are taken as Unix seconds, which gives {unix}; for GPS seconds give --year {gps}"
+            f"its times are taken as Unix seconds, which gives {unix}; "
+            + hint(f"for GPS seconds give --year {gps}", "year", page=f"GPS seconds would give {gps}")
         )
     since_1970 = seconds.where(seconds.between(3e8, 4e9)) + GPS_EPOCH_S * (gps in stated)
     return pd.to_datetime(since_1970, unit="s").dt.normalize().astype(DAY), seconds

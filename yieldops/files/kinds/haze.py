@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import Question, hint
 from yieldops.files.table import Table
 from yieldops.season.canopy.haze import looks_like_haze
 
@@ -49,8 +50,13 @@ def _check_same_scale(table: Table, bands: pd.DataFrame, names: tuple[str, str])
     if too_blue or red > _MOST_RED_TO_BLUE * max(blue, _DARKEST_BLUE):
         factor = 10 ** -np.round(abs(np.log10(blue / red)))
         raise table.error(
-            f"{names[0]} is about {blue:.4g} and {names[1]} about {red:.4g}, which are different scales; "
-            f"give the factor, such as --scale {names[0 if too_blue else 1]}={factor:g}"
+            f"{names[0]} is about {blue:.4g} and {names[1]} about {red:.4g}, which are different "
+            "scales"
+            + hint(
+                f"; give the factor, such as --scale {names[0 if too_blue else 1]}={factor:g}",
+                Question("scale", names[0 if too_blue else 1]),
+                page=f"; the factor may be {factor:g}",
+            )
         )
 
 

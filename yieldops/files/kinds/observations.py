@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import Question, hint, what_column
 from yieldops.files.kinds import quality, radar
 from yieldops.files.kinds.haze import hazy_rows
 from yieldops.files.options import ReadOptions
@@ -56,7 +57,8 @@ def read_observations(table: Table, options: ReadOptions) -> Read:
         table = wide
         if "value" in table.cells and not any(key(header) == "value" for header in options.columns.values()):
             raise table.error(
-                "the columns of days do not say what was measured; name it, as with --column ndvi=value"
+                "the columns of days do not say what was measured"
+                + hint("; name it, as with --column ndvi=value", what_column("value", *RANGES))
             )
     columns = Columns(table, options, publisher)
     rows = columns.owners().assign(date=days(columns), known_on=columns.day("known_on"))
@@ -74,7 +76,14 @@ def read_observations(table: Table, options: ReadOptions) -> Read:
         if header := columns.find(name):
             rows[name] = columns.number(header, name)
     if "clear_fraction" in rows and rows["clear_fraction"].max() > 1.001:
-        raise table.error("clear_fraction is above 1; if it is in percent, give --scale clear_fraction=0.01")
+        raise table.error(
+            "clear_fraction is above 1; if it is in percent, "
+            + hint(
+                "give --scale clear_fraction=0.01",
+                Question("scale", "clear_fraction"),
+                page="its factor is 0.01",
+            )
+        )
     scenes = [header for header in columns.free if matches(_SCENE, header)]
     unread = [
         header
@@ -153,8 +162,8 @@ def _renamed(columns: Columns, headers: dict[str, str], named: set[str]) -> dict
     if unnamed := [headers[name] for name in _STATISTICS if name in headers.keys() - named]:
         if not named:
             raise columns.table.error(
-                f"{quoted(unnamed[0])} does not say what was measured; "
-                f"name it, as with --column ndvi={unnamed[0]}"
+                f"{quoted(unnamed[0])} does not say what was measured"
+                + hint(f"; name it, as with --column ndvi={unnamed[0]}", what_column(unnamed[0], *RANGES))
             )
         columns.free += unnamed
     return {name: header for name, header in renamed.items() if header not in unnamed}
@@ -202,8 +211,13 @@ def _in_range(columns: Columns, name: str, header: str, values: pd.Series) -> pd
         table.refuse(
             outside,
             lambda i: (
-                f"{name} is {values.iloc[i]:g}, outside {low} to {high}; if it is scaled, give the factor "
-                f"and any offset, such as --scale {name}={factor:g} or --scale {name}=0.005,-0.25"
+                f"{name} is {values.iloc[i]:g}, outside {low} to {high}; if it is scaled, give the "
+                "factor and any offset"
+                + hint(
+                    f", such as --scale {name}={factor:g} or --scale {name}=0.005,-0.25",
+                    Question("scale", name),
+                    page=f", such as {factor:g}",
+                )
             ),
         )
     table.note(f"{name} outside {low} to {high} is taken as missing", outside)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import hint, what_column
 from yieldops.files.parsing.columns import Columns
 from yieldops.files.parsing.duplicates import distinct, identifying
 from yieldops.files.parsing.split_years import SPLIT_YEAR
@@ -26,8 +27,11 @@ def planted_hectares(columns: Columns) -> pd.Series:
         columns.free.append(header)
         if holds_numbers(table.cells[header]):
             table.note(
-                f"{quoted(header)} states no unit; if it is a planted area, name it with "
-                "--column planted_ha=HEADER or planted_ac=HEADER"
+                f"{quoted(header)} states no unit"
+                + hint(
+                    "; if it is a planted area, name it with --column planted_ha=HEADER or planted_ac=HEADER",
+                    what_column(header, "planted_ha", "planted_ac"),
+                )
             )
     return hectares
 

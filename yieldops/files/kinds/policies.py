@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from yieldops.common.hints import hint, which_column
 from yieldops.files import limits
 from yieldops.files.formats.vectors import open_attributes
 from yieldops.files.options import ReadOptions
@@ -85,14 +86,16 @@ def _crops(columns: Columns, forecast_crops: Collection[str]) -> pd.Series:
 
     names = per_value(columns.text("crop", columns.options.crop), named)
     if names.isna().all():
-        raise columns.missing("crop", ", or give --crop")
+        raise columns.missing("crop", hint(", or give --crop", "crop"))
     return columns.required(names, "crop")
 
 
 def _guarantees(columns: Columns, crops: pd.Series) -> pd.Series:
     if not (found := columns.measured(GUARANTEE)):
         raise columns.missing(
-            "guarantee", " and give --yield-unit, or call it guarantee_t_ha or guarantee_bu_ac"
+            "guarantee",
+            hint(" and give --yield-unit", "yield_unit", page=" and its unit")
+            + ", or call it guarantee_t_ha or guarantee_bu_ac",
         )
     kg_ha = figures.yields_kg_ha(columns, found, crops, figures.measure_column(columns))
     columns.table.refuse(kg_ha < 0, lambda _: "the guarantee is negative")
@@ -133,8 +136,8 @@ def _amounts(
     for header, stated in found or ([] if is_off else [(header, None) for header in unclear]):
         amounts, measure = columns.amounts(header, quantity, stated)
         if measure is None and amounts.notna().any():
-            advice = f"call it {examples}, or ignore it with --column {name}="
-            raise table.error(f"{quoted(header)} does not say its unit; {advice}")
+            advice = f"call it {examples}" + hint(f", or ignore it with --column {name}=", which_column(name))
+            raise table.error(f"{quoted(header)} does not say its unit; " + advice)
         table.refuse(amounts < 0, lambda _: f"the {name} is negative")
         new = numbers.isna() & amounts.notna()
         numbers, factors = numbers.fillna(amounts), factors.mask(new, measure.factor if measure else np.nan)

@@ -7,6 +7,7 @@ from shlex import quote
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import Question, hint, which_column
 from yieldops.files.parsing.columns import Columns
 from yieldops.files.parsing.duplicates import distinct
 from yieldops.files.parsing.values import per_value, texts
@@ -62,7 +63,8 @@ def take_orbits(columns: Columns) -> pd.Series | None:
     if header is None:
         if not (sensor := columns.peek("sensor")) or not texts(table, sensor).str.startswith(OF_ORBIT).any():
             table.note(
-                "VV and VH stand in for cloudy days only with their orbit; name it with --column orbit=HEADER"
+                "VV and VH stand in for cloudy days only with their orbit"
+                + hint("; name it with --column orbit=HEADER", which_column("orbit"))
             )
         return None
     cells, is_flag = texts(table, header), plain_name(header).endswith("ascending")
@@ -129,8 +131,9 @@ def _power(table: Table, name: str, values: pd.Series) -> tuple[pd.Series, bool]
     table.refuse(
         values.notna() & ~power.between(least, most),
         lambda i: (
-            f"{name} is {values.iloc[i]:g}, which no field has as {'linear power' if is_linear else 'dB'}; "
-            f"if it is scaled, give the factor, such as --scale {name}=0.01"
+            f"{name} is {values.iloc[i]:g}, which no field has as "
+            f"{'linear power' if is_linear else 'dB'}; if it is scaled, give the factor"
+            + hint(f", such as --scale {name}=0.01", Question("scale", name), page=", such as 0.01")
         ),
     )
     return power, is_linear
@@ -142,14 +145,19 @@ def _check_order(table: Table, excess_db: pd.Series, vv_header: str, vh_header: 
     if swapped.sum() <= _SWAPPED_SHARE * excess_db.count():
         return
     remedy = (
-        f"if the columns are swapped, give --column vv={quote(vh_header)} --column vh={quote(vv_header)}"
+        hint(
+            f"if the columns are swapped, give --column vv={quote(vh_header)} --column vh={quote(vv_header)}",
+            which_column("vv"),
+            which_column("vh"),
+            page="the columns may be swapped",
+        )
         if excess_db.median() > 0
         else "the two seem swapped in part of the file, so correct those rows"
     )
     table.refuse(
         swapped,
         lambda i: (
-            f"VH is {excess_db.iloc[i]:.1f} dB above VV, but over land it is several dB below; {remedy}"
+            f"VH is {excess_db.iloc[i]:.1f} dB above VV, but over land it is several dB below; " + remedy
         ),
     )
 
@@ -163,8 +171,9 @@ def _check_level(table: Table, name: str, vv: pd.Series, vh: pd.Series, *, is_li
     if level > _BRIGHTEST_VH_DB or is_halved:
         remedy = "square both bands" if is_linear else "double both bands' dB"
         raise table.error(
-            f"the median of {name} is {level:.1f} dB, which is too bright for cropland; if it comes from "
-            f"amplitude, {remedy}, and if it is scaled, give the factor with --scale"
+            f"the median of {name} is {level:.1f} dB, which is too bright for cropland; if it "
+            f"comes from amplitude, {remedy}, and if it is scaled, give the factor"
+            + hint(" with --scale", Question("scale", "vv"), Question("scale", "vh"))
         )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from yieldops.common.hints import hint
 from yieldops.files.agencies.crop_progress import read_crop_progress
 from yieldops.files.agencies.quickstats import is_quickstats, read_quickstats
 from yieldops.files.formats.vectors import open_attributes
@@ -34,7 +35,10 @@ def _any_observations(table: Table, options: ReadOptions) -> Read:
 
 def _chosen_from_quickstats(table: Table, options: ReadOptions) -> Table:
     if options.scales:
-        raise table.error("a Quick Stats export states its units, so --scale is not for it")
+        raise table.error(
+            "a Quick Stats export states its units, so "
+            + hint("--scale is not for it", page="it takes no factor")
+        )
     pick_rows(table, options)
     return table
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from yieldops.common.hints import hint
 from yieldops.files.kinds.planted import planted_hectares, planted_rows
 from yieldops.files.options import ReadOptions
 from yieldops.files.parsing.columns import Columns
@@ -39,7 +40,7 @@ def read_seasons(table: Table, options: ReadOptions) -> Read:
         rows = rows.assign(planted_ha=hectares, known_on=columns.day("known_on"), final=False)
     seasons = season_rows(columns, rows, columns.text("crop"), columns.years(), options.crop)
     if seasons.empty:
-        raise columns.missing("crop", ", or give --crop")
+        raise columns.missing("crop", hint(", or give --crop", "crop"))
     columns.finish()
     if "planted_ha" not in seasons:
         return Read(seasons, table.notes)

@@ -3,15 +3,18 @@
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import hint, which_column
 from yieldops.files.parsing.columns import Columns
 from yieldops.files.parsing.vocabulary import SOIL_WATER
 from yieldops.files.table import quoted
 
 PLAUSIBLE_MM = 20, 900
 """From a thin sand over rock to a deep peat."""
-_ADVICE = (
-    "name its unit with --column soil_water_mm=HEADER, or _cm, _in, _mm_per_m or _cm_per_cm; "
-    "--column soil_water_mm= ignores it"
+_ADVICE = hint(
+    "name its unit with --column soil_water_mm=HEADER, or _cm, _in, _mm_per_m or "
+    "_cm_per_cm; --column soil_water_mm= ignores it",
+    *map(which_column, ("soil_water_mm", "soil_water_cm", "soil_water_in")),
+    page="say its unit",
 )
 
 
@@ -24,7 +27,7 @@ def soil_water_mm(columns: Columns) -> pd.Series:
             continue
         if measure is None:
             raise columns.table.error(
-                f"{quoted(header)} does not say its unit; {_ADVICE}", numbers.first_valid_index()
+                f"{quoted(header)} does not say its unit; " + _ADVICE, numbers.first_valid_index()
             )
         mm = (numbers * measure.factor).round(1)
         _check_plausible(columns, header, mm)
@@ -42,7 +45,8 @@ def _check_plausible(columns: Columns, header: str, mm: pd.Series) -> None:
     columns.table.refuse(
         (mm < low) | (mm > high),
         lambda i: (
-            f"{header} is {quoted(columns.table.cells[header].iloc[i])}, or {mm.iloc[i]:g} mm, and the top "
-            f"1.5 m of a soil holds {low} to {high} mm; leave it blank if it is not known, or {_ADVICE}"
+            f"{header} is {quoted(columns.table.cells[header].iloc[i])}, or {mm.iloc[i]:g} mm, "
+            f"and the top 1.5 m of a soil holds {low} to {high} mm; leave it blank if it is not "
+            "known, or " + _ADVICE
         ),
     )

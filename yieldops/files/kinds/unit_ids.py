@@ -5,6 +5,7 @@ from hashlib import sha256
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import hint, which_column
 from yieldops.files.formats.vectors import FILE_NAME
 from yieldops.files.parsing.columns import Columns
 from yieldops.files.parsing.values import clean_text
@@ -34,7 +35,10 @@ def unit_ids(columns: Columns, file_name: str, places: pd.Series, farms: pd.Seri
         ids = columns.ids(header)
         if key(header) == "unit" or _is_id_column(key(header), ids, places):
             if key(header) != "unit":
-                table.note(f"ids are from the column {quoted(header)}; --column unit=HEADER picks another")
+                table.note(
+                    f"ids are from the column {quoted(header)}"
+                    + hint("; --column unit=HEADER picks another", which_column("unit"))
+                )
             columns.take(header)
             return (
                 columns.required(ids, header)
@@ -44,7 +48,10 @@ def unit_ids(columns: Columns, file_name: str, places: pd.Series, farms: pd.Seri
     for header in columns.matching(NAMES["name"]):
         names = columns.ids(header)
         if names.notna().any():
-            table.note(f"ids are from the column {quoted(header)}; --column unit=HEADER picks another")
+            table.note(
+                f"ids are from the column {quoted(header)}"
+                + hint("; --column unit=HEADER picks another", which_column("unit"))
+            )
             return _from_names(columns, names, places, farms)
     if places.isna().all():
         raise columns.missing("unit")
@@ -78,7 +85,9 @@ def _from_names(columns: Columns, names: pd.Series, places: pd.Series, farms: pd
     outlines = places.groupby(within_farms(names, farms)).transform("nunique")
     shared = (outlines > 1) & (not columns.options.merge_parts)
     columns.table.note(
-        f"duplicate ids get a suffix (--merge-parts joins them): {listed(names[shared].unique())}",
+        "duplicate ids get a suffix"
+        + hint(" (--merge-parts joins them)", "merge_parts")
+        + f": {listed(names[shared].unique())}",
         shared,
     )
     columns.table.note("those without an id get one from their position", names.isna())
@@ -90,8 +99,8 @@ def _from_names(columns: Columns, names: pd.Series, places: pd.Series, farms: pd
 
 def _ids_from_positions(columns: Columns, places: pd.Series) -> pd.Series:
     columns.table.note(
-        "ids are made from positions, so a redrawn boundary becomes a new unit; "
-        "--column unit=HEADER takes them from a column"
+        "ids are made from positions, so a redrawn boundary becomes a new unit"
+        + hint("; --column unit=HEADER takes them from a column", which_column("unit"))
     )
     return "unit-" + _position_hashes(columns.required(places, "the geometry"))
 

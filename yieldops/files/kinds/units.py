@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from yieldops.common.hints import hint, which_column
 from yieldops.files.agencies.places import POSTAL
 from yieldops.files.formats.cell_shapes import table_layer
 from yieldops.files.formats.layer import Layer
@@ -122,7 +123,7 @@ def _kinds(table: Table, stated: pd.Series, rows: pd.DataFrame) -> pd.Series:
     )
     table.refuse(
         kinds.isna() & area.isna() & rows["geometry"].notna(),
-        lambda _: "a point may be a field or a region; give --kind field or --kind region",
+        lambda _: "a point may be a field or a region" + hint("; give --kind field or --kind region", "kind"),
     )
     # Among regions, a small one is a city and not a field.
     limit = _SMALL_REGION_HA if area.notna().any() and area.median() >= REGION_HA else REGION_HA
@@ -159,7 +160,10 @@ def _crops(
         seasons.append(season_rows(columns, grown, text, years, dated))
         text = columns.constant(None, "str")
     elif columns.matching((*NAMES["sown_on"], *NAMES["harvested_on"])):
-        table.note("sowing and harvest dates are left out, as there is no harvest year; give --year")
+        table.note(
+            "sowing and harvest dates are left out, as there is no harvest year"
+            + hint("; give --year", "year")
+        )
     crops = crop_columns(columns, text, current)
     note_undeclared_crops(columns, crops["crop"])
     if not (seasons := [part for part in seasons if len(part)]):
@@ -173,7 +177,10 @@ def _year_in_name(table: Table, file_name: str, options: ReadOptions) -> float:
     years = [int(year) for year in re.findall(r"(?<!\d)20\d\d(?!\d|-\d\d)", file_name)]
     if len(years) != 1 or years[0] > options.today.year + 1:
         return np.nan
-    table.note(f"its crops are taken to be those of {years[0]}, as its name says; --year gives another")
+    table.note(
+        f"its crops are taken to be those of {years[0]}, as its name says"
+        + hint("; --year gives another", "year")
+    )
     return years[0]
 
 
@@ -183,9 +190,14 @@ def _deduplicated(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
         differs = ~shapely.equals(group["geometry"].iloc[0], group["geometry"].to_numpy())
         if differs.any():
             raise table.error(
-                f"{table.row_word}s {group.index[0]} and {group.index[differs][0]} have the duplicate id "
-                f"{quoted(group['unit'].iloc[0])} and different shapes; give --merge-parts if they are parts "
-                "of one field, or take ids from another column with --column unit=HEADER"
+                f"{table.row_word}s {group.index[0]} and {group.index[differs][0]} have the duplicate "
+                f"id {quoted(group['unit'].iloc[0])} and different shapes"
+                + hint(
+                    "; give --merge-parts if they are parts of one field, or take ids from another "
+                    "column with --column unit=HEADER",
+                    "merge_parts",
+                    which_column("unit"),
+                )
             )
     shapes = rows["geometry"].set_axis(ids)[(drawn & ~ids.where(drawn).duplicated()).to_numpy()]
     numbers = rows[["latitude", "longitude", "area_ha"]].round(9)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import Question, hint, what_column, which_column
 from yieldops.files.kinds import weather_checks
 from yieldops.files.kinds.quality import bad_words
 from yieldops.files.options import ReadOptions
@@ -41,7 +42,9 @@ def read_weather(table: Table, options: ReadOptions) -> Read:
     weather_checks.check_days(table, rows)
     advice = "; weather has one row a day"
     if len(crops) > 1:
-        advice += f", for all crops; pick one with --where {quoted(f'{header}={crops[0]}')}"
+        advice += ", for all crops" + hint(
+            f"; pick one with --where {quoted(f'{header}={crops[0]}')}", Question("where", str(header), crops)
+        )
     return Read(distinct(table, rows, ["unit", "date", "known_on"], advice), table.notes, crops=crops)
 
 
@@ -65,8 +68,10 @@ def _column(
     measure = stated or _inferred_measure(table, name, amounts, rows, degrees)
     if measure is None:
         if name in _REQUIRED:
-            raise table.error(f"the column {quoted(header)} does not state its unit; {_advice(name, header)}")
-        table.note(f"left out {quoted(header)}, which does not state its unit; {_advice(name, header)}")
+            raise table.error(
+                f"the column {quoted(header)} does not state its unit; " + _advice(name, header)
+            )
+        table.note(f"left out {quoted(header)}, which does not state its unit; " + _advice(name, header))
         return columns.constant(np.nan, "float"), None
     if amounts.isna().all() and name in _REQUIRED:
         raise table.error(f"the column {quoted(header)} has no values")
@@ -84,8 +89,13 @@ def _column(
             weather_checks.note_heavy_rain(table, header, metric, rows)
     if measure.label == "w_m2" and not columns.publisher.measure(header, quantity):
         table.note(
-            f"{quoted(header)} is taken as a mean over 24 hours; if it is one over daylight or a peak, "
-            "run `yieldops undo`, then leave it out with --column radiation="
+            f"{quoted(header)} is taken as a mean over 24 hours; if it is one over daylight or a "
+            "peak, "
+            + hint(
+                "run `yieldops undo`, then leave it out with --column radiation=",
+                which_column("radiation"),
+                page="leave it out",
+            )
         )
     return metric * WIND_10_TO_2_M if key(header) in _WIND_AT_10_M else metric, measure
 
@@ -108,7 +118,12 @@ def _advice(name: str, header: str) -> str:
     stem = name.split("_")[0] if name != "soil_moisture_m3_m3" else "soil_moisture"
     labels = list(dict.fromkeys(measure.label for measure in WEATHER[name].measures.values()))[:2]
     options = " or ".join(f"--column {quoted(f'{stem}_{label}={header}')}" for label in labels)
-    return f"give {options}, and --scale {stem}=0.1 if it is in tenths"
+    return hint(
+        f"give {options}, and --scale {stem}=0.1 if it is in tenths",
+        what_column(header, *(f"{stem}_{label}" for label in labels)),
+        Question("scale", stem),
+        page="choose it, with a factor of 0.1 if it is in tenths",
+    )
 
 
 def _refuse_implausible(table: Table, name: str, header: str, reasons: pd.Series, *, named: bool) -> None:
@@ -116,8 +131,12 @@ def _refuse_implausible(table: Table, name: str, header: str, reasons: pd.Series
     if len(flagged := reasons.dropna()):
         cause = f"by the column {quoted(header)}, {flagged.iloc[0]} for {listed(flagged.index, 3)}"
         if not named and len(flagged) >= 0.2 * len(reasons):
-            drop = "; --column radiation= leaves it out" if name == "radiation_mj_m2" else ""
-            raise table.error(f"{cause}; to say what its unit is, {_advice(name, header)}{drop}")
+            drop = (
+                hint("; --column radiation= leaves it out", which_column("radiation"))
+                if name == "radiation_mj_m2"
+                else ""
+            )
+            raise table.error(f"{cause}; to say what its unit is, " + _advice(name, header) + drop)
         table.note(f"{cause}; check its unit")
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import Question, hint
 from yieldops.files.parsing.values import MISSING_CODES
 from yieldops.files.table import Table, listed
 
@@ -54,7 +55,8 @@ def valid_values(table: Table, name: str, header: str, written: pd.Series, metri
             impossible,
             lambda i: (
                 f"{header} gives {name} {metric.iloc[i]:g}, outside the possible {low} to {high}; "
-                "check its unit, its mark for missing values, and whether it needs --scale"
+                "check its unit, its mark for missing values, and whether it needs "
+                + hint("--scale", Question("scale", name.split("_")[0]), page="a factor")
             ),
         )
     table.note(f"{header}: values outside the possible {low} to {high} are taken as missing", impossible)
@@ -106,8 +108,9 @@ def note_heavy_rain(table: Table, header: str, values: pd.Series, rows: pd.DataF
     ]
     if len(heavy):
         table.note(
-            f"{header} comes to {heavy['sum'].iloc[0]:,.0f} mm in {heavy['count'].iloc[0]:,} days for "
-            f"{listed(heavy.index, 3)}, which is rare; if it is in tenths, give --scale precip=0.1"
+            f"{header} comes to {heavy['sum'].iloc[0]:,.0f} mm in {heavy['count'].iloc[0]:,} days "
+            f"for {listed(heavy.index, 3)}, which is rare; if it is in tenths, "
+            + hint("give --scale precip=0.1", Question("scale", "precip"), page="its factor is 0.1")
         )
 
 

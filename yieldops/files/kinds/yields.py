@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from yieldops.common.hints import Question, hint
 from yieldops.errors import InputError
 from yieldops.files.agencies import official
 from yieldops.files.kinds.planted import planted_hectares, planted_rows
@@ -97,7 +98,10 @@ def _columns(table: Table, options: ReadOptions) -> Columns:
 def _one_row_per_harvest(table: Table, rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Merge the rows that give one harvest's yield, area and production. Metric figures are preferred."""
     rows = distinct(
-        table, rows[rows[_FIGURES].notna().any(axis=1)], [*keys, "measure"], "; --where picks rows"
+        table,
+        rows[rows[_FIGURES].notna().any(axis=1)],
+        [*keys, "measure"],
+        hint("; --where picks rows", Question("where", choices=tuple(map(str, table.cells.columns)))),
     )
     rank = 2 * rows["yield_kg_ha"].isna() + rows.pop("measure").str.contains("ac|bu|lb|cwt|tons")
     ranked = rows.loc[rank.sort_values(kind="stable").index]

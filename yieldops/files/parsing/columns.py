@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import Question, hint, which_column
 from yieldops.errors import InputError
 from yieldops.files.options import ReadOptions
 from yieldops.files.parsing import values
@@ -48,7 +49,9 @@ def named_header(table: Table, wanted: str, option: str) -> str:
     for header in headers:
         if key(header) == key(wanted):
             return str(header)
-    raise table.error(f"{option} names {quoted(wanted)}, but the columns are {listed(headers, 30)}")
+    raise table.error(
+        hint(option, page="an answer") + f" names {quoted(wanted)}, but the columns are {listed(headers, 30)}"
+    )
 
 
 class Columns:
@@ -105,8 +108,9 @@ class Columns:
 
     def missing(self, name: str, advice: str = "") -> InputError:
         return self.table.error(
-            f"no column for {name} among {listed(self.table.cells.columns, 30)}; "
-            f"name it with --column {name}=HEADER{advice}"
+            f"no column for {name} among {listed(self.table.cells.columns, 30)}"
+            + hint(f"; name it with --column {name}=HEADER", which_column(name))
+            + advice
         )
 
     def constant(self, value: object, dtype: str) -> pd.Series:
@@ -142,13 +146,16 @@ class Columns:
         if self.options.unit:
             ids = self.ids(self.take(found[0])) if (found := self.matching(["unit"])) else None
             if ids is not None and ids.nunique() > 1:
-                raise self.table.error("--unit is for a file about one unit, and this names several")
+                raise self.table.error(
+                    hint("--unit is for", "unit", page="a field can be chosen only for")
+                    + " a file about one unit, and this names several"
+                )
             return self.constant(values.clean_text(self.options.unit), "str")
         if (counties := self.county_ids()) is not None:
             return counties
         header = self.find("unit") or self._only_place()
         if header is None:
-            raise self.missing("unit", ", or give --unit if the file is about one unit")
+            raise self.missing("unit", hint(", or give --unit if the file is about one unit", "unit"))
         if key(header) != "unit":
             self.table.note(f"the unit is the column {quoted(header)}")
         return self.required(self.ids(header), header)
@@ -183,8 +190,14 @@ class Columns:
             self.table.refuse(
                 farms.str.casefold() != given.casefold(),
                 lambda i: (
-                    f"the farm is {quoted(farms.iloc[i])}, but --farm is {quoted(given)}; "
-                    "leave out --farm, or give --column farm= to ignore the file's"
+                    f"the farm is {quoted(farms.iloc[i])}, but "
+                    + hint(
+                        f"--farm is {quoted(given)}; leave out --farm, or give --column farm= to ignore the "
+                        "file's",
+                        "farm",
+                        which_column("farm"),
+                        page=f"{quoted(given)} was chosen",
+                    )
                 ),
             )
         return farms
@@ -208,8 +221,8 @@ class Columns:
         self.table.refuse(
             keys.notna() & ~known,
             lambda i: (
-                f"{header} is {quoted(words.iloc[i])}, and not one of {listed(meanings, 8)}; "
-                f"--column {name}= ignores the column"
+                f"{header} is {quoted(words.iloc[i])}, and not one of {listed(meanings, 8)}"
+                + hint(f"; --column {name}= ignores the column", which_column(name))
             ),
         )
         return values.per_value(keys, meanings.get, dtype)
@@ -262,7 +275,7 @@ class Columns:
 
     def required_years(self, years: pd.Series) -> pd.Series:
         if years.isna().all():
-            raise self.missing("year", ", or give --year")
+            raise self.missing("year", hint(", or give --year", "year"))
         return self.required(years, "year").astype("int64")
 
     def seasons(self) -> pd.Series:
@@ -316,7 +329,19 @@ class Columns:
     def finish(self) -> None:
         """Name the columns that were not used. An option that nothing asked for is a typing mistake."""
         if self.named:
-            raise self.table.error(f"--column {listed(self.named)} is not a column of this kind of table")
+            raise self.table.error(
+                hint(
+                    f"--column {listed(self.named)}", *map(which_column, self.named), page=listed(self.named)
+                )
+                + " is not a column of this kind of table"
+            )
         if unused := sorted(self._unused_scales):
-            raise self.table.error(f"--scale {listed(unused)} is not a column of numbers that is read")
+            raise self.table.error(
+                hint(
+                    f"--scale {listed(unused)}",
+                    *(Question("scale", name) for name in unused),
+                    page=listed(unused),
+                )
+                + " is not a column of numbers that is read"
+            )
         self.table.note_ignored(self.free)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from yieldops.common.hints import hint
 from yieldops.files.parsing.columns import Columns
 from yieldops.files.parsing.values import MISSING, per_value
 from yieldops.files.table import listed, quoted
@@ -52,7 +53,11 @@ def crop_columns(
             guessed = guessed.mask(names == bare, bare)
         names = names.replace(bare, chosen)
     if given in options.crops:
-        table.note("--crop fills blanks only, so these keep the file's crop", names != given)
+        table.note(
+            hint("--crop fills", "crop", page="the chosen crop fills")
+            + " blanks only, so these keep the file's crop",
+            names != given,
+        )
     return {"crop": names} | ({BARE_CROP: guessed} if guessed.notna().any() else {})
 
 
@@ -66,7 +71,7 @@ def required_crops(columns: Columns) -> dict[str, pd.Series]:
     """Every row's crop; a blank is refused. An undeclared crop is kept, in case it is declared later."""
     crops = crop_columns(columns, columns.text("crop"), columns.options.crop)
     if (names := crops["crop"]).isna().all():
-        raise columns.missing("crop", ", or give --crop")
+        raise columns.missing("crop", hint(", or give --crop", "crop"))
     note_undeclared_crops(columns, names)
     return crops | {"crop": columns.required(names, "crop")}
 

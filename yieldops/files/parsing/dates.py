@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 import pandas as pd
 
+from yieldops.common.hints import hint
 from yieldops.files.parsing.values import MISSING, is_text, per_value
 from yieldops.files.table import Table, quoted
 
@@ -55,8 +56,8 @@ def _order(table: Table, header: str, text: pd.Series) -> str:
         return "dmy"  # Nobody writes the month first with dots.
     example = text[unclear.index[0]]
     raise table.error(
-        f"{header} {quoted(example)} may have the day or the month first; "
-        "give --date-order dmy or --date-order mdy",
+        f"{header} {quoted(example)} may have the day or the month first"
+        + hint("; give --date-order dmy or --date-order mdy", "date_order"),
         table.cells[header].str.startswith(example).idxmax(),
     )
 

@@ -23,9 +23,9 @@ def distinct(table: Table, rows: pd.DataFrame, keys: list[str], advice: str = ""
             earlier = shared[same_key & shared[name].notna()].iloc[0]
             what = " ".join(filter(None, (_shown(shared.at[at, key]) for key in keys)))
             raise table.error(
-                f"{table.row_word}s {earlier['row']} and {shared.at[at, 'row']} are both for {what}, but "
-                f"{name} is {_shown(earlier[name])} in one and "
-                f"{_shown(shared.at[at, name])} in the other{advice}"
+                f"{table.row_word}s {earlier['row']} and {shared.at[at, 'row']} are both for {what}, "
+                f"but {name} is {_shown(earlier[name])} in one and {_shown(shared.at[at, name])} in "
+                "the other" + advice
             )
         rows.loc[shared.index, name] = first
     again = rows.duplicated(keys)

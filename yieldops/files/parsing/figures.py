@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import hint, what_column, which_column
 from yieldops.files.parsing.columns import Columns
 from yieldops.files.parsing.values import MISSING_CODES, per_value
 from yieldops.files.parsing.vocabulary import (
@@ -70,8 +71,8 @@ def figures_in_rows(columns: Columns, crops: pd.Series, measures: pd.Series | No
         table.refuse(
             unmeasured,
             lambda i: (
-                f"the unit of {quoted(statistics.iloc[i])} is {quoted(units.iloc[i])}, which is not known; "
-                f"for yields, give --yield-unit with one of {_LABELS}"
+                f"the unit of {quoted(statistics.iloc[i])} is {quoted(units.iloc[i])}, which is not "
+                "known" + hint(f"; for yields, give --yield-unit with one of {_LABELS}", "yield_unit")
             ),
         )
     table.note(f"left out other statistics: {listed(statistics[unknown].unique(), 4)}", unknown)
@@ -107,7 +108,10 @@ def _given(columns: Columns) -> dict[str, Measure | None]:
     if not (option := columns.options.yield_unit):
         return {}
     if not (given := YIELD.measure(option)):
-        raise columns.table.error(f"--yield-unit is {quoted(option)}, and not one of {_LABELS}")
+        raise columns.table.error(
+            hint("--yield-unit is", "yield_unit", page="the chosen unit is")
+            + f" {quoted(option)}, and not one of {_LABELS}"
+        )
     mass, _, area = given.label.partition("/")
     parts = {"production": PRODUCTION.measure(mass), "harvested": HARVESTED.measure(area)}
     return {"yield": given} | (parts if all(parts.values()) else {})
@@ -131,8 +135,12 @@ def figures_in_columns(columns: Columns, crops: pd.Series, measures: pd.Series |
     if not yields and not (production_header and hectares.notna().any()):
         raise columns.missing(
             "yield",
-            " and give its unit with --yield-unit, or call it yield_t_ha or yield_bu_ac. "
-            "Columns such as production_t and harvested_ha also do, or production and area with --yield-unit",
+            hint(
+                " and give its unit with --yield-unit, or call it yield_t_ha or yield_bu_ac. Columns "
+                "such as production_t and harvested_ha also do, or production and area with "
+                "--yield-unit",
+                "yield_unit",
+            ),
         )
     kg_ha = yields_kg_ha(columns, yields, crops, measures) if yields else columns.constant(np.nan, "float")
     if yields and production_header and _is_wet(production_header) and not _is_wet(yields[0][0]):
@@ -216,7 +224,10 @@ def yields_kg_ha(
         if result is not None:
             table.refuse(
                 (kg_ha - result).abs() > 0.02 * result + 50,
-                lambda _: f"{listed(h for h, _ in found)} disagree; pick one with --column yield=HEADER",
+                lambda _: (
+                    f"{listed((h for h, _ in found))} disagree"
+                    + hint("; pick one with --column yield=HEADER", which_column("yield"))
+                ),
             )
         result = kg_ha if result is None else result.fillna(kg_ha)
     return result
@@ -226,14 +237,16 @@ def _measures(columns: Columns, header: str, stated: Measure | None, by_row: pd.
     table, given = columns.table, _given(columns).get("yield")
     if given and stated and given != stated:
         raise table.error(
-            f"--yield-unit is {given.label}, but the column {quoted(header)} is in {stated.label}"
+            hint("--yield-unit is", "yield_unit", page="the chosen unit is")
+            + f" {given.label}, but the column {quoted(header)} is in {stated.label}"
         )
     if by_row is not None and not stated:
         return by_row.fillna(given.label) if given else by_row
     if measure := stated or given or columns.publisher.measure(header, YIELD):
         return columns.constant(measure.label, "str")
     raise table.error(
-        f"the column {quoted(header)} does not state its unit; give --yield-unit bu/ac, t/ha or kg/ha"
+        f"the column {quoted(header)} does not state its unit"
+        + hint("; give --yield-unit bu/ac, t/ha or kg/ha", "yield_unit")
     )
 
 
@@ -247,8 +260,11 @@ def _hectares(columns: Columns, given: Measure | None) -> tuple[pd.Series, bool]
             hectares, in_acres = hectares.fillna(amounts * measure.factor), measure.label.endswith("ac")
         else:
             columns.table.note(
-                f"left out {quoted(header)}, which states no unit; "
-                "name it with --column harvested_ha=HEADER or harvested_ac=HEADER"
+                f"left out {quoted(header)}, which states no unit"
+                + hint(
+                    "; name it with --column harvested_ha=HEADER or harvested_ac=HEADER",
+                    what_column(header, "harvested_ha", "harvested_ac"),
+                )
             )
     return hectares, in_acres
 

@@ -5,12 +5,15 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import Question, hint
 from yieldops.files.options import ReadOptions
 from yieldops.files.parsing.columns import named_header
 from yieldops.files.parsing.values import clean_text, is_text, per_value
 from yieldops.files.publishers import PUBLISHERS
 from yieldops.files.publishers.publisher import UNKNOWN, Publisher, matches, matching_headers
 from yieldops.files.table import Table, listed, quoted
+
+_VALUES_OFFERED = 200
 
 
 def prepare(table: Table, options: ReadOptions, kind: str) -> Publisher:
@@ -40,11 +43,15 @@ def pick_rows(table: Table, options: ReadOptions) -> np.ndarray:
         if absent := sorted(values - set(cells[kept].unique())):
             found = table.cells[header][kept].dropna().unique()
             raise table.error(
-                f"--where: no row has {quoted(absent[0])} as {header}, only {listed(found, 12)}"
+                hint("--where: ", Question("where", header, tuple(map(str, found[:_VALUES_OFFERED]))))
+                + f"no row has {quoted(absent[0])} as {header}, only {listed(found, 12)}"
             )
         kept &= cells.isin(values).to_numpy()
     if not kept.all():
-        table.note(f"--where keeps {kept.sum():,} of {len(kept):,} {table.row_word}s")
+        table.note(
+            hint("--where keeps", page="the filter keeps")
+            + f" {kept.sum():,} of {len(kept):,} {table.row_word}s"
+        )
         table.cells = table.cells[kept]
     return kept
 

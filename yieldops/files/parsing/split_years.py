@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hints import hint
 from yieldops.files.parsing.columns import Columns
 from yieldops.files.parsing.values import per_value
 from yieldops.files.publishers.publisher import matches
@@ -62,8 +63,8 @@ def with_harvest_years(
     table.refuse(
         split & second.isna(),
         lambda i: (
-            f"{rows['crop'].iloc[i]} of {_written(rows['year'].iloc[i])} may be harvested in either year; "
-            "give --split-year first or --split-year second"
+            f"{rows['crop'].iloc[i]} of {_written(rows['year'].iloc[i])} may be harvested in "
+            "either year" + hint("; give --split-year first or --split-year second", "split_year")
         ),
     )
     _note(table, rows["year"], second.where(split), rows["crop"])
@@ -78,6 +79,9 @@ def _note(table: Table, years: pd.Series, second: pd.Series, crops: pd.Series) -
     cases = pd.DataFrame({"crop": crops, "year": years, "second": second}).dropna()
     for case in cases.drop_duplicates(["crop", "second"]).head(6).itertuples():
         table.note(
-            f"{case.crop} of {_written(case.year)} is taken as the harvest of {case.year + case.second:.0f}; "
-            f"--split-year {'first' if case.second else 'second'} gives the other year"
+            f"{case.crop} of {_written(case.year)} is taken as the harvest of "
+            f"{case.year + case.second:.0f}"
+            + hint(
+                f"; --split-year {'first' if case.second else 'second'} gives the other year", "split_year"
+            )
         )

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from yieldops.common.hints import hint
 from yieldops.files import limits
 from yieldops.files.table import Table, quoted
 
@@ -128,8 +129,8 @@ def _parse(table: Table, header: str, column: pd.Series, decimal: str | None) ->
         table.refuse(
             by_row(text.str.fullmatch(_pattern(_AMBIGUOUS, ","))),
             lambda i: (
-                f"the comma in {header} {quoted(column.iloc[i])} may mark decimals or thousands; "
-                "give --decimal comma or --decimal point"
+                f"the comma in {header} {quoted(column.iloc[i])} may mark decimals or thousands"
+                + hint("; give --decimal comma or --decimal point", "decimal")
             ),
         )
     mark = mark or "."

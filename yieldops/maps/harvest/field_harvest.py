@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from yieldops.common.hints import hint
 from yieldops.errors import InputError
 from yieldops.maps.grid import FieldGrid, harvested_cells
 from yieldops.maps.harvest.cleaning import KEPT, REASONS, at_standard_moisture, clean
@@ -78,8 +79,8 @@ def standardised(points: pd.DataFrame, basis: str, crop_name: str, crop: Crop | 
     lowest, highest = (crop or Crop()).plausible_kg_ha
     if not lowest / 4 <= (median := raw[raw > 0].median()) <= highest * 1.25:
         raise InputError(
-            f"a median yield of {median:,.0f} kg/ha is not plausible for {crop_name}; "
-            "check the crop and the unit (--crop, --yield-unit)"
+            f"a median yield of {median:,.0f} kg/ha is not plausible for {crop_name}; check the "
+            "crop and the unit" + hint(" (--crop, --yield-unit)", "crop", "yield_unit")
         )
     return points.assign(raw_kg_ha=raw, wet_kg_ha=wet)[list(RAW_COLUMNS)].astype(RAW_COLUMNS)
 

@@ -6,6 +6,7 @@ from datetime import date
 
 import pandas as pd
 
+from yieldops.common.hints import hint
 from yieldops.errors import InputError
 from yieldops.season.calendars import Calendar
 from yieldops.season.crops import Crop, crop_label, how_to_choose
@@ -75,7 +76,8 @@ class Labeller:
         years = {row.year for row in self.seasons.itertuples() if not crop or _is_kind_of(row.crop, crop)}
         if len(years) != 1:
             raise InputError(
-                f"it has no dates, and the seasons of {self.unit} do not settle the year; give --year"
+                f"it has no dates, and the seasons of {self.unit} do not settle the year"
+                + hint("; give --year", "year")
             )
         self._note(f"it has no dates, so the year is that of {self.unit}'s season, {min(years)}")
         return int(min(years))
@@ -87,7 +89,9 @@ class Labeller:
         if named and named not in self.crops and f"winter_{named}" in self.crops:
             advice = how_to_choose(f"spring_{named}", self.crops)
             self._note(
-                f'"{named}" is taken as winter {named}; if it is not, run `yieldops undo`, then {advice}'
+                f'"{named}" is taken as winter {named}; if it is not, '
+                + hint("run `yieldops undo`, then ")
+                + advice
             )
             named = f"winter_{named}"
         if named not in self.crops and not self.given_crop and len(grown) == 1:
@@ -97,11 +101,14 @@ class Labeller:
                 )
             return str(grown[0])
         if named is None:
-            raise InputError(f"it names no crop, and {self.unit} has no single one for {year}; give --crop")
+            raise InputError(
+                f"it names no crop, and {self.unit} has no single one for {year}"
+                + hint("; give --crop", "crop")
+            )
         if grown:
             self._note(
                 f"{self.unit} grew {crop_label(grown[0])} in {year}, but this harvest is "
-                f"{crop_label(named)}; if that is wrong, import it again with --crop"
+                f"{crop_label(named)}" + hint("; if that is wrong, import it again with --crop", "crop")
             )
         if named not in self.crops:
             self._note(f"{named} is not declared under [crops], so it is neither dried nor forecast")

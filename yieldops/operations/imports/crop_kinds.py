@@ -8,6 +8,7 @@ from db.engine.connection import Connection
 from db.queries.inputs.units import read_crop_records
 from db.queries.records.bare_crops import recorded_kinds
 from db.services.cereals import settle_cereals
+from yieldops.common.hints import hint
 from yieldops.files.agencies.territories import Territory
 from yieldops.files.parsing import defaults
 from yieldops.files.parsing.crop_names import BARE_CROP
@@ -61,10 +62,10 @@ def with_cereal_kinds(
     taken = bare["unit"].groupby([bare["bare"], chosen]).unique()
     for (name, crop), whose in taken.items():
         other = f"{'spring' if crop.startswith('winter') else 'winter'}_{name}"
-        advice = f"run `yieldops undo`, then {how_to_choose(other, calendars.crops)}"
+        advice = hint("run `yieldops undo`, then ") + how_to_choose(other, calendars.crops)
         if (name, other) in taken.index:
             crop, advice = f"{crop} for {listed(whose, 3)}", f"write {other} in the file, and import it again"
-        file.note(f"{quoted(name)} is taken as {crop}; if it is not, {advice}")
+        file.note(f"{quoted(name)} is taken as {crop}; if it is not, " + advice)
     rows = rows.copy()
     rows.loc[is_bare, "crop"] = chosen.to_numpy()
     rows.loc[is_bare, BARE_CROP] = bare["bare"].where(is_guess.astype(bool)).to_numpy()

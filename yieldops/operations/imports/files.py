@@ -13,6 +13,7 @@ from db.queries.records import series_imports as store
 from db.queries.records.imports import store_events
 from db.queries.records.undo import retire_results
 from db.workspace import Workspace
+from yieldops.common.hints import hint
 from yieldops.files.kinds.readers import READERS
 from yieldops.files.options import ReadOptions
 from yieldops.files.parsing import defaults
@@ -78,7 +79,10 @@ def import_files(
 
 def _planted_alone(job: ImportJob) -> str:
     if len(job.read.table):
-        job.file.note("its yields are left out; `yieldops import yields` stores both")
+        job.file.note(
+            "its yields are left out; "
+            + hint("`yieldops import yields` stores both", page="importing it as yields stores both")
+        )
     return import_planted(job)
 
 

@@ -29,6 +29,7 @@ from db.queries.records.imports import (
 from db.queries.records.unit_edits import read_farms
 from db.queries.records.unit_imports import store_units
 from db.workspace import Workspace
+from yieldops.common.hints import Message, Question, hint
 from yieldops.common.plurals import count
 from yieldops.common.progress import track
 from yieldops.errors import InputError
@@ -114,7 +115,7 @@ def import_harvests(
             try:
                 job.add(file)
             except InputError as error:
-                raise InputError(f"{file.source}: {error}") from error
+                raise InputError(f"{file.source}: " + Message.of(error)) from error
         loads = [load for load in job.loads.values() if len(load.points)]
         harvests = [process(load.points, load.boundary) for load in track(loads, "Cleaning", len(loads))]
         if weighed_kg:
@@ -133,7 +134,7 @@ def import_harvests(
 def _add_field(connection: Connection, files: list[HarvestFile], name: str, farm: str | None) -> None:
     unit = clean_text(name)
     if not unit:
-        raise InputError("--new-field needs a name")
+        raise InputError(hint("--new-field needs a name", "new_field", page="the new field needs a name"))
     outside = pd.concat(
         file.points[fields_of(file.points, store.fields_near(connection, file.points)).isna()]
         for file in files
@@ -175,7 +176,9 @@ class _Job:
             labelled = self._labeller(unit, file.notes).label(points)
             for (crop, year, season), part in labelled.groupby(["crop", "year", "season"]):
                 if not 1980 <= year <= self.options.today.year + 1:
-                    raise InputError(f"{year} cannot be the year of this harvest; give --year")
+                    raise InputError(
+                        f"{year} cannot be the year of this harvest" + hint("; give --year", "year")
+                    )
                 part = standardised(part, file.basis, crop, self.options.crops.get(crop))
                 load = self._load(unit, crop, int(year), season, fields[unit])
                 self._take_from_other_seasons(load, part)
@@ -188,7 +191,8 @@ class _Job:
         unit, farm, farms = self.options.unit, self.options.farm, read_farms(self.connection)
         if unit:
             named = pd.DataFrame({"unit": [unit], "farm": farm}, [None], dtype="str")
-            return pd.Index(match_units(Table("--unit", named), named, self.units, farms, skip_unknown=False))
+            option = Table(hint("--unit", "unit", page="the chosen field"), named)
+            return pd.Index(match_units(option, named, self.units, farms, skip_unknown=False))
         if not farm:
             return None
         if pd.isna(key := farm_keys(pd.Series([farm]), farms).iloc[0]):
@@ -217,10 +221,15 @@ class _Job:
         if len(others := of_other_crops(season, given_seasons(self.connection, season))):
             if Allowance.second_crop not in self.choices.allow:
                 raise InputError(
-                    f"{load.unit} grew {crop_label(others['given'].iloc[0])} in {load.year}, "
-                    f"but this harvest is of {crop_label(load.crop)}; "
-                    "correct it with --crop or --year, or the season with "
-                    f"`yieldops import seasons`. Give --allow {Allowance.second_crop} if the field grew both"
+                    f"{load.unit} grew {crop_label(others['given'].iloc[0])} in {load.year}, but this "
+                    f"harvest is of {crop_label(load.crop)}"
+                    + hint(
+                        "; correct it with --crop or --year, or the season with `yieldops import seasons`. "
+                        f"Give --allow {Allowance.second_crop} if the field grew both",
+                        "crop",
+                        "year",
+                        Question("allow", Allowance.second_crop),
+                    )
                 )
             store_seasons(self.connection, season.assign(kind="field"), store.HARVEST_FILES, adding=True)
 
@@ -230,12 +239,15 @@ class _Job:
         units = assign_nearby_points(file.points, fields_of(file.points, wanted))
         if units.isna().all():
             longitude, latitude = file.points[["longitude", "latitude"]].median()
-            unknown = "in no known field; import its boundary, or give --new-field NAME"
+            unknown = "in no known field; import its boundary" + hint(
+                ", or give --new-field NAME", "new_field", page=", or make a field of them"
+            )
             place = f"latitude {latitude:.4f} and longitude {longitude:.4f}"
-            raise InputError(f"its points, around {place}, lie {f'outside {only}' if only else unknown}")
+            raise InputError(f"its points, around {place}, lie " + (f"outside {only}" if only else unknown))
         if left_out := int(units.isna().sum()):
             file.notes.append(
-                f"left out {left_out:,} points far outside; --new-field NAME makes a field of them"
+                f"left out {left_out:,} points far outside"
+                + hint("; --new-field NAME makes a field of them", "new_field")
             )
         return units
 

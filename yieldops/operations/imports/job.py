@@ -11,6 +11,7 @@ import pandas as pd
 from db.queries.inputs.units import read_units
 from db.queries.records.changes import depend_on_units
 from db.queries.records.unit_edits import read_farms
+from yieldops.common.hints import Question, hint, which_column
 from yieldops.common.plurals import count
 from yieldops.errors import InputError
 from yieldops.files.matching import farm_keys, match_units
@@ -62,8 +63,8 @@ class ImportJob:
             self._unknown_farms = named[farm_keys(named, farms).isna()].tolist()
             if self.options.farm and self._unknown_farms:
                 raise self.file.error(
-                    f"no farm is called {quoted(self.options.farm)}; import its fields first, with "
-                    "`yieldops import units FILE --farm NAME`"
+                    f"no farm is called {quoted(self.options.farm)}; import its fields first"
+                    + hint(", with `yieldops import units FILE --farm NAME`", "farm")
                 )
         matched = match_units(self.file, rows, self.units, farms, skip_unknown=self.options.skip_unknown)
         if self._unknown_farms:
@@ -112,10 +113,14 @@ class ImportJob:
         if not suspect.any():
             return
         if allowance in self.choices.allow:
-            return self.file.note(f"allowed: {cause}", suspect)
+            return self.file.note("allowed: " + cause, suspect)
         numbers = suspect.index[suspect.to_numpy()].unique()
         rows = f"{self.file.row_word}{'s' * (len(numbers) > 1)} {listed(numbers, ROWS_NAMED)}"
-        raise InputError(f"{self.path}, {rows}: {cause}. Give --allow {allowance} {when}")
+        raise InputError(
+            f"{self.path}, {rows}: "
+            + cause
+            + hint(f". Give --allow {allowance} {when}", Question("allow", allowance))
+        )
 
     def note_calendars(self, rows: pd.DataFrame) -> None:
         kinds = (
@@ -136,8 +141,8 @@ class ImportJob:
             if self._unknown_farms:
                 raise self.file.error(
                     "it would replace values of fields that are not known to be "
-                    f"{listed(self._unknown_farms)}'s; import "
-                    "that farm's fields first, or give --column farm= if these are the stored fields"
+                    f"{listed(self._unknown_farms)}'s; import that farm's fields first"
+                    + hint(", or give --column farm= if these are the stored fields", which_column("farm"))
                 )
             self.change.corrects = True
             keys = pd.Series(self.units.index, self.units["id"])

@@ -7,6 +7,7 @@ import pandas as pd
 
 from db.queries.records import imports as store
 from db.queries.records.planted import areas_on_record, store_planted
+from yieldops.common.hints import hint, which_column
 from yieldops.common.names import among
 from yieldops.files.parsing import defaults
 from yieldops.files.parsing.scales import LEAST_VALUES, WHOLE_FILE_RATIO
@@ -33,7 +34,8 @@ def import_planted(job: ImportJob) -> str:
     table = job.read.planted
     if table is None:
         raise job.file.error(
-            "no row has a planted area; call its column planted_ha or planted_ac, or name it with --column"
+            "no row has a planted area; call its column planted_ha or planted_ac"
+            + hint(", or name it with --column", which_column("planted_ha"), which_column("planted_ac"))
         )
     job = _of_rows(job, table, table)
     add_named_regions(job)

@@ -10,6 +10,7 @@ from db.queries.records.bare_crops import add_bare_crops, forget_bare_crops
 from db.queries.records.imports import SEASON_KEY, UNIT_SEASON
 from db.queries.records.official_imports import store_official_forecasts
 from db.queries.records.unit_imports import store_units
+from yieldops.common.hints import hint
 from yieldops.common.names import among
 from yieldops.common.plurals import count
 from yieldops.files.agencies.places import Places, former_counties, loose, states_by_name
@@ -76,9 +77,9 @@ def check_crops(job: ImportJob, rows: pd.DataFrame, noun: str) -> None:
         job.check(
             Allowance.second_crop,
             pd.Series(True, others.index),
-            f"{first['unit']} grew {crop_label(first['given'])} in {first['year']}, but this {noun} is of "
-            f"{crop_label(first['crop'])}; correct the crop here, or the season with `yieldops import "
-            "seasons`",
+            f"{first['unit']} grew {crop_label(first['given'])} in {first['year']}, but this "
+            f"{noun} is of {crop_label(first['crop'])}; correct the crop here, or the season"
+            + hint(" with `yieldops import seasons`", page=" on the Fields page"),
             "if the field grew both",
         )
         second = others[SEASON_KEY].drop_duplicates().assign(kind="field")
@@ -149,8 +150,8 @@ def add_named_regions(job: ImportJob) -> None:
         store_units(job.connection, new, job.path.name)
         del job.units
         job.file.note(
-            f"added {count(len(new), 'region')} without a boundary: {listed(new['unit'], 3)}; "
-            "--skip-unknown would leave them out"
+            f"added {count(len(new), 'region')} without a boundary: {listed(new['unit'], 3)}"
+            + hint("; --skip-unknown would leave them out", "skip_unknown")
         )
 
 

@@ -8,6 +8,7 @@ from db.engine.connection import Connection
 from db.queries.inputs.units import read_crop_records, read_units
 from db.queries.records import unit_edits
 from db.queries.records.changes import depend_on_batches
+from yieldops.common.hints import hint
 from yieldops.errors import InputError
 from yieldops.files.table import listed
 from yieldops.season.crops import crop_label
@@ -48,6 +49,10 @@ def _refuse_mixed_crops(
         first = growing[growing["unit_id"] == mixed.index[0][0]]
         grown = listed(f"{row.unit} has {crop_label(row.crop, row.season)}" for row in first.itertuples())
         raise InputError(
-            f"on {day}, {grown}, and one field has one crop; give an --on after the harvest, "
-            "or correct the crop with `yieldops import seasons`"
+            f"on {day}, {grown}, and one field has one crop; "
+            + hint(
+                "give an --on after the harvest, or correct the crop with `yieldops import seasons`",
+                "on",
+                page="choose a day after the harvest, or correct the crop",
+            )
         )

@@ -5,6 +5,7 @@ import pandas as pd
 from db.queries.inputs.batches import add_batch
 from db.queries.records import unit_edits, unit_imports
 from db.queries.records.changes import depend_on_unit_edits, depend_on_units
+from yieldops.common.hints import hint
 from yieldops.common.names import among
 from yieldops.common.plurals import count
 from yieldops.files.matching import farm_keys, in_farms, local_ids, owners
@@ -38,8 +39,10 @@ def import_units(job: ImportJob) -> str:
     del job.units
     if len(unfollowed := reused.drop(job.units.loc[job.units["successors"], "id"], errors="ignore")):
         raise job.file.error(
-            f"the ids {listed(unfollowed)} are stored with outlines that no field of this file lies on. "
-            "If these are another farm's fields, give --farm NAME; if those are gone, rename and retire them"
+            f"the ids {listed(unfollowed)} are stored with outlines that no field of this file "
+            "lies on. If these are another farm's fields, "
+            + hint("give --farm NAME", "farm", page="say whose they are")
+            + "; if those are gone, rename and retire them"
         )
     notes = {
         "added their parents as regions": changes.parents_added,
@@ -106,7 +109,9 @@ def _with_keys(job: ImportJob, table: pd.DataFrame) -> pd.DataFrame:
     job.file.refuse(
         keys.map(units["kind"]).eq("farm") & table["geometry"].notna(),
         lambda i: (
-            f"{quoted(ids.iloc[i])} is the id of a farm; give --farm NAME for its fields, or another id"
+            f"{quoted(ids.iloc[i])} is the id of a farm; "
+            + hint("give --farm NAME for its fields", "farm", page="choose it as the farm of these fields")
+            + ", or another id"
         ),
     )
     is_new = keys.isna()
@@ -151,12 +156,16 @@ def _distances(job: ImportJob, table: pd.DataFrame, keys: pd.Series) -> pd.Serie
 
 def _check_places(job: ImportJob, table: pd.DataFrame, away_km: pd.Series) -> None:
     if len(away_km):
-        advice = "give them other ids" if table["farm"][away_km.index].notna().any() else "give --farm NAME"
+        advice = (
+            "give them other ids"
+            if table["farm"][away_km.index].notna().any()
+            else hint("give --farm NAME", "farm", page="say whose they are")
+        )
         job.check(
             Allowance.moved,
             pd.Series(True, away_km.index),
             f"the ids {listed(table['unit'][away_km.index])} are stored with outlines elsewhere, "
-            f"{away_km.median():,.1f} km away. If these are other fields, {advice}",
+            f"{away_km.median():,.1f} km away. If these are other fields, " + advice,
             "if the stored outlines are wrong",
         )
 
@@ -180,8 +189,12 @@ def _retire_or_name(job: ImportJob, missing: pd.DataFrame) -> None:
         job.file.note(f"retired on {job.day}, as they are not in this file: {listed(missing.index, 20)}")
     elif not job.choices.supersede:
         job.file.note(
-            f"not in this file, and still active: {listed(missing.index, 20)}. If they are no longer farmed, "
-            "give --retire-missing, or use `yieldops units retire`"
+            f"not in this file, and still active: {listed(missing.index, 20)}"
+            + hint(
+                ". If they are no longer farmed, give --retire-missing, or use `yieldops units retire`",
+                "retire_missing",
+                "on",
+            )
         )
 
 
@@ -216,8 +229,13 @@ def _resolve_overlaps(job: ImportJob, table: pd.DataFrame, older: int) -> None:
             pd.Series(among(table["unit"], clashes["unit"]), table.index),
             "these lie on the ground of active fields: "
             f"{listed(f'{row.unit} on {row.other}' for row in clashes.itertuples())}. "
-            "If they are the same ground, use `yieldops units rename`, `split`, `merge`, `move` or `retire`, "
-            "or give --supersede to retire the old fields and pass their history on",
+            + hint(
+                "If they are the same ground, use `yieldops units rename`, `split`, `merge`, `move` "
+                "or `retire`, or give --supersede to retire the old fields and pass their history on",
+                "supersede",
+                "on",
+                page="They may replace those, or be plots inside them",
+            ),
             "for a plot inside a field",
         )
         unit_imports.mark_overlapping(job.connection, clashes)
@@ -227,13 +245,18 @@ def _supersede(job: ImportJob, pairs: pd.DataFrame) -> None:
     old = job.units.loc[pairs["other"].unique()]
     if (too_early := old["active_from"] > pd.Timestamp(job.day)).any():
         raise job.file.error(
-            f"{too_early.idxmax()} is active only from {old['active_from'].max():%Y-%m-%d}; give a later --on"
+            f"{too_early.idxmax()} is active only from {old['active_from'].max():%Y-%m-%d}; "
+            + hint("give a later --on", "on", page="choose a later day")
         )
     if len(foreign := pairs[pairs["crosses_farms"]]):
         raise job.file.error(
-            f"{listed(f'{row.unit} is on {row.other}' for row in foreign.itertuples())}, of another farm; "
-            "`yieldops units move` gives a field and its history to a farm, and `units retire` frees its "
-            "ground"
+            f"{listed(f'{row.unit} is on {row.other}' for row in foreign.itertuples())}, of "
+            "another farm; "
+            + hint(
+                "`yieldops units move` gives a field and its history to a farm, and `units retire` "
+                "frees its ground",
+                page="give that field to this farm, or retire it, on the Fields page",
+            )
         )
     shares = pairs["share"] / pairs.groupby("unit_id")["share"].transform("sum").clip(lower=1)
     links = pairs[["unit_id"]].assign(ancestor_id=pairs["other_id"], share=shares)
@@ -253,7 +276,10 @@ def _free_reused_ids(job: ImportJob, table: pd.DataFrame) -> pd.Series:
     if len(old):
         suffix = f" until {job.day}"
         if among(old.index + suffix, job.units.index).any():
-            raise job.file.error(f"{listed(old.index)} began on {job.day}; undo that, or give a later --on")
+            raise job.file.error(
+                f"{listed(old.index)} began on {job.day}; undo that, or "
+                + hint("give a later --on", "on", page="choose a later day")
+            )
         depend_on_units(job.connection, old["id"], outlines=True)
         renamed = {"id": old["id"], "key": old.index + suffix, "local_id": local_ids(old) + suffix}
         unit_edits.set_ids(job.connection, pd.DataFrame(renamed))
@@ -275,8 +301,9 @@ def _store_crops(job: ImportJob, table: pd.DataFrame) -> None:
         seasons.append(this_seasons(job.connection, sown, job.units, job.calendars, job.options.today))
         labels = seasons[-1].drop_duplicates(SEASON[1:]).itertuples()
         job.file.note(
-            f"this season is {listed(f'{crop_label(s.crop, s.season)} {s.year}' for s in labels)}; "
-            "--year gives another harvest year"
+            "this season is "
+            f"{listed(f'{crop_label(s.crop, s.season)} {s.year}' for s in labels)}"
+            + hint("; --year gives another harvest year", "year")
         )
     if seasons:
         rows = with_harvest_years(job.file, pd.concat(seasons).set_index("row"), job.units, job.calendars)
