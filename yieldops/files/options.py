@@ -1,5 +1,6 @@
 """The import options, with which a user states what a file leaves open."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -9,6 +10,7 @@ from yieldops.common.hints import Question, hint
 from yieldops.errors import InputError
 from yieldops.files.table import Scale
 from yieldops.season.crops import Crop
+from yieldops.season.quantities import KG_PER_POUND
 
 
 @dataclass(frozen=True)
@@ -58,3 +60,14 @@ def parse_scale(name: str, text: str) -> Scale:
             f"as {name}=0.1, {name}=1/10000 or {name}=0.005,-0.25"
         )
     return scale
+
+
+def parse_mass(weighed: str) -> float:
+    """A weighed total such as 61.2t, in kg."""
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(t|kg|lb)s?", weighed.strip().lower())
+    if found is None or float(found[1]) == 0:
+        raise InputError(
+            hint("--weighed", "weighed", page="the weighed total")
+            + f" {weighed} should be a mass with its unit, such as 61.2t, 61200kg or 135000lb"
+        )
+    return float(found[1]) * {"t": 1000, "kg": 1, "lb": KG_PER_POUND}[found[2]]

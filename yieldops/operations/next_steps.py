@@ -1,6 +1,7 @@
 """What units still lack for a yield number or a narrower range, and the command that supplies it."""
 
 from datetime import date
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from db.queries.forecasts.status import feature_names, observed_fields
 from db.queries.inputs.regions import feeds, harvest_counts
 from db.queries.inputs.units import enclosing_regions
 from db.workspace import Workspace
+from yieldops.common.hints import hint
 from yieldops.common.names import among
 from yieldops.common.plurals import count
 from yieldops.files.agencies.us_states import STATES
@@ -19,21 +21,54 @@ from yieldops.season.descent import is_active
 from yieldops.season.labels import is_peak_ndvi
 from yieldops.season.rotation import nearest_ancestors
 
-_CROP = "`yieldops import units FILE --crop CROP` or `import seasons FILE`"
-_YIELDS = "`yieldops import yields FILE`"
-_IMAGERY = (
-    "[[imagery]] in yieldops.toml, or `yieldops import observations FILE`. "
-    "A region's yields, or any harvest of this crop, would also do"
+_CROP = hint(
+    "`yieldops import units FILE --crop CROP` or `import seasons FILE`", page="set it on the Fields page"
 )
-_REGION_LACKS = f"`yieldops regions add --crop CROP` or, where the agency has none, {_YIELDS}"
-_ON_THEIR_WAY = "a later `yieldops run` fetches them"
+_YIELDS = hint("`yieldops import yields FILE`", page="import a file of yields")
+_REGIONS = hint("`yieldops regions add`", page="an admin can add official yields")
+_IMAGERY = (
+    hint(
+        "[[imagery]] in yieldops.toml, or `yieldops import observations FILE`",
+        page="the installer can switch on satellite imagery, or import observations",
+    )
+    + ". A region's yields, or any harvest of this crop, would also do"
+)
+_REGION_LACKS = (
+    hint("`yieldops regions add --crop CROP`", page=_REGIONS.page)
+    + " or, where the agency has none, "
+    + _YIELDS
+)
+_ON_THEIR_WAY = "a later " + hint("`yieldops run`", page="run") + " fetches them"
 
 Needs = dict[tuple[str, str, str], pd.Index | pd.Series]
 """The units that lack something, by their noun, what they lack and how to supply it."""
 
 
+class Lacking(NamedTuple):
+    missing: list[str]
+    """What some units need for a yield number."""
+    helpful: list[str]
+    """What would narrow the range."""
+    lacks_crops: bool
+
+
 def next_steps(workspace: Workspace) -> list[str]:
-    """Lines to tell the user."""
+    """Lines for the command line."""
+    needs = lacking(workspace)
+    lines, narrower = ([f"  - {line}" for line in each] for each in (needs.missing, needs.helpful))
+    narrower = narrower and ["Not needed, but these would narrow the range:", *narrower]
+    if not lines:
+        return ["Nothing is missing for a yield number. Next: `yieldops run`.", *narrower]
+    if needs.lacks_crops:
+        meanwhile = (
+            "A field gets no canopy alert either until its crop is known. Yields are not needed for those."
+        )
+    else:
+        meanwhile = "`yieldops run` works meanwhile, for all that is not listed."
+    return ["Still missing for a yield number:", *lines, meanwhile, *narrower]
+
+
+def lacking(workspace: Workspace) -> Lacking:
     today = workspace.today()
     units, seasons = read_seasons(workspace, today)
     current = under_way(units, seasons, today)
@@ -86,25 +121,15 @@ def next_steps(workspace: Workspace) -> list[str]:
         official, lacks = f"the region's {label} yields", _ON_THEIR_WAY if is_fetching else _REGION_LACKS
         helpful["field", f"recent {label} yields of the county", lacks] = alone["unit"][of_county]
         helpful["field", f"recent {label} yields of the region", lacks] = alone["unit"][tried & ~of_county]
-        helpful["field", official, "`yieldops regions add`"] = alone["unit"][fetchable]
+        helpful["field", official, _REGIONS] = alone["unit"][fetchable]
         helpful["field", official, _YIELDS] = alone["unit"][~fetchable & ~tried]
         helpful["field", f"your own past {label} harvests, of any field", _YIELDS] = fields["unit"]
-    lines, narrower = _lines(missing), _lines(helpful)
-    narrower = narrower and ["Not needed, but these would narrow the range:", *narrower]
-    if not lines:
-        return ["Nothing is missing for a yield number. Next: `yieldops run`.", *narrower]
-    if cropless.empty:
-        meanwhile = "`yieldops run` works meanwhile, for all that is not listed."
-    else:
-        meanwhile = (
-            "A field gets no canopy alert either until its crop is known. Yields are not needed for those."
-        )
-    return ["Still missing for a yield number:", *lines, meanwhile, *narrower]
+    return Lacking(_lines(missing), _lines(helpful), not cropless.empty)
 
 
 def _lines(needs: Needs) -> list[str]:
     return [
-        f"  - {what}, for {count(len(names), noun)} ({listed(names, 3)}): {advice}"
+        f"{what}, for {count(len(names), noun)} ({listed(names, 3)}): " + advice
         for (noun, what, advice), names in needs.items()
         if len(names)
     ]
@@ -125,9 +150,10 @@ def _crop_advice(other_seasons: pd.DataFrame, today: date) -> str:
     if other_seasons.empty:
         return _CROP
     year = other_seasons["year"].max()
-    return (
-        f"the last one known is of {year}, which `yieldops run --as-of DATE` can replay. For {today.year}, "
-        "import the units again with --crop and without --year, or use `import seasons FILE`"
+    return f"the last one known is of {year}" + hint(
+        f", which `yieldops run --as-of DATE` can replay. For {today.year}, "
+        "import the units again with --crop and without --year, or use `import seasons FILE`",
+        page=f"; set that of {today.year} on the Fields page",
     )
 
 

@@ -52,6 +52,11 @@ def open_harvest(path: Path, options: ReadOptions) -> tuple[Layer | Table, Metad
     return open_features(path, options, lambda cell: key(cell) in named or is_harvest_header(cell)), metadata
 
 
+def ag_leader_table(path: Path, options: ReadOptions) -> Table | None:
+    """The table of a plain file in Ag Leader's Advanced format; None for any other."""
+    return _ag_leader_text(str(path), path, options)
+
+
 def _deere_metadata(file: Path, path: Path) -> Metadata:
     check_file(file, limit=10_000_000)
     try:

@@ -63,8 +63,9 @@ def import_files(
     paths: Sequence[Path],
     options: ReadOptions,
     choices: ImportChoices | None = None,
+    review: Callable[[list[Imported]], None] | None = None,
 ) -> list[Imported]:
-    """Import files of one kind, all of them or none."""
+    """Import files of one kind, all of them or none. `review` may raise an error to store none."""
     reads = {path: READERS[kind](path, options) for path in paths}
     choices, results = choices or ImportChoices(), []
     with recorded_change(workspace, f"import {kind}", dry_run=choices.dry_run) as change:
@@ -74,6 +75,8 @@ def import_files(
             results.append(Imported(path, _STORES[kind](job), read.notes, change))
         counts = f": {results[0].summary}" if len(results) == 1 else ""
         change.summary = listed(path.name for path in reads) + counts
+        if review:
+            review(results)
     return results
 
 

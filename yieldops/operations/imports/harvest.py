@@ -1,7 +1,7 @@
 """`yieldops import harvest`: combine points are assigned to fields, cleaned, and stored, all or none."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, partial
@@ -103,7 +103,9 @@ def import_harvests(
     new_field: str | None = None,
     weighed_kg: float | None = None,
     choices: ImportChoices | None = None,
+    review: Callable[[HarvestImport], None] | None = None,
 ) -> HarvestImport:
+    """Import combine files, all of them or none. `review` may raise an error to store none."""
     choices = choices or ImportChoices()
     files = read_harvests(paths, options)
     with recorded_change(workspace, "import harvest", dry_run=choices.dry_run) as change:
@@ -128,6 +130,8 @@ def import_harvests(
         ]
         job.store(result)
         change.summary = f"{listed(Path(file.source).name for file in files)}: {count(len(loads), 'harvest')}"
+        if review:
+            review(result)
     return result
 
 
