@@ -75,9 +75,15 @@ class LimitedDatabase(Database):
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        with super().transaction() as connection:
-            execute(connection, f"SET LOCAL yieldops.farms = '{{{self._farms}}}'")
-            yield connection
+        try:
+            with super().transaction() as connection:
+                execute(connection, f"SET LOCAL yieldops.farms = '{{{self._farms}}}'")
+                yield connection
+        except RejectedValueError as error:
+            # A region that it may not add gets the same answer whether or not its id is in use.
+            if "unit_key_key" in str(error):
+                raise InputError(BEYOND_LIMIT) from error
+            raise
 
 
 def is_limited(connection: Connection) -> bool:

@@ -20,6 +20,14 @@ def read_farms(connection: Connection) -> pd.DataFrame:
     return read_frame(connection, FARMS_QUERY, states=list(STATES)).set_index("key")
 
 
+def may_hide_keys(connection: Connection) -> bool:
+    """Whether an id that looks free may be another farm's key.
+
+    A new field's key is then always FARM/ID, so that the account does not learn which ids others use.
+    """
+    return is_limited(connection)
+
+
 def make_farms(connection: Connection, names: Sequence[str], known: Sequence[str]) -> dict[str, str]:
     """Add a farm for each of `names`, and give their keys. Any `known` parent gets the kind farm."""
     if names and is_limited(connection):  # The same answer whether or not the farm exists.

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from db.engine.connection import is_limited
 from db.queries.inputs.batches import add_batch
 from db.queries.records import unit_edits, unit_imports
 from db.queries.records.changes import depend_on_unit_edits, depend_on_units
@@ -44,11 +45,12 @@ def import_units(job: ImportJob) -> str:
             + hint("give --farm NAME", "farm", page="say whose they are")
             + "; if those are gone, rename and retire them"
         )
+    why_qualified = "" if unit_edits.may_hide_keys(job.connection) else "these ids were in use, so "
     notes = {
         "added their parents as regions": changes.parents_added,
         "replaced boundaries, to be read again at the next run": changes.redrawn,
         "changed the name, farm, parent or other details of": changes.described,
-        "these ids were in use, so outside their farm's own files they are": table.loc[
+        f"{why_qualified}outside their farm's own files they are": table.loc[
             table["local_id"].notna() & ~among(table["unit"], stored.index), "unit"
         ],
         "these stay retired": stored.index[
@@ -77,6 +79,8 @@ def _with_farms(job: ImportJob, table: pd.DataFrame) -> pd.DataFrame:
     job.file.note("ignored the farm of a region", table["farm"].notna() & ~is_field)
     proper = farms.index[farms["kind"] == "farm"]
     named = table["farm"].fillna(table["parent"].where(among(table["parent"], proper))).where(is_field)
+    if is_limited(job.connection):
+        table, named = _within_farm_limit(job, table, named, is_field, farms)
     if named.isna().all():
         return table.assign(farm=named)
     keys = farm_keys(named, farms)
@@ -92,6 +96,24 @@ def _with_farms(job: ImportJob, table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(
         farm=keys.fillna(spelled.map(added)).astype("str"), kind=table["kind"].mask(named.notna(), "field")
     )
+
+
+def _within_farm_limit(
+    job: ImportJob, table: pd.DataFrame, named: pd.Series, is_field: pd.Series, farms: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.Series]:
+    """The table without parents that the account does not see, and one of its farms for each new field."""
+    is_new = ~among(table["unit"], job.units.index)
+    job.file.refuse(is_new & ~is_field, lambda _: "only an account with all farms can add a region")
+    named = named.fillna(table["parent"].where(is_new & among(table["parent"], farms.index)))
+    if len(farms) == 1:
+        named = named.mask(is_new & named.isna(), farms.index[0])
+    job.file.refuse(
+        is_new & named.isna(),
+        lambda _: "say which of your farms this new field is of",
+    )
+    is_unknown = table["parent"].notna() & ~among(table["parent"], job.units.index)
+    job.file.note("ignored a parent that is not a region of your fields", is_unknown)
+    return table.assign(parent=table["parent"].mask(is_unknown)), named
 
 
 def _with_keys(job: ImportJob, table: pd.DataFrame) -> pd.DataFrame:
@@ -118,15 +140,17 @@ def _with_keys(job: ImportJob, table: pd.DataFrame) -> pd.DataFrame:
     # Units without a farm have no other id to take, so they come first.
     new_ids = ids[is_new][has_farm[is_new].sort_values(kind="stable").index]
     is_repeated = new_ids.duplicated().reindex(ids.index, fill_value=False)
-    is_taken = is_new & has_farm & (among(ids, units.index) | among(ids, table["parent"]) | is_repeated)
+    # An export writes FARM/ID, which is still plain ID in that farm's own files.
+    prefixes = table["farm"][is_new & has_farm & ids.str.contains("/", regex=False)] + "/"
+    exported = {at: ids[at].removeprefix(text) for at, text in prefixes.items() if ids[at].startswith(text)}
+    is_hidden = unit_edits.may_hide_keys(job.connection) & ~ids.index.isin(list(exported))
+    is_taken = among(ids, units.index) | among(ids, table["parent"]) | is_repeated | is_hidden
+    is_taken &= is_new & has_farm
     keys = keys.fillna(ids.mask(is_taken, table["farm"] + "/" + ids))
     job.file.refuse(
         keys.duplicated() | (is_new & among(keys, units.index)),
         lambda i: f"the id {quoted(keys.iloc[i])} would stand for two units; rename one",
     )
-    # An export writes FARM/ID, which is still plain ID in that farm's own files.
-    prefixes = table["farm"][is_new & has_farm & ids.str.contains("/", regex=False)] + "/"
-    exported = {at: ids[at].removeprefix(text) for at, text in prefixes.items() if ids[at].startswith(text)}
     return table.assign(unit=keys, local_id=ids.where(is_taken).fillna(pd.Series(exported, dtype="str")))
 
 
