@@ -13,7 +13,7 @@ from starlette.middleware.gzip import GZipMiddleware
 from db.queries.web.accounts import cookie_key
 from db.workspace import Workspace
 from yieldops.errors import InputError, YieldOpsError
-from yieldops.web import api, login, pages
+from yieldops.web import api, login, pages, users
 from yieldops.web.access import Anyone
 from yieldops.web.authentication import Authentication
 from yieldops.web.guard import HEALTH_PATH, Guard
@@ -38,6 +38,7 @@ def create_app(workspace: Workspace, password: str | None) -> FastAPI:
     app.state.setup_token = secrets.token_urlsafe()
     app.add_api_route(HEALTH_PATH, _health, methods=["GET", "HEAD"], include_in_schema=False)
     app.include_router(login.router)
+    app.include_router(users.router)
     app.include_router(api.router)
     app.include_router(pictures.router)
     app.include_router(pages.router)
