@@ -15,9 +15,12 @@ import pytest
 from db.admin.embedded import EmbeddedServer
 from db.engine.connection import Database
 from db.engine.copy import read_frame
+from db.workspace import Workspace
 from tests.servers import serve_slack
+from tests.web.conftest import serving
+from tests.web.test_pictures import when_ready
 from yieldops.config.settings import load_config
-from yieldops.demo.home import DEMO_WORLD
+from yieldops.demo.district.world import DEMO_WORLD, NEW_CLIENT, TROUBLES
 
 OWN_CODE = "raise SystemExit('the code in the working folder was imported')"
 
@@ -109,13 +112,27 @@ def test_it_writes_an_outlook_and_says_how_to_open_the_map(demo):
     assert re.search(rf"YIELDOPS_HOME={re.escape(str(demo.folder))} \S+ web$", demo.output, re.M)
 
 
-def test_the_failing_fields_are_alerted_with_their_weak_zones(demo):
-    failures = DEMO_WORLD.truth.query("year == 2024").dropna(subset="onset")
+def test_most_fields_are_fine_and_those_in_trouble_are_alerted_with_their_weak_zones(demo):
+    units = DEMO_WORLD.units
     with closing(Database(EmbeddedServer(demo.folder).start())) as database, database.transaction() as link:
-        alerted = read_frame(link, "SELECT unit FROM open_alerts WHERE rule = 'canopy'")
-        zones = read_frame(link, "SELECT unit FROM weak_zones WHERE as_of = '2024-08-25'")
-    assert failures["unit"].isin(alerted["unit"]).sum() == 3
-    assert failures.set_index("unit")["loss"].idxmax() in set(zones["unit"]) <= set(failures["unit"])
+        alerted = read_frame(link, "SELECT unit, rule FROM open_alerts")
+        zones = read_frame(link, "SELECT unit FROM weak_zones")
+        forecasts = read_frame(link, "SELECT unit FROM current_forecasts")
+        harvested = read_frame(link, "SELECT key FROM yield JOIN unit ON unit.id = unit_id")
+    assert set(units["name"][alerted.query("rule == 'canopy'")["unit"]]) == set(TROUBLES)
+    assert alerted["unit"].nunique() <= len(units) / 4
+    assert {"Low ground", "Crib field"} <= set(units["name"][zones["unit"]]) <= set(TROUBLES)
+    assert set(forecasts["unit"]) == set(units.index)
+    assert set(units["parent"]) - set(units["parent"][harvested["key"]]) == {NEW_CLIENT}
+
+
+def test_its_pictures_outlast_its_servers(demo):
+    database = Database(EmbeddedServer(demo.folder).start())
+    with closing(database), serving(SimpleNamespace(workspace=Workspace(demo.folder, database))) as site:
+        days = re.findall(r'<option value="([^"]+)"', site.get("/unit/pictures?id=sim-001").text)
+        paths = [f"/unit/pictures/colour.webp?id=sim-001&taken={day}" for day in (days[0], days[-1])]
+        for path in (*paths, "/tiles/ground/11/490/759.webp", "/tiles/ground/11/490/759.webp?day=2024-06-30"):
+            assert when_ready(site, path).headers["content-type"] == "image/webp"
 
 
 def test_a_folder_that_is_not_the_demos_is_refused(home):

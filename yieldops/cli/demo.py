@@ -1,5 +1,6 @@
 """`yieldops demo`."""
 
+import shutil
 import signal
 import sys
 from contextlib import ExitStack, closing
@@ -10,9 +11,6 @@ import typer
 
 from yieldops.cli.output import echo
 
-# Up to late August, when the drought's alerts are still open.
-CHECKPOINTS_PLAYED = 4
-
 
 def demo(
     folder: Annotated[
@@ -21,7 +19,7 @@ def demo(
     ] = None,
 ) -> None:
     """Play a simulated season through the real flow, in a home of its own."""
-    echo("YieldOps demo: a SIMULATED farm. It shows how the system works, not how accurate it is.")
+    echo("YieldOps demo: SIMULATED farms. It shows how the system works, not how accurate it is.")
 
     from platformdirs import user_cache_path
 
@@ -29,28 +27,32 @@ def demo(
     from db.workspace import Workspace
     from flows.server import prefect_server
     from yieldops.cli import demo_steps
-    from yieldops.demo.home import DEMO_WORLD, connected, demo_home
-    from yieldops.demo.servers.services import serve
+    from yieldops.demo.district.services import DemoServices
+    from yieldops.demo.district.world import DEMO_WORLD, RUN_DAYS
+    from yieldops.demo.home import connected, demo_home
+    from yieldops.demo.servers.mail import MailServer
 
     # Unwind, so that the database stops too.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
     home = (folder or user_cache_path("yieldops") / "demo").expanduser().resolve()
-    world = DEMO_WORLD
-    days = world.calendars[0].checkpoint_days(world.last_year)[:CHECKPOINTS_PLAYED]
+    world, scenes = DEMO_WORLD, home / "scenes"
     with ExitStack() as stack:
         stack.enter_context(demo_home(home))
         echo("\nStarting PostGIS, Prefect, and simulated imagery, weather, email and Slack on this machine")
         database = EmbeddedServer(home)
         database.remove()
         stack.callback(database.stop)
-        services = stack.enter_context(serve(world))
+        shutil.rmtree(scenes, ignore_errors=True)
+        scenes.mkdir()
+        services = stack.enter_context(DemoServices(scenes, stack.enter_context(MailServer())))
         stack.enter_context(connected(home, world, services))
         workspace = Workspace(home)
         stack.enter_context(closing(workspace.database))
         stack.enter_context(prefect_server(home))
-        demo_steps.import_farm(workspace, world, days[0])
-        demo_steps.play(days, services)
+        demo_steps.import_farm(workspace, world, RUN_DAYS[0])
+        demo_steps.play(RUN_DAYS, services)
+        demo_steps.keep_scenes(workspace, scenes, RUN_DAYS[-1])
         worst = demo_steps.show_demo_forecasts(workspace)
         demo_steps.show_demo_alerts(services)
         demo_steps.write_outlook(workspace)

@@ -4,21 +4,25 @@ import os
 import shlex
 import shutil
 import sys
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
 from db.engine.connection import URL_VARIABLE
 from db.queries.forecasts.demo import EXAMPLE_QUERY, forecasts_worst_first
+from db.queries.inputs.scenes import add_scenes
 from db.workspace import Workspace
 from yieldops.cli.alerts import list_alerts
 from yieldops.cli.output import echo, show_table
 from yieldops.cli.serve import DEFAULT_HOST, DEFAULT_PORT
 from yieldops.common.plurals import count
+from yieldops.demo.district.services import write_items
 from yieldops.demo.servers.services import Services
 from yieldops.demo.simulation.world import World
 from yieldops.errors import YieldOpsError
 from yieldops.files.options import ReadOptions
 from yieldops.operations.imports.files import import_files
+from yieldops.sources.stac.files import read_scenes
 from yieldops.web.report import outlook
 
 FORECASTS_SHOWN = 6
@@ -28,15 +32,15 @@ ALERTS_SHOWN = 12
 def import_farm(workspace: Workspace, world: World, today: date) -> None:
     folder = workspace.home / "farm"
     world.write_files(folder, today)
-    echo("Importing the farm")
-    for path in (folder / name for name in ("units.geojson", "seasons.csv", "yields.csv")):
+    echo("Importing the farms")
+    for path in (folder / name for name in ("units.geojson", "seasons.csv", "yields.csv", "events.csv")):
         (imported,) = import_files(
             workspace, path.stem, [path], ReadOptions(workspace.config.crops, date.today())
         )
         echo(f"  {path.name}: {imported.summary}")
 
 
-def play(days: list[date], services: Services) -> None:
+def play(days: Sequence[date], services: Services) -> None:
     from flows.weekly import weekly  # Only now, as Prefect reads its settings on import.
 
     for day in days:
@@ -45,6 +49,13 @@ def play(days: list[date], services: Services) -> None:
         services.today = day
         for line in weekly(day, send=True).done:
             echo(f"  {line}")
+
+
+def keep_scenes(workspace: Workspace, folder: Path, today: date) -> None:
+    """Point the stored scenes at their files, as the server that gave them is about to stop."""
+    found = read_scenes(str(write_items(folder, today)))
+    with workspace.transaction() as connection:
+        add_scenes(connection, found.scenes, "simulated scenes", ["field"], relink=True)
 
 
 def show_demo_forecasts(workspace: Workspace) -> str:
@@ -77,7 +88,7 @@ def show_demo_alerts(services: Services) -> None:
 def write_outlook(workspace: Workspace) -> None:
     path = workspace.home / "outlook.html"
     path.write_text(outlook(workspace, place=None, crop=None, day=None), encoding="utf-8")
-    echo(f"\nThe farm's SIMULATED outlook, to open in a browser or print: {path.as_uri()}")
+    echo(f"\nThe farms' SIMULATED outlook, to open in a browser or print: {path.as_uri()}")
 
 
 def show_next_steps(home: Path, unit: str) -> None:

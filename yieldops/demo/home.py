@@ -17,9 +17,6 @@ MARKER = "SIMULATED"
 IMAGERY_YEARS = 5
 OFFLINE_CONFIG = 'simulated = true\nunits = "us"\n'
 
-# Enough harvests for each field to have a trend in both crops, and dry years for the models to learn from.
-DEMO_WORLD = World(first_year=2016, dry_years=(2018, 2021), revisit_days=7)
-
 
 @contextmanager
 def demo_home(folder: Path) -> Iterator[None]:

@@ -38,9 +38,9 @@ def serve(world: World) -> Iterator[Services]:
         yield services
 
 
-def add_world(app: FastAPI, world: World, scene_folder: Path) -> None:
+def add_world(app: FastAPI, world: World, scene_folder: Path, camera: type[Camera] = Camera) -> None:
     """In the server's process: add a world's catalogue and weather."""
-    app.state.catalogue, app.state.climate = stac.Catalogue(Camera(world), scene_folder), world.climate
+    app.state.catalogue, app.state.climate = stac.Catalogue(camera(world), scene_folder), world.climate
     app.include_router(stac.router)
     app.include_router(power.router)
 

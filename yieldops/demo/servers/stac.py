@@ -86,6 +86,9 @@ class Catalogue:
         self._item = cache(lambda scene, origin: stac_item(camera, scene, origin + FILES_PATH))
         self._footprints = {tile: camera.world.land.in_degrees(tile.box) for tile in camera.tiles}
 
+    def path(self, scene_id: str, asset: str) -> Path:
+        return self._folder / f"{scene_id}_{asset}.tif"
+
     def file(self, scene_id: str, asset: str, today: date) -> Path:
         """One asset's GeoTIFF."""
         scene, seen = self._camera.scenes.get(scene_id), self._radar.scenes.get(scene_id)
@@ -95,7 +98,7 @@ class Catalogue:
             write = partial(self._radar.write, seen, asset)
         else:
             raise HTTPException(404)
-        path = self._folder / f"{scene_id}_{asset}.tif"
+        path = self.path(scene_id, asset)
         if not path.exists():
             with self._rendering:
                 if not path.exists():

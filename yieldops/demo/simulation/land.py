@@ -24,23 +24,27 @@ class Land:
         self._place = place
         self._to_degrees = Transformer.from_crs(place.epsg, 4326, always_xy=True)
         random = seeded_rng(seed, "land")
+        self._lay_out(random, fields, parcel_m)
+        self.east_m, self.south_m = shapely.get_coordinates(shapely.centroid(self.shapes)).T
+        district = RandomSurface(random, 4000).at(self.east_m, self.south_m)
+        self.soil = 0.5 * district + 0.85 * random.standard_normal(fields)
+        """Better soil, in standard deviations, grows more and suffers less in a drought."""
+        self.brightness = random.uniform(0.85, 1.2, fields)
+        longitude, latitude = self.degrees(self.east_m, self.south_m)
+        centres = np.column_stack(Power.grid.centres(latitude, longitude))
+        self.cells, self.cell = np.unique(centres, axis=0, return_inverse=True)
+        self.units = self._units(latitude, longitude)
+
+    def _lay_out(self, random: np.random.Generator, fields: int, parcel_m: float) -> None:
+        """Set the land's size, and each field's shape and farm."""
         column, row = _parcels(fields)
         self.width_m = (column.max() + 1) * parcel_m + 2 * MARGIN_M
         self.height_m = (row.max() + 1) * parcel_m + 2 * MARGIN_M
         corners = _outlines(random, fields) * parcel_m / 2
         corners += ((column + 0.5 + 1j * (row + 0.5)) * parcel_m + MARGIN_M * (1 + 1j))[:, None]
         self.shapes = shapely.polygons(np.stack([corners.real, corners.imag], axis=-1))
-        self.east_m, self.south_m = shapely.get_coordinates(shapely.centroid(self.shapes)).T
-        district = RandomSurface(random, 4000).at(self.east_m, self.south_m)
-        self.soil = 0.5 * district + 0.85 * random.standard_normal(fields)
-        """Better soil, in standard deviations, grows more and suffers less in a drought."""
-        self.brightness = random.uniform(0.85, 1.2, fields)
         farms = min(fields, max(3, fields // FIELDS_PER_FARM))
         self.farm = np.arange(fields) * farms // fields
-        longitude, latitude = self.degrees(self.east_m, self.south_m)
-        centres = np.column_stack(Power.grid.centres(latitude, longitude))
-        self.cells, self.cell = np.unique(centres, axis=0, return_inverse=True)
-        self.units = self._units(latitude, longitude)
 
     def degrees(self, east_m: np.ndarray, south_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Longitudes and latitudes."""

@@ -58,14 +58,14 @@ class Camera:
 
     def __init__(self, world: World) -> None:
         self.world = world
-        self.tiles = _tiles(world)
         scenes = (
             Scene(self._name(tile, overpass, product), tile, overpass, product)
             for overpass in world.overpasses
             for product in overpass.products
-            for tile in self.tiles
+            for tile in self._tiles_of(overpass)
         )
         self.scenes = {scene.id: scene for scene in scenes}
+        self.tiles = list(dict.fromkeys(scene.tile for scene in self.scenes.values()))
         self._field_layers = lru_cache(maxsize=9)(self._rasterize_fields)
         self._scene_layers = lru_cache(maxsize=4)(self._render_layers)
 
@@ -99,7 +99,7 @@ class Camera:
 
     def pixels(self, scene: Scene, asset: str) -> np.ndarray:
         """One asset's stored values."""
-        cover, brightness, depth, shaded = self._scene_layers(scene, PIXEL_M[asset])
+        cover, _, depth, shaded = self._scene_layers(scene, PIXEL_M[asset])
         snowy = self.world.growth.has_snow(scene.overpass.day)
         if asset == "SCL":
             ground = SNOW if snowy else np.where(cover > 0.3, VEGETATION, BARE)
@@ -107,7 +107,7 @@ class Camera:
                 "u1"
             )
         _, _, snow, cloud, _ = SPECTRA[BANDS[asset]]
-        light = scene.overpass.reflectance(BANDS[asset], cover, brightness, depth)
+        light = self._sunlit(scene, asset)
         if snowy:
             light = 0.1 * light + 0.9 * snow
         light[shaded] *= 0.4
@@ -116,6 +116,14 @@ class Camera:
             -40, 41, light.shape, np.int16
         )
         return ((light * 10_000 + noise).clip(1) + scene.product.offset).astype(np.uint16)
+
+    def _tiles_of(self, overpass: Overpass) -> list[Tile]:
+        return _tiles(self.world)
+
+    def _sunlit(self, scene: Scene, asset: str) -> np.ndarray:
+        """A band's reflectance without snow, shadow or cloud."""
+        cover, brightness, depth, _ = self._scene_layers(scene, PIXEL_M[asset])
+        return scene.overpass.reflectance(BANDS[asset], cover, brightness, depth)
 
     def _name(self, tile: Tile, overpass: Overpass, product: Product) -> str:
         sensed = f"{overpass.day:%Y%m%d}T{self.world.place.overpass_utc.replace(':', '')}"
@@ -135,17 +143,21 @@ class Camera:
 
     def _render_layers(self, scene: Scene, pixel_m: int) -> tuple[np.ndarray, ...]:
         """Each pixel's green cover, soil brightness and cloud depth, and whether it lies in shadow."""
-        world, overpass = self.world, scene.overpass
-        field, vigour = self._field_layers(scene.tile)
-        grass = 0.5 if overpass.day.month in world.place.green_months else 0.15
-        cover = np.append(world.cover_seen(overpass.day), grass).astype("f4")[field] * vigour
-        cover = self._with_failed_patches(cover, field, scene).clip(0, 1)
-        brightness = np.append(world.land.brightness, 1).astype("f4")[field]
+        overpass, (cover, brightness) = scene.overpass, self._ground(scene)
         if pixel_m == 20:
-            cover, brightness = _halved(cover), _halved(brightness)
+            cover, brightness = halved(cover), halved(brightness)
         east_m, south_m = scene.tile.centres(pixel_m)
         shade = overpass.clouds_over(east_m + SHADOW_OFFSET_M[0], south_m + SHADOW_OFFSET_M[1])
         return cover, brightness, overpass.clouds_over(east_m, south_m), shade > 0
+
+    def _ground(self, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+        """Each 10 m pixel's green cover and soil brightness."""
+        world, day = self.world, scene.overpass.day
+        field, vigour = self._field_layers(scene.tile)
+        grass = 0.5 if day.month in world.place.green_months else 0.15
+        cover = np.append(world.cover_seen(day), grass).astype("f4")[field] * vigour
+        cover = self._with_failed_patches(cover, field, scene).clip(0, 1)
+        return cover, np.append(world.land.brightness, 1).astype("f4")[field]
 
     def _with_failed_patches(self, cover: np.ndarray, field: np.ndarray, scene: Scene) -> np.ndarray:
         """A field fails in patches. Each has its opposite across the centre, so the field's mean stays."""
@@ -160,7 +172,7 @@ class Camera:
         return cover
 
 
-def _halved(values: np.ndarray) -> np.ndarray:
+def halved(values: np.ndarray) -> np.ndarray:
     return (values[::2, ::2] + values[1::2, ::2] + values[::2, 1::2] + values[1::2, 1::2]) / 4
 
 

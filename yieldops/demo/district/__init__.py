@@ -1,0 +1,1 @@
+"""The district that `yieldops demo` plays: four farms in a landscape, and one season's troubles."""
