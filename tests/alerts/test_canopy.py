@@ -61,6 +61,14 @@ def test_a_failing_field_stands_out_from_its_neighbours_at_first_sight():
     assert set(verdicts["verdict"].drop("a")) == {"normal"}
 
 
+@pytest.mark.parametrize(("farms", "is_compared"), [("AAAAA", True), ("AAAAB", False), ("ABBBBB", True)])
+def test_a_median_with_another_farms_field_takes_five(farms, is_compared):
+    inputs = dimmed(farm(len(farms)), "2024-07-25")
+    inputs = replace(inputs, units=inputs.units.assign(farm=list(farms)))
+    assert pd.notna(verdict(inputs)["neighbour_shortfall"]) == is_compared
+    assert season_curves(inputs, JULY, ["a"])["neighbours"].notna().any() == is_compared
+
+
 def test_a_drought_shows_against_past_seasons_and_not_against_neighbours():
     found = verdict(dimmed(farm(years=(2021, 2023, 2024)), "2024-07-20", units="abcdefgh"))
     assert found[["verdict", "reference"]].tolist() == ["drift", "own past seasons"]

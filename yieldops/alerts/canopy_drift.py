@@ -163,7 +163,7 @@ def _estimates(canopies: CanopyHistory, wanted: np.ndarray) -> pd.DataFrame | No
         canopies.neighbours(ESTIMATE),
     )
     progress = canopies.now.progress(own.unit, own.day)
-    neighbours = np.where(progress > 0, near.median(near.at_stage(own.unit, progress)), np.nan)
+    neighbours = np.where(progress > 0, near.median(own.unit, near.at_stage(own.unit, progress)), np.nan)
     values = (own.value, own.value - margin, (own.value + margin).clip(max=1), neighbours)
     table = pd.DataFrame(dict(zip(_ESTIMATE_COLUMNS, values, strict=True)), [own.unit, own.day], dtype=float)
     return table.rename_axis(["unit", "day"])
@@ -198,7 +198,7 @@ def _curves(canopies: CanopyHistory, series: str, units: np.ndarray) -> pd.DataF
             "normal_low": quantile(past, 0.1) * growing,
             "normal": quantile(past, 0.5) * growing,
             "normal_high": quantile(past, 0.9) * growing,
-            "neighbours": near.median(near.at_stage(unit, progress))
+            "neighbours": near.median(unit, near.at_stage(unit, progress))
             * np.where(np.isnan(value), np.nan, growing),
         }
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from yieldops.alerts.lifecycle import advance
-from yieldops.alerts.rules.canopy_peers import NEIGHBOUR_KM, nearest_others, quantile
+from yieldops.alerts.rules.canopy_peers import NEIGHBOUR_KM, min_neighbours, nearest_others, quantile
 from yieldops.common.names import among
 from yieldops.season.crops import Crop
 
@@ -31,7 +31,7 @@ EVIDENCE = {
     "caveats": "str",
     "backtest_precision": "float64",
 }
-NEIGHBOURS, MIN_NEIGHBOURS = 8, 4
+NEIGHBOURS = 8
 NEIGHBOUR_SPACINGS = 3
 """Regions are far apart, so a neighbour may also be this many times their median spacing away."""
 DRIVERS = 3
@@ -62,7 +62,9 @@ def yield_evidence(forecasts: pd.DataFrame, verdicts: pd.DataFrame, units: pd.Da
 def _median_nearby(values: pd.Series, units: pd.DataFrame) -> pd.Series:
     """For each unit, the median of the values of the nearest others; NaN with too few in reach."""
     near = nearest_others(units, NEIGHBOURS, NEIGHBOUR_KM, NEIGHBOUR_SPACINGS)
-    return pd.Series(quantile(np.append(values, np.nan)[near], 0.5, MIN_NEIGHBOURS), values.index)
+    return pd.Series(
+        quantile(np.append(values, np.nan)[near], 0.5, min_neighbours(units, near)), values.index
+    )
 
 
 def canopy_evidence(

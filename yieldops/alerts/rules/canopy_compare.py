@@ -73,7 +73,7 @@ class References:
         values, expected, faded = self._same_stage(self._neighbours, obs)
         days, column = np.unique(obs.day, return_inverse=True)
         peers = self._neighbourhood.by_day(self._series, days)
-        same_day = peers.median(peers.at(obs.unit, column))
+        same_day = peers.median(obs.unit, peers.at(obs.unit, column))
         spread = (quantile(values, 0.75) - quantile(values, 0.25)) / _IQR_PER_DEVIATION
         bounds = np.multiply(NEIGHBOUR_LIMITS, SENSITIVITY[self._series])
         limit = (NEIGHBOUR_DEVIATIONS * spread / _positive(expected)).clip(*bounds)
@@ -85,9 +85,9 @@ class References:
         unit, error = obs.unit, self._stage_error[obs.unit]
         progress = self._now.progress(unit, obs.day)
         values = peers.at_stage(unit, progress)
-        usual = peers.median(values)
-        behind = peers.median(peers.at_stage(unit, progress - error - self._now.late_by[unit]))
-        ahead = np.fmin(usual, peers.median(peers.at_stage(unit, progress + error)))
+        usual = peers.median(unit, values)
+        behind = peers.median(unit, peers.at_stage(unit, progress - error - self._now.late_by[unit]))
+        ahead = np.fmin(usual, peers.median(unit, peers.at_stage(unit, progress + error)))
         faded = (progress > 0.6) & (usual < FADED * peers.peak[unit])
         return values, np.minimum(usual, np.fmin(behind, ahead)), faded
 

@@ -14,7 +14,8 @@ from yieldops.common.threads import in_blocks
 from yieldops.season.canopy.observations import Observations, last_of_each
 from yieldops.season.inputs import Inputs, is_irrigated
 
-NEIGHBOURS, MIN_NEIGHBOURS, NEIGHBOUR_KM = 20, 4, 30.0
+NEIGHBOURS, NEIGHBOUR_KM = 20, 30.0
+MIN_NEIGHBOURS, MIN_NEIGHBOURS_ACROSS_FARMS = 4, 5
 STAGE_STEP = 0.02
 STAGES = np.arange(66) * STAGE_STEP
 """The points of progress at which seasons are compared."""
@@ -23,7 +24,7 @@ _FADING_FROM = 0.75
 _DAY_GAP, _DAY_HOLD = 20, 4
 
 
-def quantile(values: np.ndarray, q: float, min_count: int = 1) -> np.ndarray:
+def quantile(values: np.ndarray, q: float, min_count: int | np.ndarray = 1) -> np.ndarray:
     """A quantile of each row's known values, NaN with fewer than `min_count` of them."""
     ranked = np.sort(np.column_stack([values, np.full(len(values), np.nan, values.dtype)]), axis=1)
     count, row = np.isfinite(values).sum(axis=1), np.arange(len(values))
@@ -79,7 +80,8 @@ class Peers:
 
     curves: np.ndarray
     members: np.ndarray
-    min_count: int
+    min_count: np.ndarray
+    """For each unit, the fewest values that make a median."""
 
     def at(self, unit: np.ndarray, column: np.ndarray) -> np.ndarray:
         return self.curves[self.members[unit], column[:, None]]
@@ -88,13 +90,13 @@ class Peers:
         """Every peer's value at each unit's progress."""
         return self.at(unit, np.rint(progress / STAGE_STEP).clip(0, len(STAGES) - 1).astype(int))
 
-    def median(self, values: np.ndarray) -> np.ndarray:
-        return quantile(values, 0.5, self.min_count)
+    def median(self, unit: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return quantile(values, 0.5, self.min_count[unit])
 
     @cached_property
     def peak(self) -> np.ndarray:
         """The usual highest value of each unit's peers."""
-        return self.median(np.fmax.reduce(self.curves, axis=1)[self.members])
+        return quantile(np.fmax.reduce(self.curves, axis=1)[self.members], 0.5, self.min_count)
 
 
 def _own_past(seasons: list[CanopySeason], series: str) -> Peers:
@@ -110,7 +112,7 @@ def _own_past(seasons: list[CanopySeason], series: str) -> Peers:
         members[-1][again] = rows + np.arange(len(again))
         rows += len(again)
     missing = np.full((1, len(STAGES)), np.nan, np.float32)
-    return Peers(np.vstack([*curves, missing]), np.column_stack(members), min_count=1)
+    return Peers(np.vstack([*curves, missing]), np.column_stack(members), np.ones(len(now.unit_rows), int))
 
 
 def nearest_others(units: pd.DataFrame, count: int, reach_km: float, spacings: float = 0) -> np.ndarray:
@@ -131,25 +133,38 @@ def nearest_others(units: pd.DataFrame, count: int, reach_km: float, spacings: f
     return members
 
 
+def min_neighbours(units: pd.DataFrame, members: np.ndarray) -> np.ndarray:
+    """For each unit, how many of its `nearest_others` make a median.
+
+    A grower sees this median, so it takes more of them where one is another farm's field.
+    """
+    whose = units.reindex(columns=["farm", "parent", "kind"]).astype("str")
+    farm, _ = whose["farm"].fillna(whose["parent"]).where(whose["kind"] == "field").factorize()
+    is_foreign = (members >= 0) & (farm[members] != farm[:, None])
+    return np.where(is_foreign.any(axis=1), MIN_NEIGHBOURS_ACROSS_FARMS, MIN_NEIGHBOURS)
+
+
 class Neighbourhood:
     """For each unit of a season, the nearest others."""
 
     def __init__(self, units: pd.DataFrame, season: CanopySeason) -> None:
         self._season = season
         self._all_units = np.arange(len(season.unit_rows))
-        self._members = nearest_others(units.iloc[season.unit_rows], NEIGHBOURS, NEIGHBOUR_KM)
+        growing = units.iloc[season.unit_rows]
+        self._members = nearest_others(growing, NEIGHBOURS, NEIGHBOUR_KM)
+        self._min_count = min_neighbours(growing, self._members)
 
     def median(self, values: np.ndarray) -> np.ndarray:
         """For each unit, the median of its neighbours' values."""
-        return quantile(np.append(values, np.nan)[self._members], 0.5, MIN_NEIGHBOURS)
+        return quantile(np.append(values, np.nan)[self._members], 0.5, self._min_count)
 
     def by_stage(self, series: str) -> Peers:
-        return Peers(by_stage(self._season, series, self._all_units), self._members, MIN_NEIGHBOURS)
+        return Peers(by_stage(self._season, series, self._all_units), self._members, self._min_count)
 
     def by_day(self, series: str, days: np.ndarray) -> Peers:
         obs = self._season.observations[series]
         curves = resample(obs, obs.day, self._all_units, days, _DAY_GAP, _DAY_HOLD)
-        return Peers(curves, self._members, MIN_NEIGHBOURS)
+        return Peers(curves, self._members, self._min_count)
 
 
 class CanopyHistory:
