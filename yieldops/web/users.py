@@ -93,8 +93,9 @@ def _list_page(request: Request, visitor: Visitor, code: int = 200, **values: An
     with visitor.workspace.transaction() as connection:
         events = recent_events(connection, EVENTS_SHOWN)
     users = accounts.list_accounts(visitor.workspace.whole, visitor.account)
-    shown = {"users": users, "events": events, "form": UserForm(), "done": None, "password": None}
-    return _page(request, visitor, "users", code, shown | values)
+    shown = {"users": users, "farms_in_words": accounts.farms_in_words, "events": events}
+    blank = {"form": UserForm(), "done": None, "password": None}
+    return _page(request, visitor, "users", code, shown | blank | values)
 
 
 def _user_page(request: Request, visitor: Visitor, name: str, code: int = 200, **values: Any) -> Response:
