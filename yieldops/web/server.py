@@ -5,6 +5,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
+from urllib.parse import urlsplit
 
 import uvicorn
 
@@ -27,7 +28,7 @@ class WebServer:
         self.listener = _listen(host, port)
         name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = f"http://{f'[{name}]' if ':' in name else name}:{self.listener.getsockname()[1]}"
-        self.public_url = (workspace.config.web.url or self.url).rstrip("/")
+        self.public_url = _public_url(workspace.config.web.url) or self.url
         self.app = create_app(workspace, self.password)
         self.server = uvicorn.Server(
             uvicorn.Config(
@@ -72,6 +73,13 @@ class WebServer:
         finally:
             self.server.should_exit = True
             thread.join()
+
+
+def _public_url(configured: str | None) -> str | None:
+    """The address of a proxy. Plain loopback is only the settings' guess at this server's own port."""
+    parts = urlsplit(configured or "")
+    is_own = parts.scheme == "http" and is_loopback(parts.hostname or "")
+    return None if is_own or not configured else configured.rstrip("/")
 
 
 def _password(host: str, *, has_admin: bool) -> str | None:
