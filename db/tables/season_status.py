@@ -4,7 +4,7 @@ from sqlalchemy import REAL, Boolean, Date, Integer, SmallInteger, Table, Text
 
 from db.tables.base import metadata, optional, required, season_key
 
-# A week is named by the Sunday on which it begins. `as_of` is the day of its last run.
+# A day that was run, `as_of`. The history refers to it by `week`: that day or, in older rows, its Sunday.
 standing_week = Table(
     "standing_week",
     metadata,

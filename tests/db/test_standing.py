@@ -1,4 +1,4 @@
-"""Each week keeps what its last run found, in whatever order weeks are run."""
+"""Each day keeps what its last run found, in whatever order days are run."""
 
 from datetime import date, timedelta
 
@@ -12,6 +12,7 @@ from db.engine.connection import execute, scalar
 from db.queries.forecasts.season_status import archive_week, replace_season_status
 from db.queries.web import map as web_map
 from db.queries.web import unit as web_unit
+from db.queries.web.history import AsKnown, checked_days
 
 SUNDAY = date(2024, 7, 7)
 
@@ -22,9 +23,9 @@ def store(connection, day, shortfalls):
 
 
 def shown(connection, week):
-    return (
-        web_map.read_week(connection, 2024, week).set_index("unit_id")["canopy_shortfall"].dropna().to_dict()
-    )
+    """The shortfalls of the run on that week's Monday."""
+    results = web_map.read_results(connection, AsKnown(2024, week + timedelta(1)))
+    return results.set_index("unit_id")["canopy_shortfall"].dropna().to_dict()
 
 
 def test_replaying_one_week_changes_no_other(home):
@@ -37,7 +38,7 @@ def test_replaying_one_week_changes_no_other(home):
             store(connection, week + timedelta(1), expected[week])
             archive_week(connection, week + timedelta(1))
             assert {week: shown(connection, week) for week in expected} == expected
-        assert [row.week for row in web_map.weeks(connection)] == sorted(expected)
+        assert [row.day - timedelta(1) for row in checked_days(connection)] == sorted(expected)
         assert shown(connection, SUNDAY + timedelta(weeks=2)) == {}
 
 
@@ -62,4 +63,5 @@ def test_the_week_that_a_released_home_holds_is_kept(home):
         store(connection, SUNDAY + timedelta(8), {1: 0.5})
         archive_week(connection, SUNDAY + timedelta(8))
         assert (shown(connection, SUNDAY), shown(connection, SUNDAY + timedelta(7))) == ({1: 0.25}, {1: 0.5})
-        assert [row.canopy for row in web_unit.past_season_status(connection, 1, SUNDAY)] == ["watch"]
+        (status,) = web_unit.past_season_status(connection, 1, AsKnown(2024, SUNDAY + timedelta(1)))
+        assert status.canopy == "watch"

@@ -43,31 +43,6 @@ def test_the_map_is_coloured_as_the_list_and_a_click_opens_the_unit(browser, sit
         assert HOSTILE_ID in page.locator(".heading").inner_text()
 
 
-def test_the_keyboard_steps_through_weeks_and_handles_an_alert(browser, site, farm):
-    unit = farm.sql("SELECT min(unit) AS unit FROM open_alerts WHERE unit LIKE 'sim-%'")["unit"][0]
-    alerts = "SELECT acknowledged_at, muted_until FROM open_alerts WHERE unit = :unit"
-    with visiting(browser, site) as page:
-        page.goto(f"/?q={unit}")
-        drawn(page)
-        with page.expect_response("**/tiles/**week=2024-07-28*"):
-            page.get_by_label("Earlier week").press("Enter")
-        expect(page.locator("#weeks")).to_contain_text("28 Jul 2024")
-        page.keyboard.press("Tab")
-        page.keyboard.press("Enter")
-        expect(page.locator("#weeks")).to_contain_text("Latest week")
-
-        page.get_by_label("Season").focus()
-        page.keyboard.press("Tab")
-        page.keyboard.press("Enter")
-        for button, outcome in {"Acknowledge": "Acknowledged", "Mute for the season": "Muted until"}.items():
-            page.get_by_role("button", name=button).press("Enter")
-            expect(page.locator("#alerts")).to_contain_text(outcome)
-        assert farm.sql(alerts, unit=unit).notna().all(axis=None)
-        page.get_by_role("button", name="Unmute").press("Enter")
-        expect(page.get_by_role("button", name="Mute for the season")).to_be_visible()
-        assert farm.sql(alerts, unit=unit)["muted_until"].isna().all()
-
-
 class GreenTiles(BaseHTTPRequestHandler):
     """Has no tiles under /gone."""
 

@@ -22,6 +22,7 @@ from yieldops.alerts.recipients import Recipient
 from yieldops.errors import InputError
 from yieldops.web import charts, shades
 from yieldops.web.map_snapshot import Selection, SnapshotCache
+from yieldops.web.reasons import canopy_words
 from yieldops.web.report import outlook
 from yieldops.web.tiles import mercator
 from yieldops.web.unit_page import load_unit_page
@@ -36,7 +37,7 @@ def words(element):
 
 
 def listed(page):
-    return {row["data-unit"]: row for row in page.select("#list li a")}
+    return {row["data-unit"]: row for row in page.select("#list li")}
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,8 @@ def test_the_list_has_the_worst_first_with_its_interval(site, farm, forecasts):
     ).set_index("key")["pct"]
 
     standing = pd.concat([latest["vs_trend_pct"], canopy], axis=1).min(axis=1)
-    assert list(rows) == standing.sort_values().index.tolist()
+    alerted = standing.index.isin(farm.sql("SELECT unit FROM open_alerts")["unit"])
+    assert list(rows) == [*standing[alerted].sort_values().index, *standing[~alerted].sort_values().index]
     for unit, row in latest.iterrows():
         assert f"{row.low_kg_ha / 1000:.2f} to {row.high_kg_ha / 1000:.2f}" in words(rows[unit])
 
@@ -73,7 +75,7 @@ def test_a_past_week_shows_only_what_was_known_then(site, farm, forecasts):
     assert {unit for unit, row in rows.items() if row.select(".warning, .serious, .critical")} == set(alerted)
     assert all(f"{row.forecast_kg_ha / 1000:.2f} t/ha" in words(rows[unit]) for unit, row in then.iterrows())
     unit = words(read(site, "/unit", id=MAPPED, week=EARLIER, curves=True))
-    assert "28 Jul 2024" in unit and "25 Aug" not in unit and "10 m map of" not in unit
+    assert "29 Jul 2024" in unit and "25 Aug" not in unit and "10 m map of" not in unit
 
 
 def test_a_past_week_keeps_its_canopy_states_and_stages(site, farm):
@@ -84,8 +86,8 @@ def test_a_past_week_keeps_its_canopy_states_and_stages(site, farm):
     for column in ("canopy", "canopy_shortfall"):
         pd.testing.assert_series_equal(table[column][then.index], then[column], check_names=False)
     facts = words(read(site, "/unit", id=NEW_FIELD, week=EARLIER).select_one(".facts")).lower()
-    for column in ("canopy_reason", "stage"):
-        assert then.at[NEW_FIELD, column].lower() in facts
+    assert canopy_words(then.at[NEW_FIELD, "canopy_reason"]) in facts
+    assert then.at[NEW_FIELD, "stage"].lower() in facts
     assert then.at[NEW_FIELD, "stage"].lower() not in words(read(site, "/unit", id=NEW_FIELD).dl).lower()
 
 
@@ -107,7 +109,7 @@ def test_the_map_is_ready_before_its_first_reader_after_a_run(farm, monkeypatch)
     forbid("read_places")
 
     snapshots.refresh_until(SimpleNamespace(wait=lambda _: next(looks)))
-    forbid("read_week")
+    forbid("read_results")
     assert len(snapshots.get(Selection()).table) == 8
 
 
@@ -205,7 +207,7 @@ def test_an_empty_home_says_what_to_do_and_notices_an_import(home):
         pages = [read(client, "/")]
         while following := pages[-1].select_one("[rel=next]"):
             pages.append(read(client, following["href"]))
-        assert "yieldops run" in words(pages[0]) and "yieldops run" in words(read(client, "/unit", id="7"))
+        assert all("start a run" in words(page) for page in (pages[0], read(client, "/unit", id="7")))
         assert sorted(int(unit) for page in pages for unit in listed(page)) == list(range(120))
 
 
@@ -242,19 +244,15 @@ def test_a_report_of_a_past_week_leaves_out_later_ones(farm):
         outlook(farm.workspace, None, "soybean", None)
 
 
-def test_a_map_and_an_acknowledgement_belong_to_their_own_season(farm):
+def test_a_map_belongs_to_its_own_season(farm):
     mapped = int(farm.sql("SELECT id FROM unit WHERE key = :key", key=MAPPED)["id"].item())
-    alerted = farm.sql("SELECT DISTINCT unit_id FROM alert WHERE state = 'open'")["unit_id"].tolist()
     with farm.database.engine.connect() as connection:
-        execute(connection, "UPDATE alert SET acknowledged_at = now()")
         corn, rye = rows(
             connection, "SELECT 2024 AS year, unnest(ARRAY['corn', 'rye']) AS crop, '' AS season"
         )
 
         assert web_unit.newest_map(connection, mapped, corn, LATEST)
         assert not web_unit.newest_map(connection, mapped, rye, LATEST)
-        assert web_map.acknowledged_units(connection, alerted, 2024) == set(alerted) != set()
-        assert not web_map.acknowledged_units(connection, alerted, 2023)
 
 
 def test_the_crop_menu_shows_a_filter_that_matches_nothing(site):

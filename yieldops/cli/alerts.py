@@ -117,17 +117,18 @@ def preview(
 
 
 @app.command()
-def ack(units: Units) -> None:
+def ack(units: Units, undo: Annotated[bool, typer.Option("--undo", help="Take it back.")] = False) -> None:
     """Acknowledge open alerts. Digests stop listing them, unless they worsen or recover."""
-    from db.queries.alerts import review as alert_review
-    from db.queries.records.unit_lookup import resolve_unit
+    from yieldops.operations import alert_review
 
-    with open_workspace().transaction() as connection:
-        counts = {
-            text: alert_review.acknowledge(connection, resolve_unit(connection, text).id) for text in units
-        }
-    for text, number in counts.items():
-        echo(f"Acknowledged {count(number, 'alert')} for {text}." if number else f"{text} has no open alert.")
+    review = alert_review.unacknowledge if undo else alert_review.acknowledge
+    for text, number in review(open_workspace(), units).items():
+        if not number:
+            echo(f"{text} has no {'acknowledged' if undo else 'open'} alert.")
+        elif undo:
+            echo(f"Took back {count(number, 'acknowledgement')} for {text}.")
+        else:
+            echo(f"Acknowledged {count(number, 'alert')} for {text}.")
 
 
 @app.command()
@@ -136,18 +137,12 @@ def mute(
     until: Annotated[datetime | None, date_option("By default, the end of the season.")] = None,
 ) -> None:
     """Send nothing about these units. Their alerts are still recorded."""
-    from db.queries.alerts import review as alert_review
-    from db.queries.records.unit_lookup import resolve_unit
+    from yieldops.operations import alert_review
 
-    ends: dict[str, date] = {}
-    with open_workspace().transaction() as connection:
-        for text in units:
-            unit = resolve_unit(connection, text).id
-            end = until.date() if until else alert_review.season_end(connection, unit)
-            if end is None:
-                raise InputError(f"{text} has no open alert, so say for how long with --until DATE")
-            alert_review.mute(connection, unit, end)
-            ends[text] = end
+    try:
+        ends = alert_review.mute(open_workspace(), units, until.date() if until else None)
+    except alert_review.NothingToMute as error:
+        raise InputError(f"{error}, so say for how long with --until DATE") from None
     for text, end in ends.items():
         echo(f"Muted {text} until {end}{', which has passed' if end < date.today() and until else ''}.")
 
@@ -155,18 +150,13 @@ def mute(
 @app.command()
 def unmute(units: Units) -> None:
     """Lift a mute. The next run sends whatever is open and was not yet sent."""
-    from db.queries.alerts import review as alert_review
-    from db.queries.records.unit_lookup import resolve_unit
+    from yieldops.operations import alert_review
 
-    with open_workspace().transaction() as connection:
-        ids = {text: resolve_unit(connection, text).id for text in units}
-        lifted = {text: alert_review.unmute(connection, unit) for text, unit in ids.items()}
-        above = {text: alert_review.muted_above(connection, unit) for text, unit in ids.items()}
-    for text in ids:
-        if above[text]:
-            echo(f"{text} stays muted as part of {above[text]}; unmute that too.")
+    for text, (lifted, muted_above) in alert_review.unmute(open_workspace(), units, below=True).items():
+        if muted_above:
+            echo(f"{text} stays muted as part of {muted_above}; unmute that too.")
         else:
-            echo(f"Unmuted {text}." if lifted[text] else f"{text} was not muted.")
+            echo(f"Unmuted {text}." if lifted else f"{text} was not muted.")
 
 
 def _recipient(config: "Config", name: str) -> "Recipient":

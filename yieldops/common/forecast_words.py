@@ -13,6 +13,17 @@ _FIELD_BASES = {
     "regional": "Its level comes mostly from the official yields of its region.",
     "model": "Its level comes mostly from your own harvests.",
 }
+CONFIDENCE_WORDS = {"early": "rough", "firm": "fairly reliable", "confirming": "reliable", "final": "final"}
+_VALIDATION = {"validated": "proven on past harvests", "unvalidated": "not yet proven on past harvests"}
+
+
+def confidence_sentence(confidence: str, validation: str) -> str:
+    """A forecast's two labels in a grower's words."""
+    if confidence == "final":
+        return "This is what was reported, in place of a forecast."
+    return (
+        f"A {CONFIDENCE_WORDS[confidence]} forecast, by a method {_VALIDATION.get(validation, validation)}."
+    )
 
 
 def usual_yield(kind: str | None) -> str:

@@ -18,6 +18,9 @@ HARVESTS_SHOWN = 25
 MIN_NORMAL_YEARS = 3
 MM_PER_INCH = 25.4
 
+DATES_NAMED = 5
+"""More would collide on a phone and in a report."""
+
 
 def forecast_by_week(
     forecasts: Sequence[Any], unit: YieldUnit, kind: str | None = None, official: Sequence[Any] = ()
@@ -29,7 +32,7 @@ def forecast_by_week(
     table /= unit.kg_ha
     across = Axis.of_days(days[0] - timedelta(7), days[-1] + timedelta(7))
     weeks = pd.date_range(end=days[-1], periods=(days[-1] - days[0]).days // 7 + 1, freq="7D")
-    named = weeks[::-1][:: len(weeks) // 7 + 1]
+    named = weeks[::-1][:: (len(weeks) - 1) // DATES_NAMED + 1]
     across.ticks = {(day - pd.Timestamp(0)).days: f"{day.day} {day:%b}" for day in named}
     theirs = pd.Series(
         {

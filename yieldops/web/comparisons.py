@@ -6,7 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from db.engine.connection import Connection
-from db.queries.web.map import read_week
+from db.queries.web.history import AsKnown
+from db.queries.web.map import newest_issue_ids, read_forecasts
 from db.queries.web.report import recent_harvests
 from yieldops.models.data.outliers import flag_outliers
 from yieldops.web.map_snapshot import MapSnapshot
@@ -38,7 +39,7 @@ def with_references(connection: Connection, snapshot: MapSnapshot) -> pd.DataFra
         typos = flag_outliers(rows.rename(columns={"unit_id": "unit"}))
         harvests = harvests.drop(rows.index[typos & (rows["yield_kg_ha"] > rows["yield_kg_ha"].median())])
     past = harvests.groupby(_SEASON)["yield_kg_ha"]
-    earlier = read_week(connection, year, week - MONTH).dropna(subset="forecast_kg_ha")
+    earlier = read_forecasts(connection, year, newest_issue_ids(connection, AsKnown(year, week - MONTH)))
     earlier = earlier.drop_duplicates(_SEASON).set_index(_SEASON)
     references = {
         "five_years": past.mean()[past.size() >= LEAST_HARVESTS],

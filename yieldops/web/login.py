@@ -10,6 +10,7 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from db.queries.web.accounts import has_admin
+from yieldops.common.links import own_path
 from yieldops.errors import InputError
 from yieldops.operations import accounts
 from yieldops.web.access import Anyone, Viewer, Visitor
@@ -40,10 +41,7 @@ def log_in(
     if account is None:
         return _login_form(request, visitor, 401, next, name, "The name or the password is wrong.")
     start_session(request, visitor.workspace.whole, account)
-    is_own_page = (
-        next.startswith("/") and not next.startswith("//") and "\\" not in next and next.isprintable()
-    )
-    return RedirectResponse(next if is_own_page else "/", 303)
+    return RedirectResponse(own_path(next), 303)
 
 
 @router.post("/logout")

@@ -13,24 +13,26 @@ import pandas as pd
 from cachetools import LRUCache
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from db.queries.web import history
 from db.queries.web import map as web_map
+from db.queries.web.history import AsKnown
 from db.workspace import Workspace
+from yieldops.common.hashes import content_hash
 from yieldops.errors import DatabaseError
+from yieldops.season.calendars import last_sunday
 from yieldops.season.crops import crop_label
 from yieldops.season.descent import is_active
+from yieldops.web.places import Places
+from yieldops.web.reasons import NEW, NO_CROP, other_year, unrecorded
 from yieldops.web.shades import SHADES, UNJUDGED, shades_of
 
 T = TypeVar("T")
 
 CACHE_SIZE, FARM_SETS_CACHED = 12, 64
 POLL_EVERY_S = 3
-SORTS = {
-    "worst": "Worst first",
-    "risk": "Most at risk",
-    "best": "Best first",
-    "area": "Largest first",
-    "name": "By name",
-}
+REVISED_FROM_KG_HA = 5
+"""A smaller revision does not show in a rounded figure."""
+_SEASON = ["unit_id", "crop", "season"]
 
 
 class Selection(BaseModel):
@@ -44,6 +46,10 @@ class Selection(BaseModel):
     farm: str | None = None
     kind: Literal["field", "region"] | None = None
     q: str | None = Field(default=None, max_length=200)
+    alerts: bool | None = None
+    """Only the units that have one."""
+    revised: bool | None = None
+    """A past `week` with its later revisions, and not as it stood."""
 
     @model_validator(mode="before")
     @classmethod
@@ -57,28 +63,42 @@ class Selection(BaseModel):
 @dataclass(frozen=True)
 class MapSnapshot:
     choice: Selection
-    """With its year, week and kind filled in."""
+    """With its year and kind filled in, and the Sunday of its week."""
+    known: AsKnown
     table: pd.DataFrame
-    """The chosen units, worst first."""
+    """The chosen units: those with an alert first, and then the worst."""
+    places: Places
     years: list[int]
-    weeks: list[date]
+    current_year: int
+    """The one shown unless another is asked for."""
+    days: list[date]
+    """Those of the year that have results."""
     crops: list[str]
     kinds: list[str]
-    farms: pd.Series
-    """Names by id."""
     day: date
     """Fields sold by then are left out: today, or the week that was asked for."""
+    has_revisions: bool
+    """Whether forecasts of the day were made again, or added, by a later run."""
+    version: str
+    """Changes with the data."""
 
     def ordered(self, sort: str) -> pd.Index:
-        column, ascending = {
-            "worst": ("rank_pct", True),
-            "risk": ("at_risk_kg", False),
-            "best": ("rank_pct", False),
-            "area": ("area_ha", False),
-            "name": ("name", True),
-        }[sort]
-        values = self.table[column].str.lower() if sort == "name" else self.table[column]
-        return values.sort_values(ascending=ascending, kind="stable").index
+        table = self.table
+        if sort == "worst":
+            return table.index
+        if sort == "name":
+            values = self.places.name_order.reindex(table["unit_id"]).set_axis(table.index)
+        else:
+            values = -table[{"risk": "at_risk_kg", "best": "rank_pct", "area": "area_ha"}[sort]]
+        return values.sort_values(kind="stable").index
+
+    @cached_property
+    def surroundings(self) -> pd.DataFrame:
+        """The farms and regions that are drawn behind the units."""
+        areas = self.places.areas
+        if self.choice.kind == "region":
+            return areas[~areas["unit_id"].isin(self.table["unit_id"])]
+        return areas
 
     @cached_property
     def shade_counts(self) -> list[int]:
@@ -97,29 +117,19 @@ class SnapshotCache:
         self.workspace = workspace
         self._cache: LRUCache[Hashable, Any] = LRUCache(CACHE_SIZE)
         self._version: tuple[Any, ...] = (None, None)
-        self._places = pd.DataFrame()
+        self._places: Places | None = None
         self._lock = RLock()
 
     def get(self, choice: Selection) -> MapSnapshot:
         """The units that match a selection, from the cache if the data has not changed."""
+        choice = Selection.model_validate(choice.query())
         with self._lock:
-            self._drop_if_stale()
-            all_weeks, places = self._cached("weeks", lambda: self._read(web_map.weeks)), self._places
-            informative = [row for row in all_weeks if row.telling] or all_weeks
-            year = choice.year or (informative[-1].year if informative else self.workspace.today().year)
-            weeks = [row.week for row in all_weeks if row.year == year]
-            known = [week for week in weeks if choice.week is None or week <= choice.week]
-            week = known[-1] if known else choice.week or self.workspace.today()
-            table = self._cached(
-                (year, week), lambda: _joined(places, self._read(web_map.read_week, year, week))
-            )
-            resolved = Selection.model_validate(choice.query() | {"year": year, "week": week})
-            years = sorted({row.year for row in all_weeks}, reverse=True)
-            day = week if choice.week or choice.year else self.workspace.today()
-            return self._cached(
-                (resolved, day),
-                lambda: _filtered(_active_on(table, week, day), places, resolved, years, weeks, day),
-            )
+            places, today = self._current_places(), self.workspace.today()
+            return self._cached((choice, today), lambda: self._snapshot(choice, places, today))
+
+    def version(self) -> str:
+        """As a snapshot's, without making one."""
+        return _short_hash(self._read(web_map.data_version))
 
     def refresh_until(self, stopping: Event) -> None:
         """Reload the latest week whenever the data changes, so that no request waits for it."""
@@ -128,13 +138,60 @@ class SnapshotCache:
                 if self._read(web_map.data_version) != self._version:
                     self.get(Selection())
 
-    def _drop_if_stale(self) -> None:
+    def _snapshot(self, choice: Selection, places: Places, today: date) -> MapSnapshot:
+        checked = self._cached("days", lambda: self._read(history.checked_days))
+        informative = [row for row in checked if row.telling] or checked
+        current_year = informative[-1].year if informative else today.year
+        year = choice.year or current_year
+        days = [row.day for row in checked if row.year == year]
+        if choice.week is None:
+            known = AsKnown(year, max(days, default=today), is_latest=True)
+        else:
+            known = self._read(history.as_it_stood, year, history.day_shown(days, choice.week))
+            known = known.revised() if choice.revised else known
+        is_current = known.is_latest and year == current_year
+        table, has_revisions = self._cached(known, lambda: self._load(places, known, is_current=is_current))
+        week = last_sunday(known.day) if days else known.day
+        day = today if is_current else week
+        table = _active_on(table, week, day)
+        crops = sorted(table["label"].dropna().unique())
+        table, kinds, kind = _filtered(table, places, choice)
+        return MapSnapshot(
+            choice.model_copy(update={"year": year, "week": week, "kind": kind}),
+            known,
+            table,
+            places,
+            sorted({row.year for row in checked}, reverse=True),
+            current_year,
+            days,
+            crops,
+            kinds,
+            day,
+            has_revisions,
+            _short_hash(self._version),
+        )
+
+    def _load(self, places: Places, known: AsKnown, *, is_current: bool) -> tuple[pd.DataFrame, bool]:
+        """Every unit's results on a day, and whether a later run revised any."""
+        with self.workspace.transaction() as connection:
+            table = _joined(places.table, web_map.read_results(connection, known))
+            issues = web_map.newest_issue_ids(connection, known.revised())
+            has_revisions = issues != web_map.newest_issue_ids(connection, known)
+            later = web_map.read_forecasts(connection, known.year, issues) if has_revisions else None
+            outside = web_map.read_without_season(connection, known.year) if is_current else None
+        if known.finished_at:
+            table = table[table["crop"].notna() | (table["recorded_at"] <= known.finished_at)]
+        return _with_revisions(_with_idle_reasons(table, known.year, outside), later), has_revisions
+
+    def _current_places(self) -> Places:
+        """Drops whatever a change of the data has outdated."""
         version = self._read(web_map.data_version)
-        if version[0] != self._version[0]:
-            self._places = _with_farms(self._read(web_map.read_places))
+        if self._places is None or version[0] != self._version[0]:
+            self._places = Places(self._read(web_map.read_places))
         if version != self._version:
             self._cache.clear()
             self._version = version
+        return self._places
 
     def _cached(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._cache:
@@ -161,29 +218,51 @@ class SnapshotCaches:
             return self._limited.setdefault(workspace.farm_ids, SnapshotCache(workspace))
 
 
-def _with_farms(places: pd.DataFrame) -> pd.DataFrame:
-    places["is_parent"] = places.index.isin(places["parent_id"].dropna().unique()) | (
-        places["kind"] == "farm"
-    )
-    return places.assign(farm=places["name"].reindex(places["farm_id"].fillna(places["parent_id"])).array)
+def _short_hash(version: tuple[Any, ...]) -> str:
+    return content_hash(repr(version))[:8]
 
 
-def _joined(places: pd.DataFrame, week: pd.DataFrame) -> pd.DataFrame:
-    """A row for each unit and crop, worst first: by its forecast or, if lower, a drifting canopy."""
-    crops = week.groupby(["crop", "season"])
+def _joined(places: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """A row for each unit and crop. `rank_pct` is its forecast or, if lower, its alerted canopy."""
+    crops = results.groupby(["crop", "season"])
     labels = pd.Index([crop_label(*names) for names in crops.size().index], dtype="str")
-    table = places.join(week.assign(label=labels.take(crops.ngroup())).set_index("unit_id")).reset_index()
-    table["is_baseline"] = table["is_baseline"].eq(True)
+    table = places.join(results.assign(label=labels.take(crops.ngroup())).set_index("unit_id")).reset_index()
+    table[["is_baseline", "is_flooded"]] = table[["is_baseline", "is_flooded"]].eq(True)
     # A baseline lies at its trend whatever the season does, so its gap would read as an all-clear.
     gap = (table["forecast_kg_ha"] - table["trend_kg_ha"]).mask(table["is_baseline"])
     table["vs_trend_pct"] = 100 * gap / table["trend_kg_ha"].replace(0, np.nan)
     table["area_ha"] = table["area_ha"].fillna(table["outline_ha"].where(table["kind"] == "field"))
     table["at_risk_kg"] = -gap * table["area_ha"]
-    canopy_pct = (-100 * table["canopy_shortfall"]).where((table["canopy"] == "drift") | gap.isna())
-    table["rank_pct"] = np.fmin(table["vs_trend_pct"], canopy_pct)
+    counts = (table["canopy"] == "drift") | gap.isna()
+    canopy = table["alerted_canopy"].fillna(table["canopy_shortfall"].where(counts))
+    table["rank_pct"] = np.fmin(table["vs_trend_pct"], -100 * canopy)
     table["shade"] = shades_of(table["vs_trend_pct"], table["canopy"], table["is_baseline"])
-    shown = table.loc[table["crop"].notna() | ~table["is_parent"], ["rank_pct", "unit_id"]]
-    return table.take(shown.sort_values(["rank_pct", "unit_id"]).index).reset_index(drop=True)
+    shown = table.loc[
+        table["crop"].notna() | ~table["is_parent"], ["unit_id", "rank_pct", "alarm", "is_flooded"]
+    ]
+    order = np.lexsort((shown["unit_id"], shown["rank_pct"], ~shown["is_flooded"], shown["alarm"].isna()))
+    return table.take(shown.index[order]).reset_index(drop=True)
+
+
+def _with_idle_reasons(table: pd.DataFrame, year: int, outside: pd.DataFrame | None) -> pd.DataFrame:
+    """Fills in `why_no_forecast` for units with no season. `outside` is for the current year alone."""
+    ids = table.loc[table["crop"].isna(), "unit_id"]
+    if outside is None:
+        reasons = pd.Series(unrecorded(year), ids.index)
+    else:
+        texts = {each: other_year(int(each)) for each in outside["year"].dropna().unique()}
+        reasons = ids.map(outside["year"].map(texts).astype("str").fillna(NO_CROP)).astype("str").fillna(NEW)
+    return table.assign(why_no_forecast=table["why_no_forecast"].fillna(reasons))
+
+
+def _with_revisions(table: pd.DataFrame, later: pd.DataFrame | None) -> pd.DataFrame:
+    """Adds `is_revised`, and `revised_kg_ha`, which is missing where the forecast was withdrawn."""
+    if later is None:
+        return table.assign(is_revised=False, revised_kg_ha=np.nan)
+    by_season = later.drop_duplicates(_SEASON).set_index(_SEASON)["forecast_kg_ha"]
+    table = table.join(by_season.rename("revised_kg_ha"), on=_SEASON)
+    same = np.isclose(table["revised_kg_ha"], table["forecast_kg_ha"], 0, REVISED_FROM_KG_HA, equal_nan=True)
+    return table.assign(is_revised=~same)
 
 
 def _active_on(table: pd.DataFrame, week: date, day: date) -> pd.DataFrame:
@@ -193,44 +272,23 @@ def _active_on(table: pd.DataFrame, week: date, day: date) -> pd.DataFrame:
     return table[~sold & ~idle] if (sold | idle).any() else table
 
 
-def _filtered(
-    table: pd.DataFrame,
-    places: pd.DataFrame,
-    choice: Selection,
-    years: list[int],
-    weeks: list[date],
-    day: date,
-) -> MapSnapshot:
-    crops, farms = sorted(table["label"].dropna().unique()), places[places["is_parent"]]
+def _filtered(table: pd.DataFrame, places: Places, choice: Selection) -> tuple[pd.DataFrame, list[str], Any]:
+    """The chosen rows, one for each unit; the kinds of unit that match; and the kind that is shown."""
     if choice.farm:
-        table = table[table["unit_id"].isin(_at_or_below(places, choice.farm))]
+        table = table[table["unit_id"].isin(places.at_or_below(choice.farm))]
     if choice.crop:
         table = table[(table["label"] == choice.crop) | (table["crop"] == choice.crop)]
     if choice.q:
-        found = (
-            table[name].str.lower().str.contains(choice.q.strip().lower(), regex=False)
-            for name in ("name", "unit")
-        )
-        table = table[np.logical_or(*found)]
+        table = table[table["unit_id"].isin(places.search(choice.q))]
+    if choice.alerts:
+        table = table[table["alarm"].notna()]
     kinds = sorted(table["kind"].unique())
     kind = choice.kind if choice.kind in kinds else next(iter(kinds), choice.kind)
     if len(kinds) > 1:
         table = table[table["kind"] == kind]
     if table["unit_id"].duplicated().any():
-        # Of two crops in one year, the one that was forecast last is in the ground.
-        newest = table.assign(judged=table["shade"] < UNJUDGED).sort_values(
-            ["as_of", "judged"], ascending=False
-        )
+        # Of two crops in one year, the one with an alert matters, or else the one that was forecast last.
+        ranks = table.assign(alerted=table["alarm"].notna(), judged=table["shade"] < UNJUDGED)
+        newest = ranks.sort_values(["alerted", "as_of", "judged"], ascending=False)
         table = table.loc[newest.drop_duplicates("unit_id").index.sort_values()]
-    names = farms.set_index("unit")["name"].sort_values()
-    return MapSnapshot(
-        choice.model_copy(update={"kind": kind}), table, years, weeks, crops, kinds, names, day
-    )
-
-
-def _at_or_below(places: pd.DataFrame, farm: str) -> pd.Index:
-    found = level = places.index[places["unit"] == farm]
-    while len(level):
-        children = places.index[places["parent_id"].isin(level) | places["farm_id"].isin(level)]
-        level, found = children.difference(found), found.union(children)
-    return found
+    return table, kinds, kind

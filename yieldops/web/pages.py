@@ -3,33 +3,33 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from pydantic import Field
 
 from db.engine.connection import Connection
 from db.queries.alerts import review as alert_review
+from db.queries.alerts.review import mutes_over
 from db.queries.forecasts import model_review, status
 from db.queries.forecasts.models import read_validation
 from db.queries.forecasts.official import official_skill
 from db.queries.forecasts.runs import current_progress, is_preliminary
 from db.queries.inputs.failovers import recent_failovers
 from db.queries.inputs.scene_status import failing_scenes
-from db.queries.web import map as web_map
 from db.queries.web import review as web_review
 from db.queries.web import unit as web_unit
 from db.services.totals import refresh_totals
 from db.workspace import Workspace
 from yieldops.common.forecast_words import PRELIMINARY
-from yieldops.common.links import page_path
-from yieldops.errors import InputError
+from yieldops.common.links import own_path, page_path
 from yieldops.models.validation.scores import VALIDATED_FROM
+from yieldops.operations.alert_review import acknowledge, mute, unacknowledge, unmute
 from yieldops.web import api, charts, tiles
 from yieldops.web.access import Reviewer, Viewer
-from yieldops.web.map_snapshot import SORTS, MapSnapshot, Selection
+from yieldops.web.map_list import SORTS, load_map_list
+from yieldops.web.map_snapshot import MapSnapshot, Selection
 from yieldops.web.total_page import TotalPage, load_total_page
 from yieldops.web.unit_page import load_curves, load_unit_page
 
-ROWS_PER_PAGE = 50
 RUNS_SHOWN, RECORD_SHOWN = 12, 60
 DEEPEST_ZOOM = 16
 
@@ -40,10 +40,30 @@ class ListSelection(Selection):
     sort: Literal["worst", "risk", "best", "area", "name"] = "worst"
     page: int = Field(1, ge=1, le=10**6)
 
+    def address(self, **changes: Any) -> str:
+        """Of the map with these filters, some changed. None takes one off."""
+        return page_path("", **self.model_dump(exclude_defaults=True) | changes)
+
 
 class UnitSelection(Selection):
     id: str
     curves: bool = False
+    back: str | None = Field(None, max_length=2000)
+    """The query string of the list that the reader came from."""
+
+    def address(self, page: str, **changes: Any) -> str:
+        return page_path(page, **{"id": self.id} | self.query() | {"back": self.back} | changes)
+
+    def list_address(self) -> str:
+        """The fragment has the map's script restore its zoom and scrolling."""
+        query = self.back or page_path("", week=self.week, year=self.week and self.year)[2:]
+        return f"/?{query}#back" if query else "/#back"
+
+
+class Review(UnitSelection):
+    alert: int | None = Field(None, ge=1, lt=2**31)
+    """One of the unit's alerts, in place of all."""
+    next: str = ""
 
 
 def _note_if_preliminary(request: Request, visitor: Viewer) -> None:
@@ -63,24 +83,24 @@ def render(request: Request, name: str, /, code: int = 200, **values: Any) -> HT
 @router.get("/", dependencies=_WITH_NOTE)
 def map_page(request: Request, visitor: Viewer, choice: Annotated[ListSelection, Query()]) -> Response:
     snapshot: MapSnapshot = request.app.state.snapshots.of(visitor.workspace).get(choice)
-    pages = max(1, -(-len(snapshot.table) // ROWS_PER_PAGE))
-    page = min(choice.page, pages)
-    rows = snapshot.table.loc[snapshot.ordered(choice.sort)[(page - 1) * ROWS_PER_PAGE :][:ROWS_PER_PAGE]]
     with visitor.workspace.transaction() as connection:
-        handled = web_map.acknowledged_units(connection, rows["unit_id"].tolist(), snapshot.choice.year)
+        listing = load_map_list(connection, snapshot, choice.sort, choice.page)
     return render(
         request,
         "map",
         asked=choice,
         snapshot=snapshot,
-        rows=list(rows.itertuples()),
-        handled=handled,
-        page=page,
-        pages=pages,
+        listing=listing,
         sorts=SORTS,
         settings=visitor.workspace.config.web,
         deepest_zoom=DEEPEST_ZOOM,
     )
+
+
+@router.get("/tiles/version")
+def data_version(request: Request, visitor: Viewer) -> Response:
+    """An open map asks for this, and refreshes itself when it changes."""
+    return PlainTextResponse(request.app.state.snapshots.of(visitor.workspace).version())
 
 
 @router.get("/tiles/{z}/{x}/{y}.mvt")
@@ -94,10 +114,10 @@ def tile(
 ) -> Response:
     if not (0 <= x < 2**z and 0 <= y < 2**z):
         raise HTTPException(404, "There is no such tile.")
-    units = request.app.state.snapshots.of(visitor.workspace).get(choice).table
+    snapshot = request.app.state.snapshots.of(visitor.workspace).get(choice)
     with visitor.workspace.transaction() as connection:
         return Response(
-            tiles.tile(connection, units, z, x, y), media_type="application/vnd.mapbox-vector-tile"
+            tiles.tile(connection, snapshot, z, x, y), media_type="application/vnd.mapbox-vector-tile"
         )
 
 
@@ -120,7 +140,9 @@ def total_page(request: Request, visitor: Viewer, choice: Annotated[UnitSelectio
     with workspace.transaction() as connection:
         unit = _find(connection, choice.id)
     if page := _load_total(workspace, unit, choice):
-        return render(request, "total", page=page, asked=choice)
+        with workspace.transaction() as connection:
+            mutes = [] if choice.week else mutes_over(connection, [unit.id], page.season.as_of)
+        return render(request, "total", page=page, asked=choice, mutes=mutes)
     return RedirectResponse(page_path("", **choice.query() | {"farm": unit.key}))
 
 
@@ -141,20 +163,21 @@ def unit_curves(request: Request, visitor: Viewer, choice: Annotated[UnitSelecti
 @router.post("/unit/{action}")
 def review_alerts(
     visitor: Reviewer,
-    action: Literal["acknowledge", "mute", "unmute"],
-    choice: Annotated[UnitSelection, Query()],
+    action: Literal["acknowledge", "unacknowledge", "mute", "unmute"],
+    asked: Annotated[Review, Query()],
 ) -> Response:
-    with visitor.workspace.transaction() as connection:
-        unit = _find(connection, choice.id)
-        if action == "acknowledge":
-            alert_review.acknowledge(connection, unit.id)
-        elif action == "unmute":
-            alert_review.unmute(connection, unit.id)
-        elif until := alert_review.season_end(connection, unit.id):
-            alert_review.mute(connection, unit.id, until)
-        else:
-            raise InputError(f"{unit.name} has no open alert to mute")
-    return RedirectResponse(f"{page_path('unit', id=choice.id, **choice.query())}#alerts", 303)
+    workspace = visitor.workspace
+    with workspace.transaction() as connection:
+        units = [_find(connection, asked.id).key]
+    if action == "acknowledge":
+        acknowledge(workspace, units, asked.alert)
+    elif action == "unacknowledge":
+        unacknowledge(workspace, units, asked.alert)
+    elif action == "mute":
+        mute(workspace, units)
+    else:
+        unmute(workspace, units, below=False)
+    return RedirectResponse(own_path(asked.next, f"{asked.address('unit')}#alerts"), 303)
 
 
 @router.get("/accuracy")

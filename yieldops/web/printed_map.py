@@ -17,9 +17,9 @@ from yieldops.web.tiles import mercator
 WIDTH, HEIGHT, MARGIN = 700, 440, 26
 MAX_SHAPES, SMALLEST_SHAPE = 5000, 4
 LABELS_TRIED, UNITS_LABELLED_UP_TO = 300, 150
-NAME_LENGTH, CHARACTER_WIDTH, LABEL_HEIGHT = 16, 5.0, 20
-PARENT_SIZE = 1.6
-"""How much larger the style sheet writes the name of a farm or region of many units."""
+NAME_LENGTH, NAME_END, CHARACTER_WIDTH, LABEL_HEIGHT = 22, 6, 5.0, 20
+PARENT_SIZE, SMALL_MAP_SIZE = 1.6, 3
+"""How much larger the style sheet writes the name of a farm or region of many units, and in a small map."""
 FEW_DOTS = 150
 KM_PER_MILE = 1.609344
 
@@ -31,7 +31,7 @@ class Label(NamedTuple):
     percent: float
     """NaN where it has no figure."""
     style: str
-    """`on-dark`, `parent` or empty."""
+    """`on-dark`, `parent`, `small` or empty."""
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,12 @@ class PrintedMap:
         length = max(size * power for size in (1, 2, 5) if size * power <= most)
         return round(length / per_pixel, 1), f"{length:,g} {'mi' if in_miles else 'km'}"
 
-    def labels(self, units: pd.DataFrame) -> list[Label]:
-        """As many names as fit, largest first. Many units are named by their farms or regions instead."""
+    def small_labels(self, units: pd.DataFrame) -> list[Label]:
+        """For a map a third as wide, whose colours are not those of the units' figures."""
+        return [label._replace(percent=np.nan, style="small") for label in self.labels(units, SMALL_MAP_SIZE)]
+
+    def labels(self, units: pd.DataFrame, size: float = 1) -> list[Label]:
+        """As many names as fit, alerts and then the largest first. Many units are named by their parents."""
         units = units.join(self.centres, how="inner")
         outlined = units.index.isin(self.outlines.index)
         units["y"] += np.where(outlined, 0, LABEL_HEIGHT - 2)
@@ -106,19 +110,24 @@ class PrintedMap:
         if len(units) > UNITS_LABELLED_UP_TO and units["farm"].nunique() > 1:
             parents = units.groupby("farm")
             units = parents[["x", "y"]].median().assign(area_ha=parents["area_ha"].sum(), vs_trend_pct=np.nan)
-            units = units.assign(name=units.index, style="parent")
+            units = units.assign(name=units.index, style="parent", alarm=np.nan)
+            size = max(size, PARENT_SIZE)
         placed: list[Label] = []
-        for row in (
-            units.sort_values("area_ha", ascending=False, kind="stable").head(LABELS_TRIED).itertuples()
-        ):
-            name = row.name if len(row.name) <= NAME_LENGTH else f"{row.name[: NAME_LENGTH - 1]}…"
+        first = units.sort_values(["alarm", "area_ha"], ascending=False, kind="stable").head(LABELS_TRIED)
+        for row in first.itertuples():
+            name = _shortened(row.name)
             label = Label(round(row.x, 1), round(row.y, 1), name, row.vs_trend_pct, row.style)
-            if not any(_overlap(label, other) for other in placed):
+            if not any(_overlap(label, other, size) for other in placed):
                 placed.append(label)
         return placed
 
 
-def _overlap(first: Label, second: Label) -> bool:
-    characters = max(len(first.name), 4) + max(len(second.name), 4)
-    width = CHARACTER_WIDTH * characters * (PARENT_SIZE if first.style == "parent" else 1)
-    return abs(first.x - second.x) < width / 2 and abs(first.y - second.y) < LABEL_HEIGHT
+def _shortened(name: str) -> str:
+    """The end stays, since that often tells two names apart."""
+    return name if len(name) <= NAME_LENGTH else f"{name[: NAME_LENGTH - NAME_END - 1]}…{name[-NAME_END:]}"
+
+
+def _overlap(first: Label, second: Label, size: float) -> bool:
+    width = CHARACTER_WIDTH * size * (max(len(first.name), 4) + max(len(second.name), 4))
+    height = LABEL_HEIGHT * max(1, size / 2)
+    return abs(first.x - second.x) < width / 2 and abs(first.y - second.y) < height

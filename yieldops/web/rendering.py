@@ -9,7 +9,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from yieldops.alerts.messages.wording import Wording, chance
 from yieldops.alerts.recipients import SEVERITIES
 from yieldops.alerts.unit_words import is_under_water, uncounted_damage
-from yieldops.common.forecast_words import basis_sentence, finishes, usual_yield, weather_sentence
+from yieldops.common.forecast_words import (
+    CONFIDENCE_WORDS,
+    basis_sentence,
+    confidence_sentence,
+    finishes,
+    usual_yield,
+    weather_sentence,
+)
 from yieldops.common.links import page_path
 from yieldops.common.plurals import count
 from yieldops.config.settings import Config
@@ -18,6 +25,7 @@ from yieldops.season.crops import crop_label
 from yieldops.season.event_text import event_text
 from yieldops.season.radar.names import canopy_measure
 from yieldops.web import shades
+from yieldops.web.reasons import NEW, canopy_words, why_no_forecast
 
 MAPLIBRE = "maplibre-6.23.1"
 MISSING = "–"
@@ -47,6 +55,11 @@ def templates(config: Config) -> Environment:
         "count": count,
         "rights": rights,
         "basis_sentence": basis_sentence,
+        "confidence_sentence": confidence_sentence,
+        "confidence_words": CONFIDENCE_WORDS,
+        "not_checked": NEW,
+        "canopy_words": canopy_words,
+        "why_no_forecast": why_no_forecast,
         "finishes": finishes,
         "weather_sentence": weather_sentence,
         "usual_yield": usual_yield,
@@ -64,6 +77,7 @@ def templates(config: Config) -> Environment:
         "amount": amount,
         "moment": moment,
         "day": _day,
+        "day_and_month": lambda when: f"{when.day} {when:%b}",
         "share": _share,
         "chance": chance,
         "usual_yield": usual_yield,

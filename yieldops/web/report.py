@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from db.queries.web import map as web_map
 from db.queries.web import review as web_review
 from db.queries.web import unit as web_unit
+from db.queries.web.history import checked_days, day_shown
 from db.workspace import Workspace
 from yieldops.common.places import ALL
 from yieldops.errors import InputError
@@ -46,7 +46,7 @@ class Section:
 
 def outlook(workspace: Workspace, place: str | None, crop: str | None, day: date | None) -> str:
     """The report's HTML. `place` is a unit's id, or None for all. `day` picks the week; None, the latest."""
-    snapshots, choice = SnapshotCache(workspace), Selection(farm=place, crop=crop, week=day)
+    snapshots, choice = SnapshotCache(workspace), Selection(farm=place, crop=crop, week=day, revised=True)
     first = _snapshot(snapshots, choice)
     by_kind = (_snapshot(snapshots, choice.model_copy(update={"kind": kind})) for kind in first.kinds)
     # A kind of unit of which nothing is known, such as a county that only holds fields, gets no section.
@@ -74,7 +74,7 @@ def _section(workspace: Workspace, snapshot: MapSnapshot) -> Section:
     choice = snapshot.choice
     assert choice.year and choice.week
     with workspace.transaction() as connection:
-        table = with_references(connection, snapshot).sort_values("alarm", ascending=False, kind="stable")
+        table = with_references(connection, snapshot)
     worst = table[table["alarm"].notna() | (table["rank_pct"] < 0)].head(UNITS_IN_DETAIL)
     days = [day.date() for day in table["as_of"].dropna().unique()]
     with workspace.transaction() as connection:
@@ -83,7 +83,7 @@ def _section(workspace: Workspace, snapshot: MapSnapshot) -> Section:
                 connection,
                 workspace.config,
                 web_unit.find_unit(connection, row.unit),
-                Selection(year=choice.year, week=choice.week, crop=row.label),
+                Selection(year=choice.year, week=snapshot.known.day, crop=row.label, revised=True),
                 curves=True,
             )
             for row in worst.itertuples()
@@ -97,12 +97,12 @@ def _section(workspace: Workspace, snapshot: MapSnapshot) -> Section:
 def _snapshot(snapshots: SnapshotCache, choice: Selection) -> MapSnapshot:
     if choice.week:
         with snapshots.workspace.transaction() as connection:
-            earlier = [row for row in web_map.weeks(connection) if row.week <= choice.week and row.telling]
-        if not earlier:
+            years = {row.day: row.year for row in checked_days(connection) if row.telling}
+        if (year := years.get(day_shown(list(years), choice.week))) is None:
             raise InputError(f"no run is as early as {choice.week}; `yieldops run --as-of` replays one")
-        choice = choice.model_copy(update={"year": earlier[-1].year})
+        choice = choice.model_copy(update={"year": year})
     snapshot = snapshots.get(choice)
-    if not snapshot.weeks:
+    if not snapshot.days:
         raise InputError("there is nothing to report yet; import units, then `yieldops run`")
     if snapshot.table.empty:
         raise InputError(f"no unit there grows {choice.crop or 'a crop'} in {snapshot.choice.year}")

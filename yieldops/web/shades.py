@@ -19,13 +19,14 @@ SHADES = (
     Shade("within 3% of trend", "#f7f6ee"),
     Shade("3 to 10% above trend", "#a5d0e2"),
     Shade("10% or more above trend", "#2a76a8"),
-    Shade("canopy drifting", "#b04a12"),
-    Shade("canopy on watch", "#f6d5a4"),
-    Shade("canopy normal", "#a5d0e2"),
-    Shade("not judged", "#c3c7c4"),
+    Shade("less green than expected", "#b04a12"),
+    Shade("slightly less green", "#f6d5a4"),
+    Shade("as green as expected", "#a5d0e2"),
+    Shade("could not be checked", "#c3c7c4"),
     Shade("baseline only: nothing of this season", "#cfc6dc"),
+    Shade("ripening or harvested", "#d9cf9f"),
 )
-FIRST_CANOPY, UNJUDGED, BASELINE = 7, 10, 11
+FIRST_CANOPY, UNJUDGED, BASELINE, FINISHED = 7, 10, 11, 12
 DARK = (0, 1, 6, 7)
 """The shades that need white lettering."""
 STEPS_PCT = (-30, -20, -10, -3, 3, 10)
@@ -41,8 +42,8 @@ def yield_shades(vs_trend_pct: np.ndarray) -> np.ndarray:
 def shades_of(vs_trend_pct: pd.Series, canopy: pd.Series, is_baseline: pd.Series) -> np.ndarray:
     """Each unit's index in `SHADES`: by its forecast, or by its canopy where it has none of this season."""
     without = np.select(
-        [*(canopy == state for state in _CANOPY_STATES), is_baseline],
-        [*range(FIRST_CANOPY, UNJUDGED), BASELINE],
+        [*(canopy == state for state in _CANOPY_STATES), is_baseline, canopy == "finished"],
+        [*range(FIRST_CANOPY, UNJUDGED), BASELINE, FINISHED],
         UNJUDGED,
     )
     return np.where(vs_trend_pct.notna(), yield_shades(vs_trend_pct.to_numpy()), without)

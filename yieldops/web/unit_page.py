@@ -10,19 +10,22 @@ import pandas as pd
 from db.engine.connection import Connection
 from db.loaders.calendars import load_calendars
 from db.loaders.curves import read_with_unnamed_years
+from db.queries.alerts.review import mutes_over
 from db.queries.forecasts import status
 from db.queries.forecasts.forecast_changes import forecast_changes
 from db.queries.forecasts.official import published_beside
 from db.queries.forecasts.status import proposals_of
 from db.queries.inputs.reading import read_weather
 from db.queries.inputs.units import read_crop_records, read_events, read_units
+from db.queries.web import history
+from db.queries.web import map as web_map
 from db.queries.web import unit as web_unit
+from db.queries.web.history import AsKnown
 from yieldops.alerts.canopy_drift import season_curves
 from yieldops.alerts.rules.canopy_peers import NEIGHBOURS
 from yieldops.common.names import among
 from yieldops.common.proposal_words import proposal_text
 from yieldops.config.settings import Config
-from yieldops.season.calendars import last_sunday
 from yieldops.season.crops import crop_label
 from yieldops.season.descent import is_active
 from yieldops.season.events import in_seasons, with_replanting
@@ -37,11 +40,12 @@ from yieldops.season.rotation import resolve_seasons, with_irrigation
 from yieldops.season.weather.stations import with_stations
 from yieldops.web import charts
 from yieldops.web.field_picture import FieldPicture, field_picture
-from yieldops.web.map_snapshot import Selection
+from yieldops.web.findings import Finding, Reading, findings
+from yieldops.web.map_snapshot import REVISED_FROM_KG_HA, Selection
 from yieldops.web.plots import Plot
 
 DRIVERS_SHOWN, PROPOSALS_SHOWN = 6, 3
-REST_OF_WEEK, YEAR = timedelta(days=6), timedelta(days=365)
+YEAR = timedelta(days=365)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class UnitPage:
     season: Any = None
     day: date | None = None
     """Nothing known after the run of this day is shown."""
+    known: AsKnown | None = None
     season_status: Any = None
     forecasts: Sequence[Any] = ()
     drivers: list[tuple[str, float]] = field(default_factory=list)
@@ -66,7 +71,15 @@ class UnitPage:
     why_changed: str = ""
     official_sentence: str = ""
     lineage: Any = None
+    is_revised: bool = False
+    """Whether a later run changed the forecast that is shown."""
+    revision: Any = None
+    """What it became, unless it was withdrawn."""
     alerts: Sequence[Any] = ()
+    """Those opened by the day, as they stand now."""
+    findings: Sequence[Finding] = ()
+    """Those that were open on the day."""
+    mutes: Sequence[Any] = ()
     events: Sequence[Any] = ()
     records: Sequence[Any] = ()
     """The user's crop records of the season, such as its variety."""
@@ -79,6 +92,10 @@ class UnitPage:
     soil_water: SoilWaterCard | None = None
     picture: FieldPicture | None = None
 
+    @property
+    def is_past(self) -> bool:
+        return self.known is not None and not self.known.is_latest
+
 
 def load_curves(connection: Connection, config: Config, unit: Any, choice: Selection) -> UnitPage:
     """The curves alone, for a page that has the rest."""
@@ -90,11 +107,19 @@ def load_curves(connection: Connection, config: Config, unit: Any, choice: Selec
 
 def _page_for_season(connection: Connection, unit: Any, choice: Selection) -> UnitPage:
     """An empty page with its season and day set, if any season fits the selection."""
-    page = UnitPage(unit, web_unit.seasons(connection, unit.id))
+    as_it_stood = bool(choice.week and choice.crop and not choice.revised)
+    page = UnitPage(unit, web_unit.seasons(connection, unit.id, corrected=as_it_stood))
     page.season = season = next((row for row in page.seasons if _is_chosen(row, choice)), None)
-    if season:
-        is_past = choice.week is not None and choice.week + REST_OF_WEEK < season.last_day
-        page.day = choice.week if is_past else season.last_day
+    if season is None:
+        return page
+    page.known = AsKnown(season.year, season.last_day, is_latest=True)
+    if choice.week:
+        days = [row.day for row in history.checked_days(connection) if row.year == season.year]
+        then = history.as_it_stood(connection, season.year, history.day_shown(days, choice.week))
+        then = then.revised() if choice.revised else then
+        if then.day < season.last_day or then.has_later_runs:
+            page.known = then
+    page.day = min(page.known.day, season.last_day)
     return page
 
 
@@ -110,31 +135,24 @@ def load_unit_page(
     page.proposals = [
         proposal_text(row, crop_label(row.crop, row.season)) for row in proposals[:PROPOSALS_SHOWN]
     ]
-    if day is None:
+    if day is None or page.known is None:
         page.season_status = next((row for row in statuses if row.crop is None), None)
         return page
-    is_past = day < season.last_day
-    run_by = day + REST_OF_WEEK if is_past else day
-    # The latest status has more columns than the weekly history keeps, so it comes first.
+    # The latest status has more columns than the history keeps, so it comes first.
     candidates = [
-        *(() if is_past else statuses),
-        *web_unit.past_season_status(connection, unit.id, last_sunday(day)),
+        *(() if page.is_past else statuses),
+        *web_unit.past_season_status(connection, unit.id, page.known._replace(day=day)),
     ]
     page.season_status = max(_of_season(candidates, season), key=lambda row: row.as_of, default=None)
-    page.alerts = [
-        row for row in _of_season(web_unit.alerts(connection, unit.key), season) if row.opened_on <= run_by
-    ]
     page.records = _of_season(status.unit_seasons(connection, unit.id, season.year), season)
     # The latest page has all events, and an earlier one those of the year up to its day.
-    if is_past or season != page.seasons[0]:
-        page.events = [row for row in page.events if run_by - YEAR < row.date and row.known_on <= run_by]
-    forecasts = _of_season(status.unit_forecasts(connection, unit.id, season.year), season)
-    page.forecasts = [row for row in forecasts if row.as_of <= day]
-    if page.forecasts:
-        _add_forecast(connection, page, day, config.yield_unit(season.crop))
+    if page.is_past or season != page.seasons[0]:
+        page.events = [row for row in page.events if day - YEAR < row.date and row.known_on <= day]
+    _add_forecasts(connection, page, page.known, config.yield_unit(season.crop))
+    _add_alerts(connection, page, page.known)
     if curves:
         _add_curves(connection, config, page, day)
-    if stored := web_unit.newest_map(connection, unit.id, season, run_by):
+    if stored := web_unit.newest_map(connection, unit.id, season, day):
         page.picture = field_picture(stored, web_unit.zones(connection, stored.id))
     return page
 
@@ -150,7 +168,42 @@ def _of_season(rows: Sequence[Any], season: Any) -> list[Any]:
     ]
 
 
-def _add_forecast(connection: Connection, page: UnitPage, day: date, shown: YieldUnit) -> None:
+def _add_forecasts(connection: Connection, page: UnitPage, known: AsKnown, shown: YieldUnit) -> None:
+    current = _of_season(status.unit_forecasts(connection, page.unit.id, known.year), page.season)
+    page.forecasts = current = [row for row in current if row.as_of <= known.day]
+    if known.run_id:
+        page.forecasts = _of_season(web_unit.forecasts_then(connection, page.unit.id, known), page.season)
+    if page.forecasts:
+        _explain_last_forecast(connection, page, known.day, shown)
+    if [row.forecast_id for row in page.forecasts] != [row.forecast_id for row in current]:
+        page.why_changed = ""  # It would compare with a later revision.
+        page.revision = current[-1] if current else None
+        page.is_revised = (
+            not (current and page.forecasts)
+            or abs(current[-1].forecast_kg_ha - page.forecasts[-1].forecast_kg_ha) > REVISED_FROM_KG_HA
+        )
+
+
+def _add_alerts(connection: Connection, page: UnitPage, known: AsKnown) -> None:
+    unit, season, now = page.unit, page.season, page.season_status
+    alerts = _of_season(web_unit.alerts(connection, unit.key), season)
+    page.alerts = [row for row in alerts if row.opened_on <= known.day]
+    if not page.is_past:
+        page.mutes = mutes_over(connection, [unit.id], known.day)
+    last = page.forecasts[-1] if page.forecasts else None
+    lowering = [words for words, kg_ha in page.drivers if kg_ha < 0]
+    reading = Reading(
+        unit.kind,
+        season.crop,
+        season.season,
+        last.vs_trend_pct if last and last.basis != "baseline" else None,
+        *((now.canopy, now.canopy_shortfall, now.alert_shortfall) if now else ()),
+    )
+    open_then = web_map.open_alerts(connection, known, [unit.id])
+    page.findings = findings(reading, open_then, next(iter(lowering), None))
+
+
+def _explain_last_forecast(connection: Connection, page: UnitPage, day: date, shown: YieldUnit) -> None:
     last = page.forecasts[-1]
     effects = [(row.driver, row.effect_kg_ha) for row in status.drivers(connection, last.forecast_id)]
     details = status.driver_details(connection, last.forecast_id)

@@ -12,6 +12,7 @@ _BELOW = """
         UNION SELECT unit_link.id FROM unit_link JOIN below ON above_id = below.id
     )
 """
+_CHOSEN = "state = 'open' AND unit_id IN (TABLE below) AND id = coalesce(:alert, id)"
 
 
 def list_alerts(
@@ -33,16 +34,23 @@ def list_alerts(
     )
 
 
-def acknowledge(connection: Connection, unit: int) -> int:
-    """Acknowledge the open alerts at or below a unit, and count them."""
-    return execute(
-        connection,
-        f"""
-        {_BELOW} UPDATE alert SET acknowledged_at = coalesce(acknowledged_at, now())
-        WHERE state = 'open' AND unit_id IN (TABLE below)
-        """,
-        units=[unit],
-    )
+def acknowledge(connection: Connection, unit: int, alert: int | None = None, by: str | None = None) -> int:
+    """Acknowledge the open alerts at or below a unit, or one of them, and count them."""
+    query = f"""
+        {_BELOW} UPDATE alert SET acknowledged_at = coalesce(acknowledged_at, now()),
+            acknowledged_by = CASE WHEN acknowledged_at IS NULL THEN :by ELSE acknowledged_by END
+        WHERE {_CHOSEN}
+        """
+    return execute(connection, query, units=[unit], alert=alert, by=by)
+
+
+def unacknowledge(connection: Connection, unit: int, alert: int | None = None) -> int:
+    """Take back the acknowledgements at or below a unit, or that of one alert, and count them."""
+    query = f"""
+        {_BELOW} UPDATE alert SET acknowledged_at = NULL, acknowledged_by = NULL
+        WHERE {_CHOSEN} AND acknowledged_at IS NOT NULL
+        """
+    return execute(connection, query, units=[unit], alert=alert)
 
 
 def season_end(connection: Connection, unit: int) -> date | None:
@@ -57,38 +65,41 @@ def season_end(connection: Connection, unit: int) -> date | None:
     )
 
 
-def mute(connection: Connection, unit: int, until: date) -> None:
+def mute(connection: Connection, unit: int, until: date, by: str | None = None) -> None:
     execute(
         connection,
         """
-        INSERT INTO alert_mute (unit_id, until) VALUES (:unit, :until)
-        ON CONFLICT (unit_id) DO UPDATE SET until = :until, recorded_at = now()
+        INSERT INTO alert_mute (unit_id, until, muted_by) VALUES (:unit, :until, :by)
+        ON CONFLICT (unit_id) DO UPDATE SET until = :until, muted_by = :by, recorded_at = now()
         """,
         unit=unit,
         until=until,
+        by=by,
     )
 
 
-def unmute(connection: Connection, unit: int) -> int:
-    """Lift the mutes at or below a unit, and count them."""
-    return execute(
-        connection, f"{_BELOW} DELETE FROM alert_mute WHERE unit_id IN (TABLE below)", units=[unit]
-    )
+def unmute(connection: Connection, unit: int, *, below: bool = True) -> int:
+    """Lift a unit's mute and, if `below`, those of the units in it. Counts them."""
+    chosen = "TABLE below" if below else ":unit"
+    query = f"{_BELOW} DELETE FROM alert_mute WHERE unit_id IN ({chosen})"
+    return execute(connection, query, units=[unit], unit=unit)
 
 
-def muted_above(connection: Connection, unit: int) -> str | None:
-    """The key of a muted farm or region that holds a unit."""
-    return scalar(
-        connection,
-        """
+def mutes_over(connection: Connection, units: list[int], day: date = date.min) -> Sequence[Row[Any]]:
+    """Each mute that covers one of `units` on a day.
+
+    It has that `unit_id`, `until` and `muted_by`, and the muted unit's `key` and `name`, and if it `is_own`.
+    """
+    query = """
         WITH RECURSIVE above AS (
-            SELECT above_id AS id FROM unit_link WHERE id = :unit
-            UNION SELECT above_id FROM unit_link JOIN above USING (id)
+            SELECT id AS unit_id, id FROM unnest(CAST(:units AS int[])) AS id
+            UNION SELECT unit_id, above_id FROM above JOIN unit_link USING (id)
         )
-        SELECT min(key) FROM alert_mute JOIN unit ON unit.id = unit_id WHERE unit_id IN (TABLE above)
-        """,
-        unit=unit,
-    )
+        SELECT above.unit_id, key, coalesce(name, key) AS name, until, muted_by, above.unit_id = id AS is_own
+        FROM above JOIN alert_mute ON alert_mute.unit_id = id JOIN unit USING (id)
+        WHERE until >= :day ORDER BY is_own DESC, key
+        """
+    return rows(connection, query, units=units, day=day)
 
 
 def pending_ids(connection: Connection, recipient: str) -> list[int]:

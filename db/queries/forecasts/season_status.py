@@ -1,4 +1,4 @@
-"""Season status (stage, canopy and so on): the latest in `standing`, past weeks in `standing_history`."""
+"""Season status (stage, canopy and so on): the latest in `standing`, past days in `standing_history`."""
 
 from datetime import date
 
@@ -8,7 +8,7 @@ from db.engine.connection import Connection, execute, rows, scalar
 from db.engine.copy import copy_frame, ensure_partitions, stage
 from db.tables.season_status import standing_history
 from db.tables.units import standing
-from yieldops.season.calendars import Calendar, last_sunday
+from yieldops.season.calendars import Calendar
 
 _KEPT = [column.name for column in standing_history.c if column.name not in ("since", "until")]
 _IS_UNCHANGED = """
@@ -48,24 +48,30 @@ def update_season_status(
 
 
 def archive_week(connection: Connection, as_of: date) -> None:
-    """Copy the status of `as_of` into the history, as that of its week. Other weeks do not change."""
-    week = last_sunday(as_of)
-    execute(connection, "DELETE FROM standing_week WHERE week = :week", week=week)
+    """Copy the status of `as_of` into the history, in place of any earlier run of that day."""
+    unjudged = """
+        UPDATE standing SET alert_shortfall = shortfall FROM alert
+        WHERE (alert.unit_id, alert.crop, alert.season, alert.year, checked_on)
+            = (standing.unit_id, standing.crop, standing.season, standing.year, as_of)
+          AND as_of = :as_of AND rule = 'canopy' AND state = 'open' AND canopy_shortfall IS NULL
+        """
+    execute(connection, unjudged, as_of=as_of)
+    execute(connection, "DELETE FROM standing_week WHERE :as_of IN (week, as_of)", as_of=as_of)
     note = """
         INSERT INTO standing_week (year, week, as_of, judged)
-        SELECT year, :week, :as_of, bool_or(canopy <> 'unknown') FROM standing
+        SELECT year, :as_of, :as_of, bool_or(canopy <> 'unknown') FROM standing
         WHERE year IS NOT NULL AND as_of = :as_of GROUP BY year RETURNING year
         """
-    years = [row.year for row in rows(connection, note, week=week, as_of=as_of)]
+    years = [row.year for row in rows(connection, note, as_of=as_of)]
     ensure_partitions(connection, "standing_history", years)
     for year in years:
-        _archive_changes(connection, year, week, as_of)
+        _archive_changes(connection, year, as_of)
 
 
-def _archive_changes(connection: Connection, year: int, week: date, as_of: date) -> None:
-    """A row of history covers a range of weeks. Cut this week out of those that changed, and add it."""
-    following = "SELECT min(week) FROM standing_week WHERE year = :year AND week > :week"
-    until = scalar(connection, following, year=year, week=week) or date.max
+def _archive_changes(connection: Connection, year: int, as_of: date) -> None:
+    """A row of history covers a range of days. Cut this day out of those that changed, and add it."""
+    following = "SELECT min(week) FROM standing_week WHERE year = :year AND week > :as_of"
+    until = scalar(connection, following, year=year, as_of=as_of) or date.max
     columns = ", ".join(_KEPT)
     # Both tables may be new, and a plan made for empty ones would compare each row with every other.
     execute(
@@ -74,19 +80,19 @@ def _archive_changes(connection: Connection, year: int, week: date, as_of: date)
     )
     cut_out = f"""
         WITH outdated AS (
-            DELETE FROM standing_history kept WHERE year = :year AND since < :until AND until > :week
+            DELETE FROM standing_history kept WHERE year = :year AND since < :until AND until > :as_of
             AND NOT EXISTS (SELECT FROM standing fresh WHERE as_of = :as_of AND {_IS_UNCHANGED}) RETURNING *
         )
         INSERT INTO standing_history (since, until, {columns})
         SELECT rest.*, {columns} FROM outdated,
-        LATERAL (VALUES (since, CAST(:week AS date)), (CAST(:until AS date), until)) AS rest (since, until)
+        LATERAL (VALUES (since, CAST(:as_of AS date)), (CAST(:until AS date), until)) AS rest (since, until)
         WHERE rest.since < rest.until
         """
     fill_in = f"""
         INSERT INTO standing_history (since, until, {columns})
-        SELECT :week, :until, {columns} FROM standing fresh
+        SELECT :as_of, :until, {columns} FROM standing fresh
         WHERE year = :year AND as_of = :as_of AND NOT EXISTS (
-            SELECT FROM standing_history kept WHERE since <= :week AND until > :week AND {_IS_UNCHANGED})
+            SELECT FROM standing_history kept WHERE since <= :as_of AND until > :as_of AND {_IS_UNCHANGED})
         """
     for statement in (cut_out, fill_in):
-        execute(connection, statement, year=year, week=week, until=until, as_of=as_of)
+        execute(connection, statement, year=year, until=until, as_of=as_of)

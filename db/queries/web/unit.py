@@ -11,6 +11,7 @@ from db.engine.copy import read_frame
 from db.queries.forecasts.status import STILL_GROWN
 from db.queries.inputs.units import read_descent
 from db.queries.revisions import latest_issued, latest_known
+from db.queries.web.history import OF_COUNTED_RUNS, STATUS_ON_DAY, AsKnown
 from yieldops.season.descent import with_ancestors_values
 
 Rows = Sequence[Row[Any]]
@@ -27,8 +28,7 @@ def find_unit(connection: Connection, key: str) -> Row[Any] | None:
                coalesce(b.area_ha, u.stated_area_ha) AS area_ha,
                parent.key AS parent, coalesce(parent.name, parent.key) AS parent_name,
                farm.key AS farm, coalesce(farm.name, farm.key) AS farm_name, u.active_from, u.retired_on,
-               u.kind = 'farm' OR EXISTS (SELECT FROM unit child WHERE child.parent_id = u.id) AS gathers,
-               (SELECT until FROM alert_mute WHERE unit_id = u.id) AS muted_until
+               u.kind = 'farm' OR EXISTS (SELECT FROM unit child WHERE child.parent_id = u.id) AS gathers
         FROM unit u
         LEFT JOIN unit parent ON parent.id = u.parent_id
         LEFT JOIN unit farm ON farm.id = u.farm_id
@@ -38,8 +38,11 @@ def find_unit(connection: Connection, key: str) -> Row[Any] | None:
     return first_row(connection, query, key=key)
 
 
-def seasons(connection: Connection, unit_id: int) -> Rows:
-    """Each `year`, `crop` and `season` with its `last_day`; first the one with the latest result."""
+def seasons(connection: Connection, unit_id: int, *, corrected: bool = False) -> Rows:
+    """Each `year`, `crop` and `season` with its `last_day`; first the one with the latest result.
+
+    With `corrected`, also those whose crop the user has since changed.
+    """
     query = f"""
         SELECT year, crop, season, max(as_of) AS last_day FROM (
             SELECT year, crop, season, as_of, true AS has_result FROM forecast_history WHERE unit_id = :id
@@ -48,16 +51,28 @@ def seasons(connection: Connection, unit_id: int) -> Rows:
                       WHERE unit_id = :id AND crop IS NOT NULL
             UNION ALL SELECT year, crop, season, as_of, canopy <> 'unknown' FROM {_STATUS_BY_WEEK}
         ) AS seen
-        WHERE {STILL_GROWN}
+        WHERE :corrected OR {STILL_GROWN}
         GROUP BY 1, 2, 3 ORDER BY max(as_of) FILTER (WHERE has_result) DESC NULLS LAST, 1 DESC, 2, 3
         """
-    return rows(connection, query, id=unit_id)
+    return rows(connection, query, id=unit_id, corrected=corrected)
 
 
-def past_season_status(connection: Connection, unit_id: int, week: date) -> Rows:
-    """A unit's season status in the week after a Sunday. Values that change daily are NULL."""
-    query = f"SELECT *, NULL AS degree_days, NULL AS last_clear_on FROM {_STATUS_BY_WEEK} AND week = :week"
-    return rows(connection, query, id=unit_id, week=week)
+def past_season_status(connection: Connection, unit_id: int, known: AsKnown) -> Rows:
+    """A unit's season status on a day that was run. Values that change daily are NULL."""
+    columns = "*, NULL AS degree_days, NULL AS last_clear_on"
+    query = f"SELECT {columns} FROM {STATUS_ON_DAY} AS status WHERE unit_id = :id"
+    return rows(connection, query, id=unit_id, **known._asdict())
+
+
+def forecasts_then(connection: Connection, unit_id: int, known: AsKnown) -> Rows:
+    """A unit's forecasts of a year as they stood, oldest first."""
+    issues = latest_issued("issue", "calendar, kind, as_of", ":day", f"year = :year AND {OF_COUNTED_RUNS}")
+    query = f"""
+        SELECT * FROM forecast_revisions
+        WHERE unit_id = :id AND year = :year AND issue_id = ANY(ARRAY(SELECT id FROM {issues} AS issues))
+        ORDER BY as_of
+        """
+    return rows(connection, query, id=unit_id, **known._asdict())
 
 
 def alerts(connection: Connection, key: str) -> Rows:

@@ -1,154 +1,152 @@
-// The server renders the list. This script draws the map, and refreshes both without leaving the page.
-import { createMap, framing } from "./map-setup.js";
+// The server renders the list. This script refreshes it and the map without leaving the page.
+// The address holds the filters, so Back, a reload and a bookmark all work.
+import { drawUnits } from "./unit-map.js";
 
-const chart = document.getElementById("chart").dataset;
-const form = document.getElementById("filters");
-const canvas = document.getElementById("map");
-const shades = JSON.parse(chart.shades);
-const view = () => document.getElementById("legend").dataset;
-const tileUrls = () => [location.origin + view().tiles];
-const bounds = () => JSON.parse(view().bounds);
+const TYPING_PAUSE_MS = 250, CHECK_EVERY_MS = 10_000;
+const REFRAMING = ["q", "crop", "farm", "kind", "alerts"];
 
-let map, request, typing;
+const byId = (id) => document.getElementById(id);
+const form = byId("filters"), list = byId("list");
 
-async function show(query, { reframe = false } = {}) {
-  request?.abort();
-  request = new AbortController();
-  let page;
-  try {
-    const response = await fetch(`${location.origin}/?${query}`, { signal: request.signal });
-    if (!response.ok) throw new Error(response.statusText);
-    page = new DOMParser().parseFromString(await response.text(), "text/html");
-  } catch (error) {
-    // Loading the page itself tells the reader what is wrong, where a stale list would not.
-    if (error.name !== "AbortError") location.search = query;
-    return;
-  }
-  const focused = document.activeElement.id;
-  const tilesBefore = view().tiles;
-  for (const part of document.querySelectorAll("[data-live]")) {
-    const fresh = page.getElementById(part.id);
-    part.replaceChildren(...fresh.childNodes);
-    Object.assign(part.dataset, fresh.dataset);
-  }
-  document.getElementById("list").scrollTop = 0;
-  if (focused) document.getElementById(focused)?.focus();
-  history.replaceState(null, "", `${location.origin}/?${query}`);
-  if (view().tiles !== tilesBefore) map?.getSource("units")?.setTiles(tileUrls());
-  if (reframe && bounds()) map?.fitBounds(bounds(), framing(canvas));
+let unitMap, request, typing, lastInput;
+let shownSearch = location.search;
+
+// Where the reader was, for each address of this tab.
+function rememberPosition() {
+  const position = { camera: unitMap?.camera(), list: list.scrollTop, page: scrollY };
+  sessionStorage.setItem(`map${shownSearch}`, JSON.stringify(position));
 }
 
-function showChoice(options) {
-  show(new URLSearchParams([...new FormData(form)].filter(([, value]) => value)), options);
+function restorePosition() {
+  const position = JSON.parse(sessionStorage.getItem(`map${shownSearch}`));
+  list.scrollTop = position?.list ?? 0;
+  scrollTo(0, position?.page ?? 0);
+  return position?.camera;
+}
+
+function replaceParts(page) {
+  const focused = document.activeElement.id;
+  const unfolded = [...document.querySelectorAll(".fold[aria-expanded=true], #gaps[open]")].map(({ id }) => id);
+  for (const part of document.querySelectorAll("[data-live]")) {
+    const fresh = page.getElementById(part.id);
+    if (part.innerHTML !== fresh.innerHTML) part.replaceChildren(...fresh.childNodes);
+    Object.assign(part.dataset, fresh.dataset);
+  }
+  for (const part of unfolded.map(byId).filter(Boolean)) {
+    Object.assign(part, part.matches("details") ? { open: true } : { ariaExpanded: "true" });
+  }
+  form.hidden = page.getElementById("filters").hidden;
+  if (focused && focused !== document.activeElement.id) (byId(focused) ?? list).focus({ preventScroll: true });
+}
+
+// Fetches the page at an address, and shows its parts. Resolves to false if something else was asked for since.
+async function load(address, options = {}) {
+  request?.abort();
+  const own = (request = new AbortController());
+  list.ariaBusy = "true";
+  try {
+    const response = await fetch(new URL(address, location.origin), { ...options, signal: own.signal });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (!page.getElementById("list")) throw new Error(response.statusText);
+    replaceParts(page);
+  } catch (error) {
+    if (own.signal.aborted) return false;
+    throw error;
+  } finally {
+    if (request === own) list.ariaBusy = "false";
+  }
+  unitMap?.refresh();
+  return true;
+}
+
+// Loading the page itself tells the reader what is wrong, where a stale list would not.
+const loadOrLeave = (address) => load(address).catch(() => location.assign(address));
+
+async function go(address, { replace = false, reframe = false } = {}) {
+  rememberPosition();
+  if (!(await loadOrLeave(address))) return;
+  history[replace ? "replaceState" : "pushState"](null, "", new URL(address, location.origin));
+  shownSearch = location.search;
+  list.scrollTop = 0;
+  if (reframe) unitMap?.showAll();
+}
+
+function showSearchOfAddress() {
+  form.elements.q.value = new URLSearchParams(location.search).get("q") ?? "";
+}
+
+function applyFilters(changed) {
+  const query = new URLSearchParams(location.search);
+  query.delete("page");
+  if (changed === "year") ["week", "revised"].forEach((name) => query.delete(name));
+  const values = new FormData(form);
+  for (const { name } of form.querySelectorAll("[name]")) {
+    // A past week keeps its year, and the default of a menu is left out, so that a bookmark follows the season.
+    if (["year", "kind"].includes(name) && name !== changed) continue;
+    if (values.get(name) && !(name === "sort" && values.get(name) === "worst")) query.set(name, values.get(name));
+    else query.delete(name);
+  }
+  // A search is one step back, however many letters it has.
+  const replace = changed === "q" && lastInput === "q";
+  lastInput = changed;
+  go(query.size ? `/?${query}` : "/", { replace, reframe: REFRAMING.includes(changed) });
 }
 
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("input", ({ target }) => {
-  if (target.name === "year") form.elements.week.value = "";
   clearTimeout(typing);
-  const reframe = ["q", "farm", "kind"].includes(target.name);
-  typing = setTimeout(() => showChoice({ reframe }), target.name === "q" ? 200 : 0);
+  typing = setTimeout(() => applyFilters(target.name), target.name === "q" ? TYPING_PAUSE_MS : 0);
 });
 
-document.getElementById("weeks").addEventListener("click", ({ target }) => {
-  if (target.ariaDisabled !== "false") return;
-  form.elements.week.value = target.dataset.week;
-  showChoice();
-});
-
-const list = document.getElementById("list");
-list.addEventListener("click", async (event) => {
-  if (!event.target.matches(".pages a")) return;
+document.addEventListener("click", async (event) => {
+  const fold = event.target.closest(".fold"), link = event.target.closest("a[data-show]");
+  if (fold) fold.ariaExpanded = fold.ariaExpanded !== "true";
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  await show(event.target.search.slice(1));
-  list.querySelector("a").focus();
+  lastInput = null;
+  const turnsPage = link.closest(".pages");
+  await go(link.getAttribute("href"), { reframe: !list.querySelector("li") });
+  showSearchOfAddress();
+  if (turnsPage) list.querySelector("a")?.focus();
+  else if (document.activeElement === document.body) list.focus({ preventScroll: true });
 });
+
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches(".review")) return;
+  event.preventDefault();
+  // Sent as a plain form, a refusal shows its cause.
+  load(event.target.getAttribute("action"), { method: "POST" }).catch(() => document.body.appendChild(event.target).submit());
+});
+
 for (const type of ["mouseover", "focusin"]) {
-  list.addEventListener(type, ({ target }) => highlight(target.closest("[data-unit]")?.dataset.unit));
+  list.addEventListener(type, ({ target }) => unitMap?.highlight(target.closest("[data-unit]")?.dataset.unit));
 }
 
-function highlight(unit) {
-  for (const layer of ["chosen", "chosen-dot"]) {
-    if (map?.getLayer(layer)) map.setFilter(layer, isUnit(unit, layer === "chosen-dot"));
-  }
+addEventListener("pagehide", rememberPosition);
+addEventListener("popstate", async () => {
+  if (location.search === shownSearch) return;
+  rememberPosition();
+  [shownSearch, lastInput] = [location.search, null];
+  if (!(await loadOrLeave(`/${shownSearch}`))) return;
+  showSearchOfAddress();
+  unitMap?.moveTo(restorePosition());
+});
+
+// An import or a run elsewhere changes the list and the map together.
+async function refreshIfOutdated() {
+  if (document.hidden || list.ariaBusy === "true") return;
+  const response = await fetch(`${location.origin}/tiles/version`);
+  if (!response.ok || (await response.text()) === byId("legend").dataset.version || list.ariaBusy === "true") return;
+  const showedAll = unitMap?.showsAll();
+  if ((await load(`/${shownSearch}`)) && showedAll) unitMap.showAll();
 }
+const checkQuietly = () => refreshIfOutdated().catch(() => {}); // Without a signal, what is shown stays.
+setInterval(checkQuietly, CHECK_EVERY_MS);
+document.addEventListener("visibilitychange", checkQuietly);
 
-function isUnit(unit, asDot) {
-  return ["all", ["==", ["get", "unit"], unit ?? ""], !asDot || [">", ["get", "units"], 0]];
-}
-
-function style() {
-  const shade = ["get", "shade"];
-  const colour = ["match", shade, ...shades.flatMap(([, hex], index) => [index, hex]), "#000"];
-  const ink = ["match", shade, JSON.parse(chart.dark), "#fff", "#17231d"];
-  const byCanopy = ["all", [">=", shade, +chart.canopy], ["<", shade, +chart.unjudged]];
-  const shapes = { source: "units", "source-layer": "shapes" };
-  const points = { source: "units", "source-layer": "points" };
-  const radius = ["case", [">", ["get", "units"], 1], 6.5, 5];
-  const basemap = canvas.dataset.basemap;
-  return {
-    sources: {
-      units: { type: "vector", tiles: tileUrls(), maxzoom: +chart.maxzoom },
-    },
-    layers: [
-      { id: "shapes", type: "fill", ...shapes, paint: { "fill-color": colour, "fill-opacity": basemap ? 0.85 : 1 } },
-      { id: "edges", type: "line", ...shapes, paint: { "line-color": ink, "line-opacity": 0.35, "line-width": 0.7 } },
-      {
-        id: "canopy-edges", type: "line", ...shapes, filter: byCanopy,
-        paint: { "line-color": "#17231d", "line-width": 1.4, "line-dasharray": [2, 2] },
-      },
-      {
-        id: "dots", type: "circle", ...points, filter: [">", ["get", "units"], 0],
-        layout: { "circle-sort-key": ["-", shade] },
-        paint: {
-          "circle-color": colour, "circle-radius": radius, "circle-stroke-color": "#33403a",
-          "circle-stroke-opacity": 0.5, "circle-stroke-width": ["case", [">", ["get", "units"], 1], 0, 0.7],
-        },
-      },
-      { id: "chosen", type: "line", ...shapes, filter: isUnit(), paint: { "line-color": "#111", "line-width": 3 } },
-      {
-        id: "chosen-dot", type: "circle", ...points, filter: isUnit(),
-        paint: { "circle-opacity": 0, "circle-radius": 7, "circle-stroke-width": 3 },
-      },
-      {
-        id: "names", type: "symbol", ...points, filter: ["==", ["get", "units"], 0],
-        layout: { "text-field": ["get", "name"], "text-font": ["sans-serif"], "text-size": 11, "text-max-width": 5 },
-        paint: { "text-color": ink },
-      },
-    ],
-  };
-}
-
-function describe({ name, shade, pct, units }) {
-  const standing = pct === undefined ? shades[shade][0] : `${pct > 0 ? "+" : ""}${pct}% against ${view().usual}`.replace("-", "−");
-  return units > 1 ? `${units.toLocaleString("en")} units, the middle one ${standing}` : `${name}: ${standing}`;
-}
-
-async function drawMap() {
-  const created = await createMap(canvas, { bounds: bounds(), ...style() });
-  if (!created) return;
-  const { library } = created;
-  map = created.map;
-
-  const tip = new library.Popup({ closeButton: false, closeOnClick: false, offset: 12 });
-  const under = ({ point }) =>
-    map.getLayer("dots") && map.queryRenderedFeatures(point, { layers: ["dots", "shapes"] })[0]?.properties;
-  map.on("mousemove", (event) => {
-    const found = under(event);
-    map.getCanvas().style.cursor = found ? "pointer" : "";
-    highlight(found?.unit);
-    if (found) tip.setLngLat(event.lngLat).setText(describe(found)).addTo(map);
-    else tip.remove();
-  });
-  map.on("mouseout", () => tip.remove());
-  map.on("click", (event) => {
-    const found = under(event);
-    if (found?.units > 1) map.easeTo({ center: event.lngLat, zoom: map.getZoom() + 2 });
-    else if (found) {
-      const season = [...new FormData(form)].filter(([name, value]) => value && ["year", "week", "crop"].includes(name));
-      location.assign(`/unit?${new URLSearchParams([["id", found.unit], ...season])}`);
-    }
-  });
-}
-
-drawMap();
+// A unit's page links back with this fragment.
+const isReturn = location.hash === "#back" || performance.getEntriesByType("navigation")[0].type !== "navigate";
+if (location.hash === "#back") history.replaceState(null, "", `${location.origin}/${shownSearch}`);
+history.scrollRestoration = "manual";
+unitMap = await drawUnits(isReturn ? restorePosition() : undefined);
+unitMap?.refresh();
