@@ -119,3 +119,10 @@ def test_the_manuals_queries_give_rows(notebook, query):
     rows = notebook.sql(query.replace("'sim-017'", f"'{MAPPED}'"))
     # This season has not been harvested.
     assert rows.empty == ("issued_skill" in query)
+
+
+def test_an_unknown_unit_is_not_an_empty_list(site):
+    for query in ("forecasts?unit=nope", "alerts?within=nope"):
+        reply = site.get(f"/api/{query}")
+        assert (reply.status_code, reply.json()) == (404, {"detail": "There is no unit nope."})
+    assert site.head("/healthz").status_code == 200
