@@ -19,6 +19,7 @@ NAMES = (
     "seasons",
     "handover",
     "web",
+    "pictures",
     "large_week",
     "first_run",
 )
