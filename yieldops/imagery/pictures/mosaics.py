@@ -128,6 +128,8 @@ def latest_clear(scenes: Iterable[Scene], frame: Frame) -> list[Scene]:
     chosen, box = [], frame.box
     uncovered = [box] * SCENES_PER_PLACE
     for scene in sorted((each for each in scenes if has_colours(each)), key=rank, reverse=True):
+        if uncovered[-1].is_empty:
+            break
         footprint = shapely.make_valid(shape(scene.footprint))
         for depth, land in enumerate(uncovered):
             if land.intersection(footprint).area > (SMALL_SHARE / 10) * box.area:
