@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks.home import Home, scratch_home
 from benchmarks.rows import Row, at_most, figure
-from benchmarks.web import FIELDS, p95_ms, serving
+from benchmarks.web import FIELDS, _p95, _serving
 from benchmarks.web_fields import ACROSS, PITCH_DEG, SERIES, SOUTH, WEST, store_estate
 from db.engine.connection import execute, scalar
 from db.queries.inputs.layouts import layout_id
@@ -47,10 +47,10 @@ def measure() -> Iterator[Row]:
         }
         farms = [f"farm {place * ACROSS // FIELDS_PER_FARM}" for place in PLACES]
         add_account(home.workspace, "grower", "viewer", farms, password := secrets.token_hex())
-        with serving(home) as client:
+        with _serving(home) as client:
             for what, each in paths.items():
                 new = [partial(_wait_for, client, path) for path in dict.fromkeys(each)]
-                yield figure(f"{NAME}: {what}, new, p95 ms", p95_ms(new))
+                yield figure(f"{NAME}: {what}, new, p95 ms", _p95(new))
             yield from _cached(client, paths, "all farms")
             client.cookies = _session(client, password)
             yield from _cached(client, paths, f"an account with {len(farms)} farms")
@@ -80,7 +80,7 @@ def _cached(client: httpx.Client, paths: dict[str, list[str]], reader: str) -> I
         assert {client.get(path).status_code for path in each} == {200}
         yield at_most(
             f"{NAME}: {what}, cached, {reader}, p95 ms",
-            p95_ms([partial(client.get, path) for path in each]),
+            _p95([partial(client.get, path) for path in each]),
             100,
         )
 

@@ -45,14 +45,14 @@ def measure_home(home: Home) -> Iterator[Row]:
     units = [f"f{row * ACROSS + column}" for row, column in random.integers(1, OBSERVED_SIDE, (SAMPLES, 2))]
     with home.transaction() as connection:
         windows = [partial(rows, connection, IN_WINDOW, w=w, s=s, d=WINDOW_DEG) for w, s in places.tolist()]
-        yield at_most(f"{NAME}: current_forecasts in a map window, p95 ms", p95_ms(windows), 50)
+        yield at_most(f"{NAME}: current_forecasts in a map window, p95 ms", _p95(windows), 50)
         lineages = [partial(rows, connection, LINEAGE, unit=unit) for unit in units]
-        yield at_most(f"{NAME}: one field's forecast_lineage, p95 ms", p95_ms(lineages), 50)
-    with serving(home) as client:
+        yield at_most(f"{NAME}: one field's forecast_lineage, p95 ms", _p95(lineages), 50)
+    with _serving(home) as client:
         yield from _first_view(home, str(client.base_url))
 
         def p95(paths: Iterable[str]) -> float:
-            return p95_ms([partial(client.get, path) for path in paths])
+            return _p95([partial(client.get, path) for path in paths])
 
         yield at_most(f"{NAME}: tiles of zooms 6 to 15, p95 ms", p95(_tiles(places[:TILES_PER_ZOOM])), 200)
         for part, page in {"unit pages": "/unit", "their canopy and weather charts": "/unit/curves"}.items():
@@ -63,7 +63,7 @@ def measure_home(home: Home) -> Iterator[Row]:
 
 
 @contextmanager
-def serving(home: Home) -> Iterator[httpx.Client]:
+def _serving(home: Home) -> Iterator[httpx.Client]:
     with subprocess.Popen([YIELDOPS, "web", "--port", "0"], env=home.env, stdout=subprocess.PIPE) as server:
         try:
             url = server.stdout.readline().decode().split()[1]
@@ -103,7 +103,7 @@ def _tiles(places: np.ndarray) -> list[str]:
     ]
 
 
-def p95_ms(calls: list[Callable[[], Any]]) -> float:
+def _p95(calls: list[Callable[[], Any]]) -> float:
     seconds = []
     for call in calls:
         started = time.perf_counter()
