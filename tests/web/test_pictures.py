@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import re
 import shutil
 import time
 from datetime import timedelta
@@ -19,7 +20,7 @@ from tests.imagery.made import NORTH, WEST, box, units
 from tests.imagery.test_steps import Site, run_on
 from tests.servers import serve_folder
 from tests.sources.stac_stand_in import serving as serving_catalogue
-from tests.web.browser import assert_accessible, visiting
+from tests.web.browser import assert_accessible, drawn, visiting
 from tests.web.conftest import serving
 from yieldops.files.options import ReadOptions
 from yieldops.http import signing
@@ -255,3 +256,23 @@ def test_dates_can_be_stepped_through_and_compared_and_a_failure_is_said(browser
             picture = card.get_by_alt_text(f"Greenness (NDVI) of the field on {day}")
             expect(picture).to_have_js_property("naturalWidth", FRAME.width)
         assert_accessible(page)
+
+
+def test_the_map_shows_the_land_around_and_in_fields_and_says_when_it_was_seen(browser, site, device):
+    def green_pixels():
+        red, green, blue = drawn(page).astype(int).transpose(2, 0, 1)
+        return (green > np.maximum(red, blue) + 20).sum()
+
+    with visiting(browser, site, device) as page:
+        page.goto("/?q=east")
+        note, choice = page.locator(".ground-note"), page.get_by_label("Satellite picture")
+        expect(note).to_have_text(re.compile(r"Satellite: 1 Jun\s–\s1 Jul 2021"))
+        around = green_pixels()
+        assert_accessible(page)
+        choice.press("ArrowDown")
+        expect(choice).to_have_value("through")
+        assert green_pixels() > around > 1000
+        choice.select_option(label="No satellite")
+        page.reload()
+        assert green_pixels() < 100
+        expect(note).to_be_empty()

@@ -4,7 +4,6 @@ import { fetchPicture } from "./fetch-picture.js";
 // The server has the same zooms.
 const WIDEST_ZOOM = 9, CLOSEST_ZOOM = 13;
 const SEEN_FROM_ZOOM = WIDEST_ZOOM - 0.5;
-const FILL_OVER_GROUND = 0.8;
 const dayFormat = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", year: "numeric", timeZone: "UTC" });
 
 function element(tag, properties, ...children) {
@@ -19,7 +18,8 @@ function createControls(map, choices, chosen) {
   const select = element("select", { ariaLabel: "Satellite picture", title: "Satellite picture" }, ...options);
   const box = element("div", { className: "maplibregl-ctrl maplibregl-ctrl-group ground-choice" }, select);
   const note = element("p", { className: "maplibregl-ctrl ground-note", role: "status" });
-  for (const [control, corner] of [[box, "top-right"], [note, "bottom-right"]]) {
+  const isNarrow = map.getContainer().clientWidth < 600;
+  for (const [control, corner] of [[box, isNarrow ? "top-left" : "top-right"], [note, "bottom-right"]]) {
     map.addControl({ onAdd: () => control, onRemove: () => control.remove() }, corner);
   }
   return { box, select, note };
@@ -37,21 +37,21 @@ function isInView({ map, library }, name) {
 function describe(tiles) {
   const days = tiles.flatMap((tile) => tile.days ?? []).sort().map((day) => new Date(day));
   if (tiles.some((tile) => tile.isLoading)) return "Fetching the satellite picture…";
-  return tiles.find((tile) => tile.problem)?.problem ?? (days.length ? `Satellite picture of ${dayFormat.formatRange(days[0], days.at(-1))}` : "");
+  return tiles.find((tile) => tile.problem)?.problem ?? (days.length ? `Satellite: ${dayFormat.formatRange(days[0], days.at(-1))}` : "");
 }
 
 // Adds the layer to what `createMap` gave, below all others but the base map.
 // - `day`: show only what was known then. `setDay` in the result changes it.
 // - `anywhere`: for drawing, show land that is far from any field too.
-// - `fills`: the layers that colour the fields, which the reader can then look through.
-export function addGround(created, { day, anywhere = false, fills = [] } = {}) {
+// - `seeThrough`: the `[layer, paint property, value]` that let the picture show in the fields, if the reader asks.
+export function addGround(created, { day, anywhere = false, seeThrough = [] } = {}) {
   const { map, library } = created;
-  const choices = fills.length
+  const choices = seeThrough.length
     ? { around: "Satellite around fields", through: "Satellite in fields too", none: "No satellite" }
     : { around: "Satellite", none: "No satellite" };
   const remembered = sessionStorage.getItem("ground");
   const { box, select, note } = createControls(map, choices, remembered in choices ? remembered : map.getLayer("base") ? "none" : "around");
-  const opacities = fills.map((layer) => map.getPaintProperty(layer, "fill-opacity"));
+  const usualPaint = seeThrough.map(([layer, property]) => [layer, property, map.getPaintProperty(layer, property)]);
   const address = () => `ground://{z}/{x}/{y}.webp?${new URLSearchParams({ ...(day && { day }), ...(anywhere && { anywhere }) })}`;
   let tiles = new Map();
 
@@ -65,8 +65,7 @@ export function addGround(created, { day, anywhere = false, fills = [] } = {}) {
     // A map without pictures needs no control.
     box.hidden = isOn && !text && !box.contains(document.activeElement);
     map.setLayoutProperty("ground", "visibility", isOn ? "visible" : "none");
-    const over = select.value === "through" ? 0 : FILL_OVER_GROUND;
-    fills.forEach((layer, at) => map.setPaintProperty(layer, "fill-opacity", hasPicture ? over : opacities[at]));
+    for (const paint of hasPicture && select.value === "through" ? seeThrough : usualPaint) map.setPaintProperty(...paint);
   }
 
   library.addProtocol("ground", async ({ url }, { signal }) => {

@@ -18,6 +18,16 @@ export function chosenFilters(unit = "") {
   return { chosen: isUnit, "chosen-dot": ["all", isUnit, hasRole("dot")] };
 }
 
+// The paint that changes while the satellite picture shows in the fields.
+export const SEE_THROUGH = [
+  ["shapes", "fill-opacity", 0],
+  ["edges", "line-color", "#fff"],
+  ["edges", "line-opacity", 1],
+  ["edges", "line-width", 1.2],
+  ["names", "text-color", "#fff"],
+  ["names", "text-halo-color", INK],
+];
+
 // `chart` is the data of #chart, which names the shades.
 export function unitLayers(chart, { opacity }) {
   const colour = ["match", shade, ...JSON.parse(chart.shades).flatMap(([, hex], index) => [index, hex]), "#000"];

@@ -1,6 +1,7 @@
 // The map beside the list. It shows the selection that the data of #legend describe.
+import { addGround } from "./ground.js";
 import { createMap, framing } from "./map-setup.js";
-import { chosenFilters, unitLayers } from "./unit-layers.js";
+import { chosenFilters, SEE_THROUGH, unitLayers } from "./unit-layers.js";
 
 const REACH_PX = 6;
 
@@ -57,6 +58,7 @@ export async function drawUnits(camera) {
   const { map, library } = created;
   if (camera) map.jumpTo(camera);
   map.addControl(new library.FullscreenControl({ container: chart }));
+  const ground = addGround(created, { day: selection.day, seeThrough: SEE_THROUGH });
 
   const showAll = () => bounds() && map.fitBounds(bounds(), framing(canvas));
   const showsAll = () => !bounds() || [bounds().slice(0, 2), bounds().slice(2)].every((corner) => map.getBounds().contains(corner));
@@ -94,6 +96,7 @@ export async function drawUnits(camera) {
     moveTo: (saved) => (saved ? map.jumpTo(saved) : showAll()),
     refresh() {
       if (selection.tiles !== shownTiles) reloadTiles();
+      ground.setDay(selection.day);
       offerShowAll();
     },
   };
