@@ -8,6 +8,10 @@ JOIN unit u ON u.id = p.unit_id
 WHERE p.contradicts IS NOT DISTINCT FROM (
     SELECT string_agg(DISTINCT crop COLLATE "C", ' and ' ORDER BY crop COLLATE "C") FROM recorded_crop r
     WHERE r.unit_id = p.unit_id AND r.year = review.year
+) AND NOT EXISTS (
+    SELECT FROM crop_refusal r JOIN change ON change.id = r.change_id
+    WHERE (r.unit_id, r.crop, r.year, r.season) = (p.unit_id, p.crop, review.year, p.season)
+      AND change.undone_at IS NULL
 );
 
 COMMENT ON VIEW crop_proposals IS 'Crops that curves suggest: for fields with none on record, and against labels.';

@@ -9,7 +9,7 @@ from yieldops.cli.output import echo, show_table
 from yieldops.common.proposal_words import chance_text, counts_text
 
 app = typer.Typer(
-    help="Crops that fields' curves suggest: list, accept or correct them.", no_args_is_help=True
+    help="Crops that fields' curves suggest: list, accept or refuse them.", no_args_is_help=True
 )
 
 ROWS_SHOWN = 200
@@ -75,4 +75,15 @@ def accept(
     from yieldops.operations.proposals import accept_proposals
 
     change = accept_proposals(open_workspace(), units or [], year, min_probability, crop or [])
+    echo(f"{change.summary}.\n{change.receipt}")
+
+
+@app.command()
+def refuse(
+    units: Annotated[list[str], typer.Argument(metavar="UNIT...", help="Fields or farms.")], year: Year = None
+) -> None:
+    """Stop proposing these crops for these fields. Their records stay as they are."""
+    from yieldops.operations.proposals import refuse_proposals
+
+    change = refuse_proposals(open_workspace(), units, year)
     echo(f"{change.summary}.\n{change.receipt}")

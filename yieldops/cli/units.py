@@ -117,10 +117,9 @@ def remove(
 
 
 def _day(workspace: "Workspace", on: datetime | None) -> date:
-    day, today = on.date() if on else workspace.today(), workspace.today()
-    if not 1900 <= day.year <= today.year + 1:
-        raise InputError(f"--on {day} is not between 1900 and next year")
-    return day
+    from yieldops.operations.units import effective_day
+
+    return effective_day(workspace, on.date() if on else None)
 
 
 def _show_change(workspace: "Workspace", change: "Change", notes: list[str] | None = None) -> None:

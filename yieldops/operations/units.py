@@ -18,6 +18,7 @@ from db.queries.records.changes import depend_on_units
 from db.queries.records.unit_imports import store_units
 from db.queries.records.unit_lookup import resolve_unit
 from db.workspace import Workspace
+from yieldops.common.hints import hint
 from yieldops.common.names import among
 from yieldops.errors import InputError
 from yieldops.files.kinds.readers import READERS
@@ -26,7 +27,7 @@ from yieldops.files.limits import NAME_CHARACTERS
 from yieldops.files.matching import farm_keys, labelled, local_ids, owners
 from yieldops.files.options import ReadOptions
 from yieldops.files.parsing.values import clean_text
-from yieldops.files.table import listed, quoted
+from yieldops.files.table import Read, listed, quoted
 from yieldops.operations.changes import Change, recorded_change
 from yieldops.operations.imports.choices import ImportChoices
 from yieldops.operations.imports.job import ImportJob
@@ -39,6 +40,8 @@ def rename(workspace: Workspace, called: str, new_id: str | None, name: str | No
     """Give a field, farm or region another id, another name, or both."""
     with recorded_change(workspace, "units rename") as change:
         connection = change.connection
+        if new_id is not None:
+            _make_parents_farms(connection, [called])
         units, key = read_units(connection), resolve_unit(connection, called).key
         edits = []
         if new_id is not None:
@@ -50,7 +53,9 @@ def rename(workspace: Workspace, called: str, new_id: str | None, name: str | No
                 new_id = _set_ids(connection, units, pd.Series({key: new_id}), units["farm"]).iloc[0]
             edits.append(f"{_named(units, [key])} is now {new_id}")
         if name is not None:
-            unit_edits.set_name(connection, int(units.at[key, "id"]), _text(name, "--name"))
+            unit_edits.set_name(
+                connection, int(units.at[key, "id"]), _text(name, hint("--name", page="the name"))
+            )
             edits.append(f"{new_id or key} is named {quoted(name)}")
         _finish(change, ", and ".join(edits))
     return change
@@ -89,35 +94,42 @@ def split(
     """Replace a field with the parts in a file of boundaries. Also gives the notes on that file."""
     read = READERS["units"](path, replace(options, kind="field"))
     with recorded_change(workspace, "units split") as change:
-        connection = change.connection
-        before = read_units(connection)
-        old = _fields(connection, before, [called], farms_too=False)
-        _refuse_replaced(old)
-        key, farm = old.index[0], old["farm"].iloc[0]
-        parts = read.table.assign(farm=farm).astype({"farm": "str"})
-        read = replace(read, table=parts)
-        if read.seasons is not None:
-            read = replace(read, seasons=read.seasons.assign(farm=farm).astype({"farm": "str"}))
-        choices = ImportChoices(supersede=True, on=day)
-        job = ImportJob(
-            change, path, read, options, choices, load_calendars(connection, workspace.config, day)
-        )
-        _check_parts(
-            job, parts.set_index("row"), before[before["farm"].fillna("") == old["farm"].fillna("").iloc[0]]
-        )
-        import_units(job)
-        new = job.units[~among(job.units.index, before.index) & (job.units["kind"] == "field")]
-        _check_descent(job, new, old)
-        if (left_out := old["area_ha"].sum() - new["area_ha"].sum()) > 0.05 * old["area_ha"].sum():
-            job.file.note(f"{left_out:,.1f} ha of {key} are in no part, and no longer count")
-        change.summary = f"{_named(before, [key])} split into {listed(new.index)} on {day}"
+        replace_with_parts(workspace, change, called, path, read, options, day)
     return change, read.notes
+
+
+def replace_with_parts(
+    workspace: Workspace, change: Change, called: str, path: Path, read: Read, options: ReadOptions, day: date
+) -> None:
+    """Split a field, within a change, into the units that were `read` from `path`."""
+    connection = change.connection
+    _make_parents_farms(connection, [called])
+    before = read_units(connection)
+    old = _fields(connection, before, [called], farms_too=False)
+    _refuse_replaced(old)
+    key, farm = old.index[0], old["farm"].iloc[0]
+    parts = read.table.assign(farm=farm).astype({"farm": "str"})
+    read = replace(read, table=parts)
+    if read.seasons is not None:
+        read = replace(read, seasons=read.seasons.assign(farm=farm).astype({"farm": "str"}))
+    choices = ImportChoices(supersede=True, on=day)
+    job = ImportJob(change, path, read, options, choices, load_calendars(connection, workspace.config, day))
+    _check_parts(
+        job, parts.set_index("row"), before[before["farm"].fillna("") == old["farm"].fillna("").iloc[0]]
+    )
+    import_units(job)
+    new = job.units[~among(job.units.index, before.index) & (job.units["kind"] == "field")]
+    _check_descent(job, new, old)
+    if (left_out := old["area_ha"].sum() - new["area_ha"].sum()) > 0.05 * old["area_ha"].sum():
+        job.file.note(f"{left_out:,.1f} ha of {key} are in no part, and no longer count")
+    change.summary = f"{_named(before, [key])} split into {listed(new.index)} on {day}"
 
 
 def merge(workspace: Workspace, called: Sequence[str], into: str, day: date) -> Change:
     """Replace some fields of one farm with one that covers them all."""
     with recorded_change(workspace, "units merge") as change:
         connection = change.connection
+        _make_parents_farms(connection, called)
         units = read_units(connection)
         old = _fields(connection, units, called, farms_too=False)
         if len(old) < 2:
@@ -126,14 +138,15 @@ def merge(workspace: Workspace, called: Sequence[str], into: str, day: date) -> 
         _refuse_day(old, day)
         if owners(old, unit_edits.read_farms(connection)).nunique(dropna=False) > 1:
             raise InputError(
-                f"{listed(old.index)} are of different farms; `yieldops units move` brings them into one"
+                f"{listed(old.index)} are of different farms; "
+                + hint("`yieldops units move` brings them into one", page="move them to one farm first")
             )
         if (unmeasured := old["area_ha"].isna() | old["boundary_id"].isna()).any():
             raise InputError(
                 f"{unmeasured.idxmax()} has no area to weigh its history by; import its boundary first"
             )
-        new_id, farm = _text(into, "--into"), old["farm"].iloc[0]
-        key = unused_key(units, new_id, farm)
+        new_id, farm = _text(into, hint("--into", page="the name")), old["farm"].iloc[0]
+        key = unused_key(connection, units, new_id, farm)
         shapes = shapely.from_wkb(unit_edits.outlines_of(connection, old["id"].tolist()))
         row = _merged_outline(shapes, old["area_ha"].sum()).assign(
             unit=key,
@@ -150,12 +163,28 @@ def merge(workspace: Workspace, called: Sequence[str], into: str, day: date) -> 
     return change
 
 
+def effective_day(workspace: Workspace, day: date | None) -> date:
+    """The day on which fields end or begin: by default, today."""
+    today = workspace.today()
+    if day and not 1900 <= day.year <= today.year + 1:
+        raise InputError(hint("--on ") + f"{day} is not between 1900 and next year")
+    return day or today
+
+
 def find_or_add_farm(connection: Connection, text: str) -> tuple[str, bool]:
     """The key of a farm, and whether it had to be added."""
-    name = _text(text, "--farm")
+    name = _text(text, hint("--farm", page="the farm's name"))
     known = farm_keys(pd.Series([name]), unit_edits.read_farms(connection)).dropna().tolist()
     added = unit_edits.make_farms(connection, [] if known else [name], known)
     return added.get(name) or known[0], bool(added)
+
+
+def _make_parents_farms(connection: Connection, called: Sequence[str]) -> None:
+    """Where a new key has to be FARM/ID, a parent that stands in for these fields' farm becomes one."""
+    if unit_edits.may_hide_keys(connection):
+        units = (resolve_unit(connection, text) for text in called)
+        parents = [unit.parent for unit in units if unit.kind == "field" and unit.farm is None]
+        unit_edits.make_farms(connection, [], parents)
 
 
 def _finish(change: Change, summary: str) -> None:
@@ -170,7 +199,7 @@ def _named(units: pd.DataFrame, keys: Iterable[str]) -> str:
 def _text(text: str, what: str) -> str:
     cleaned = clean_text(text)
     if not cleaned or len(cleaned) > NAME_CHARACTERS:
-        raise InputError(f"{what} must have 1 to {NAME_CHARACTERS} characters")
+        raise InputError(what + f" must have 1 to {NAME_CHARACTERS} characters")
     return cleaned
 
 
@@ -204,13 +233,15 @@ def _refuse_day(fields: pd.DataFrame, day: date) -> None:
     if (too_early := fields["active_from"] > pd.Timestamp(day)).any():
         key = too_early.idxmax()
         raise InputError(
-            f"{key} is active only from {fields.at[key, 'active_from']:%Y-%m-%d}; give a later --on"
+            f"{key} is active only from {fields.at[key, 'active_from']:%Y-%m-%d}; "
+            + hint("give a later --on", page="choose a later day")
         )
 
 
-def unused_key(others: pd.DataFrame, local_id: str, farm: str | None) -> str:
+def unused_key(connection: Connection, others: pd.DataFrame, local_id: str, farm: str | None) -> str:
     """The key of a unit with this id in this farm: the id itself, or FARM/ID if another unit has that."""
-    key = local_id if local_id not in others.index or pd.isna(farm) else f"{farm}/{local_id}"
+    is_taken = local_id in others.index or unit_edits.may_hide_keys(connection)
+    key = f"{farm}/{local_id}" if is_taken and pd.notna(farm) else local_id
     if key in others.index or ((others["farm"] == farm) & (local_ids(others) == local_id)).any():
         whose = "there already is a unit" if pd.isna(farm) else f"{farm} already has a field"
         raise InputError(
@@ -241,7 +272,7 @@ def _set_ids(
     is_taken = (
         units.loc[ids.index, "local_id"].notna()
         if only_qualified
-        else pd.Series(among(ids, others), ids.index)
+        else pd.Series(among(ids, others) | unit_edits.may_hide_keys(connection), ids.index)
     )
     keys = ids.mask(is_taken & qualified.notna(), qualified)
     if len(taken := keys[among(keys, others)]):
@@ -260,7 +291,8 @@ def _without_farm(units: pd.DataFrame, key: str, new_id: str) -> str:
     if not slash or not local_id or farm not in units.index[units["kind"] == "farm"]:
         return new_id
     if farm != units.at[key, "farm"]:
-        raise InputError(f"{key} is not of {farm}; `yieldops units move {key} --farm {farm}` makes it so")
+        advice = hint(f"`yieldops units move {key} --farm {farm}` makes it so", page="move it there first")
+        raise InputError(f"{key} is not of {farm}; " + advice)
     return local_id
 
 
@@ -268,7 +300,8 @@ def _rename_farm(connection: Connection, units: pd.DataFrame, key: str, new_id: 
     others = unit_edits.read_farms(connection).drop(key)
     if farm_keys(pd.Series([new_id]), others).notna().any():
         raise InputError(
-            f"there already is a farm {quoted(new_id)}; `yieldops units move {key} --farm NAME` joins two"
+            f"there already is a farm {quoted(new_id)}"
+            + hint(f"; `yieldops units move {key} --farm NAME` joins two")
         )
     _set_ids(connection, units, pd.Series({key: new_id}), units["farm"])
     qualified = units.loc[(units["farm"] == key) & units["local_id"].notna(), "local_id"]
@@ -280,8 +313,8 @@ def _check_parts(job: ImportJob, parts: pd.DataFrame, of_farm: pd.DataFrame) -> 
     job.file.refuse(
         pd.Series(among(parts["unit"], local_ids(of_farm)), parts.index),
         lambda i: (
-            f"the id {quoted(parts['unit'].iloc[i])} is in use, and each part needs a new one; "
-            "`yieldops units rename` frees an id"
+            f"the id {quoted(parts['unit'].iloc[i])} is in use, and each part needs a new one"
+            + hint("; `yieldops units rename` frees an id")
         ),
     )
     job.file.refuse(parts["area_ha"].isna() | parts["geometry"].isna(), lambda _: "a part needs a boundary")
@@ -297,7 +330,10 @@ def _check_descent(job: ImportJob, new: pd.DataFrame, old: pd.DataFrame) -> None
     if not is_own.all():
         raise job.file.error(
             f"{listed(links.loc[~is_own, 'unit'])} also lies on another field than {key}; "
-            "`yieldops import units FILE --supersede` replaces several fields at once"
+            + hint(
+                "`yieldops import units FILE --supersede` replaces several fields at once",
+                page="correct the outlines, or retire that field, first",
+            )
         )
 
 

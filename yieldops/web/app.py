@@ -13,7 +13,7 @@ from starlette.middleware.gzip import GZipMiddleware
 from db.queries.web.accounts import cookie_key
 from db.workspace import Workspace
 from yieldops.errors import InputError, YieldOpsError
-from yieldops.web import api, login, pages, users
+from yieldops.web import api, fields, login, pages, users
 from yieldops.web.access import Anyone
 from yieldops.web.authentication import Authentication
 from yieldops.web.guard import HEALTH_PATH, Guard
@@ -40,6 +40,7 @@ def create_app(workspace: Workspace, password: str | None) -> FastAPI:
     app.include_router(login.router)
     app.include_router(users.router)
     app.include_router(api.router)
+    app.include_router(fields.router)
     app.include_router(pictures.router)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=STATIC))

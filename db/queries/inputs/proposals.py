@@ -7,6 +7,7 @@ import pandas as pd
 
 from db.engine.connection import Connection, Row, column, insert, rows
 from db.engine.copy import copy_frame, read_frame
+from db.queries.inputs.batches import NOTES, add_batch
 
 
 def latest_reviews(connection: Connection) -> dict[int, Row[Any]]:
@@ -23,6 +24,12 @@ def add_review(
     if len(proposals):
         columns = ["unit_id", "crop", "season", "probability", "contradicts"]
         copy_frame(connection, "crop_proposal", proposals[columns].assign(crop_review_id=review))
+
+
+def add_refusals(connection: Connection, proposals: pd.DataFrame) -> None:
+    """Like a note, a refusal changes no forecast."""
+    add_batch(connection, NOTES, "refused proposals", date.max)
+    copy_frame(connection, "crop_refusal", proposals[["unit_id", "crop", "year", "season"]])
 
 
 def read_proposals(connection: Connection) -> pd.DataFrame:

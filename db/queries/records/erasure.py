@@ -38,7 +38,7 @@ _ROWS = {
         ("alert", "alert_mute", "forecast", "field_map", "harvest", "standing", "standing_history"), _OWN
     ),
     **dict.fromkeys(("cell_view", "embedding", "elevation", "mapped_soil"), f"boundary_id IN {_BOUNDARIES}"),
-    "crop_proposal": _OWN,
+    **dict.fromkeys(("crop_proposal", "crop_refusal"), _OWN),
     "scout_photo": _OWN,
     "scout_note": f"{_OWN} OR farm_id IN {_IDS}",
     **dict.fromkeys(("unit_calendar", "bare_crop"), _OWN),

@@ -95,14 +95,15 @@ def _angles(columns: Columns, header: str) -> pd.Series:
     """Decimal degrees, or degrees, minutes and seconds with a compass point."""
     cells = columns.table.cells[header]
     if is_text(cells) and cells.str.contains("[°ºNSW]|E$").any():
-        cells = per_value(cells, _decimal_degrees)
+        cells = per_value(cells, decimal_degrees)
     decimal = columns.options.decimal
     if is_text(cells) and not columns.options.crs:  # Degrees have no thousands.
         cells, decimal = cells.str.replace(",", "."), "point"
     return numbers(columns.table, header, decimal, cells)
 
 
-def _decimal_degrees(cell: str) -> str:
+def decimal_degrees(cell: str) -> str:
+    """An angle in any usual spelling, as signed decimal degrees. Other text stays as it is."""
     found = _ANGLE.fullmatch(cell)
     if not found:
         return cell

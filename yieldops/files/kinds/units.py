@@ -38,10 +38,14 @@ _KINDS = {
 
 
 def read_units(path: Path, options: ReadOptions) -> Read:
-    opened = open_features(path, options, known_headers(options))
+    return units_in(open_features(path, options, known_headers(options)), path.stem, options)
+
+
+def units_in(opened: Layer | Table, name: str, options: ReadOptions) -> Read:
+    """`name` is that of the file, without its extension."""
     _pick_rows(opened, options)
     columns = Columns(opened if isinstance(opened, Table) else opened.table, options)
-    layer = table_layer(columns, path.stem, opened if isinstance(opened, Layer) else None)
+    layer = table_layer(columns, name, opened if isinstance(opened, Layer) else None)
     shapes = _without_sketches(layer, geometry.repaired(layer))
     table, index = layer.table, layer.table.cells.index
     longitudes, latitudes = geometry.centres(shapes)
@@ -72,7 +76,7 @@ def read_units(path: Path, options: ReadOptions) -> Read:
         active_from=columns.day("active_from"),
         retired_on=columns.day("retired_on"),
     )
-    crops, seasons = _crops(columns, rows, path.stem)
+    crops, seasons = _crops(columns, rows, name)
     rows.insert(4, "crop", crops.pop("crop"))
     rows = rows.assign(**crops)
     rows["variety"] = columns.text("variety") if rows["crop"].notna().any() else None

@@ -148,7 +148,7 @@ def _add_field(connection: Connection, files: list[HarvestFile], name: str, farm
         notes.append("the points lie in known fields, so no field was made")
         return
     farm_key = farm and find_or_add_farm(connection, farm)[0]
-    key = unused_key(read_units(connection), unit, farm_key)
+    key = unused_key(connection, read_units(connection), unit, farm_key)
     shapes = np.array([harvested_outline(outside)])
     longitude, latitude = centres(shapes)
     place = {"longitude": longitude, "latitude": latitude, "area_ha": hectares(shapes, latitude)}
