@@ -20,6 +20,7 @@ NAMES = (
     "handover",
     "web",
     "pictures",
+    "field_edits",
     "large_week",
     "first_run",
 )

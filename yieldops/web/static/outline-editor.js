@@ -1,5 +1,6 @@
 // The page on which a field is drawn, redrawn or split. The form's list of corners is what gets sent.
 import { boundsOf, cornersText, hectares, nearestCorner } from "./corners.js";
+import { addGround } from "./ground.js";
 import { createMap, framing } from "./map-setup.js";
 import { Sketch } from "./sketch.js";
 
@@ -90,6 +91,7 @@ async function start() {
   const frameRings = (all) => all.length && frame(boundsOf(all.flatMap(({ corners }) => corners)));
   if (rings?.length && !isLine) frameRings(rings);
   else if (shapes.features.length) frame(bounds);
+  addGround(made, { anywhere: true });
   const snap = showNeighbours(map);
   addShapes(map, "field", shapes, ["coalesce", ["get", "colour"], "#24593c"]);
 
