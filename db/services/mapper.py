@@ -14,6 +14,7 @@ from db.loaders.map_inputs import MapInputs
 from db.queries.maps import yield_maps as store
 from db.queries.records.unit_lookup import resolve_unit
 from yieldops.common.hashes import content_hash
+from yieldops.common.hints import hint
 from yieldops.config.provenance import code_version, source_hash
 from yieldops.errors import InputError
 from yieldops.maps.model.cells import cell_table, harvested, thinned
@@ -79,7 +80,9 @@ class Mapper:
             return made
         raise InputError(
             f"{unit} has no map as of {self.day}: it needs a boundary and a clear Sentinel-2 or PlanetScope "
-            "view of its growing crop; `yieldops run` or `yieldops import scenes` brings scenes"
+            "view of its growing crop; "
+            + hint("`yieldops run` or `yieldops import scenes`", page="a run")
+            + " brings scenes"
         )
 
     def _season_of(self, unit: str, year: int | None) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """`yieldops map`."""
 
-import re
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,10 +12,9 @@ from yieldops.cli.output import echo, show_table, warn
 from yieldops.errors import InputError
 
 if TYPE_CHECKING:
-    from db.services.mapper import StoredMap
     from yieldops.config.settings import Config
     from yieldops.maps.model.validation import MapValidation
-    from yieldops.season.quantities import YieldUnit
+    from yieldops.maps.output.field_map import FieldMap
 
 app = typer.Typer(help="10 m yield maps.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -75,6 +73,7 @@ def predict(
     """Map a field's yield, or its relative vigour where there is no model, and find its weak zones."""
     from db.loaders.map_inputs import MapInputs
     from db.services.mapper import Mapper
+    from yieldops.operations.field_maps import write_map_files
 
     workspace = open_workspace()
     day = as_of.date() if as_of else workspace.today()
@@ -82,9 +81,10 @@ def predict(
         raise InputError(f"--as-of {day} is in the future")
     inputs = MapInputs(workspace, day)
     stored = Mapper(inputs).map_of(unit, year)
-    name = re.sub(r"[^\w-]+", "_", stored.field.unit)[:80]
-    is_file = out.suffix.lower() in (".tif", ".tiff")
-    _write(stored, workspace.config, out if is_file else out / f"{name}-{day}-{stored.field_map.kind}.tif")
+    title, caption, (raster, picture, geojson, kml) = write_map_files(stored, workspace.config, out)
+    echo("\n".join([f"{title}.", *caption]))
+    _show_zones(stored.field_map, workspace.config)
+    echo(f"Wrote {raster}, {picture.name}, {geojson.name} and {kml.name}.")
     _exit_if_any(inputs.problems)
 
 
@@ -151,27 +151,9 @@ def _show_scores(validation: "MapValidation", config: "Config", scenes: str) -> 
         echo("All harvests are of one year, so this does not show how well a new year is predicted.")
 
 
-def _write(stored: "StoredMap", config: "Config", raster: Path) -> None:
-    from yieldops.maps.output.pictures import draw_map
-    from yieldops.maps.output.products import write_cog, write_geojson, write_kml
-    from yieldops.season.crops import crop_label
+def _show_zones(field_map: "FieldMap", config: "Config") -> None:
     from yieldops.season.quantities import HA_PER_ACRE
 
-    field, field_map = stored.field, stored.field_map
-    shown = config.yield_unit(field.crop)
-    season = f"{crop_label(field.crop) or 'unknown crop'} {field.year}"
-    title = f"{'SIMULATED. ' * config.simulated}{field.unit}, {season}: {field_map.label}"
-    caption = _caption(stored, shown)
-    lineage = stored.lineage | {"simulated": config.simulated or None}
-    picture, geojson, kml = (
-        raster.with_name(raster.stem + end) for end in (".png", "-zones.geojson", "-zones.kml")
-    )
-    raster.parent.mkdir(parents=True, exist_ok=True)
-    write_cog(field_map, lineage, raster)
-    draw_map(field_map, title, "\n".join(caption), shown, picture)
-    write_geojson(field_map, lineage, geojson)
-    write_kml(field_map, field.unit, kml)
-    echo("\n".join([f"{title}.", *caption]))
     area, per_ha = ("ac", 1 / HA_PER_ACRE) if config.units == "us" else ("ha", 1.0)
     if field_map.zones:
         show_table(
@@ -188,24 +170,3 @@ def _write(stored: "StoredMap", config: "Config", raster: Path) -> None:
         )
     else:
         echo("No part stands out as weak.")
-    echo(f"Wrote {raster}, {picture.name}, {geojson.name} and {kml.name}.")
-
-
-def _caption(stored: "StoredMap", shown: "YieldUnit") -> list[str]:
-    field_map, lineage = stored.field_map, stored.lineage
-    newest = field_map.observations[-1].day
-    seen = f"Map {lineage['map_id']} as of {lineage['as_of']}; newest view used: {newest}."
-    if stored.model is None:
-        return [seen, f"This is not a yield: {stored.why_no_yield}."]
-    level = (
-        f"scaled to forecast {lineage['forecast_id']}"
-        if field_map.scale
-        else "unscaled, as the field has no forecast"
-    )
-    skill = stored.model.skill
-    return [
-        seen,
-        f"Mean {shown.text(float(field_map.values.mean()))}, {level}.",
-        f"On fields left out while tuning, model {lineage['map_model_id']} has an RMSE of "
-        f"{shown.text(skill['rmse_kg_ha'])} a cell, and R² {skill['r2_within_fields']:.2f} within fields.",
-    ]

@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from yieldops.config.settings import Config
     from yieldops.operations.risk import Risk
 
-MAX_ROWS = 10
-
 
 def risk(
     file: Annotated[
@@ -87,46 +85,13 @@ def risk(
 
 
 def _show(found: "Risk", config: "Config") -> None:
-    from yieldops.common.plurals import count
-    from yieldops.files.kinds.policies import id_column
+    from yieldops.operations.risk_summary import summarise
 
-    policies = found.policies
-    days = " to ".join(dict.fromkeys(f"{day:%Y-%m-%d}" for day in policies["as_of"].agg(["min", "max"])))
-    size = f"{count(len(policies), 'guarantee')} on {count(policies['unit'].nunique(), 'unit')}"
-    echo(f"{size}, from forecasts as of {days}{' (simulated data)' * config.simulated}")
-    loss = "Loss" if policies["price_per_t"].notna().any() else "Loss, t"
-    decimals = 2 if found.liability < 100_000 else 0
-    figures = {
-        "Expected loss": found.expected_loss,
-        "Loss at 1 in 10": found.loss_at(10),
-        "Loss at 1 in 100": found.loss_at(100),
-        "All that is guaranteed": found.liability,
-    }
-    show_table(
-        ["Portfolio", loss, "Share of the guarantees"],
-        (
-            [name, f"{amount:,.{decimals}f}", f"{amount / found.liability:.1%}" if found.liability else "–"]
-            for name, amount in figures.items()
-        ),
-    )
-    low, high = (f"{amount:,.{decimals}f}" for amount in found.losses.quantile([0.1, 0.9]))
-    echo(f"The 80% range of the loss is {low} to {high}, in {len(found.losses):,} joint draws.")
+    summary = summarise(found, config)
+    echo(summary.heading)
+    show_table(*summary.portfolio)
+    echo(summary.loss_range)
     echo()
-    largest, ids = policies.nlargest(MAX_ROWS, "expected_loss"), id_column(policies)
-    names = largest[ids].astype("str").fillna("") + " on " + largest["unit"] if ids else largest["unit"]
-    show_table(
-        ["Largest risks", "Crop", "Guarantee", "Forecast", "Chance short", f"Expected {loss.lower()}"],
-        (
-            [
-                name,
-                row.crop,
-                config.yield_unit(row.crop).text(1000 * row.guarantee_t_ha),
-                config.yield_unit(row.crop).text(1000 * row.forecast_t_ha),
-                f"{row.p_below_guarantee:.1%}",
-                f"{row.expected_loss:,.{decimals}f}",
-            ]
-            for name, row in zip(names, largest.itertuples(), strict=True)
-        ),
-    )
+    show_table(*summary.largest)
     for note in found.notes:
         echo(f"  - {note}")

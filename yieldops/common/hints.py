@@ -62,6 +62,11 @@ def hint(text: str, *asked: Question | str, page: str = "") -> Message:
     return Message(text, page, tuple(Question(each) if isinstance(each, str) else each for each in asked))
 
 
+def page_text(source: str | Exception) -> str:
+    """A message or an error in a page's words."""
+    return Message.of(source).page
+
+
 def which_column(name: str) -> Question:
     """Which column holds `name`, if any does."""
     return Question(COLUMN, name)

@@ -73,7 +73,7 @@ def match_units(
     if found.isna().any():
         unknown = marked(found.isna())
         if not skip_unknown or unknown.all():
-            advice = hint(
+            advice: str = hint(
                 "import it as a unit first, or give --skip-unknown",
                 "skip_unknown",
                 page="import its boundary first",

@@ -14,6 +14,7 @@ from db.queries.records.changes import depend_on_units
 from db.queries.records.unit_imports import store_units
 from db.services.official_yields import open_source, place_fields, store_figures
 from db.workspace import Workspace
+from yieldops.common.hints import hint
 from yieldops.common.names import among
 from yieldops.common.plurals import count
 from yieldops.common.progress import print_status, track
@@ -98,7 +99,7 @@ def add_regions(
     A source that fails does not stop the others. Figures that fail are left for the next run.
     """
     sources = {key: open_source(workspace, key) for key in SOURCES}
-    crops = _named_crops(workspace, sources, crop_names)
+    crops = _named_crops(workspace, crop_names)
     with workspace.transaction() as connection:
         units, grown = read_units(connection), stored.field_crops(connection)
         harvests = stored.harvest_counts(connection, workspace.today().year - RECENT_YEARS)
@@ -128,11 +129,16 @@ def add_regions(
             raise failures[0]
         if not located[units["kind"] == "field"].any():
             raise InputError(
-                "name the states or countries, as in `yieldops regions add IA`, or import your fields first"
+                "name the states or countries, "
+                + hint("as in `yieldops regions add IA`, ")
+                + "or import your fields first"
             )
         raise InputError(
             "no source has a region for these fields and their crops. "
-            "Bring regions with `yieldops import units` and `import yields`"
+            + hint(
+                "Bring regions with `yieldops import units` and `import yields`",
+                page="Import the regions' boundaries and yields from files",
+            )
         )
 
     with recorded_change(workspace, "regions add") as change:
@@ -150,13 +156,19 @@ def add_regions(
     return Added(additions, placed, [] if named else list(outside), failures, change)
 
 
-def _named_crops(workspace: Workspace, sources: dict[str, Source], names: Sequence[str]) -> list[str]:
-    known = list(dict.fromkeys(crop for source in sources.values() for crop in source.items))
+def official_crops() -> list[str]:
+    """The crops of which some source has yields."""
+    return list(dict.fromkeys(crop for source in SOURCES.values() for crop in source.items))
+
+
+def _named_crops(workspace: Workspace, names: Sequence[str]) -> list[str]:
+    known = official_crops()
     crops = [find_crop(name, workspace.config.crops) or "" for name in names]
     if unknown := [name for name, crop in zip(names, crops, strict=True) if crop not in known]:
         raise InputError(
-            f"--crop {unknown[0]} is not one of {', '.join(known)}; "
-            "bring other crops with `yieldops import yields FILE`"
+            hint("--crop ")
+            + f"{unknown[0]} is not one of {', '.join(known)}"
+            + hint("; bring other crops with `yieldops import yields FILE`")
         )
     return list(dict.fromkeys(crops))
 
@@ -202,7 +214,11 @@ def _choose(key: str, source: Source, areas: list[str], request: _Request) -> Ad
         raise InputError(f"no region of {listed(areas)} is among the outlines")
     crops = _crops(source, request, homes.index if around_fields else request.grown["unit"])
     if areas and not crops:
-        raise InputError(f"{source.name} has none of these crops; --crop takes {', '.join(source.items)}")
+        raise InputError(
+            f"{source.name} has none of these crops; "
+            + hint("--crop takes ", page="it has ")
+            + ", ".join(source.items)
+        )
     if candidates.empty or not crops:
         return None
 
@@ -300,7 +316,8 @@ def _store_regions(connection: Connection, addition: Addition) -> int:
     if is_taken.any():
         raise InputError(
             f"the ids {listed(ids.index[is_taken])} belong to fields or other places, "
-            f"but {source.name} goes by them; give those other ids with `yieldops units rename`"
+            f"but {source.name} goes by them; give those other ids"
+            + hint(" with `yieldops units rename`", page=" on the Fields page")
         )
     depend_on_units(connection, ids.loc[ids.index.isin(chosen["unit"]), "id"], outlines=True)
     new = chosen[~chosen["unit"].isin(ids.index[ids["boundary_id"].notna()])]

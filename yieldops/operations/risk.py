@@ -14,6 +14,7 @@ from db.queries.inputs.units import read_units
 from db.queries.records.unit_edits import read_farms
 from db.services.totals import refresh_totals
 from db.workspace import Workspace
+from yieldops.common.hints import Question, hint
 from yieldops.common.names import among
 from yieldops.common.plurals import count
 from yieldops.errors import InputError
@@ -57,6 +58,16 @@ class Risk:
     def expected_loss(self) -> float:
         return float(self.policies["expected_loss"].sum())
 
+    @property
+    def figures(self) -> dict[str, float]:
+        """The portfolio's losses, by their labels."""
+        return {
+            "Expected loss": self.expected_loss,
+            "Loss at 1 in 10": self.loss_at(10),
+            "Loss at 1 in 100": self.loss_at(100),
+            "All that is guaranteed": self.liability,
+        }
+
     def loss_at(self, one_in: float) -> float:
         """The loss that is exceeded in one of so many seasons like this one."""
         return float(self.losses.quantile(1 - 1 / one_in))
@@ -80,7 +91,10 @@ def assess_risk(
     with workspace.transaction() as connection:
         if not (crops := forecast_crops(connection, day)):
             replay = f" --as-of {as_of}" if as_of else ""
-            raise InputError(f"there are no forecasts up to {day}; make them with `yieldops run{replay}`")
+            raise InputError(
+                f"there are no forecasts up to {day}; "
+                + hint(f"make them with `yieldops run{replay}`", page="a run makes them")
+            )
         units = read_units(connection)
         rows = _matched(connection, table, read_policies(table, options, crops), units, options)
     if among(rows["unit"], pd.concat([units["parent"], units["farm"]]).dropna()).any():
@@ -134,9 +148,10 @@ def _with_forecasts(
         named = [f"{crop_label(each.crop, each.season)} {each.year}" for each in others.itertuples()]
         year = f" {row['year']:.0f}" if pd.notna(row["year"]) else ""
         crop = crop_label(row["crop"], row["season"] if pd.notna(row["season"]) else "") + year
-        advice = f"it has {listed(named)}" if named else "`yieldops show` and `yieldops status` say why"
+        elsewhere = hint("`yieldops show` and `yieldops status` say why", page="its page says why")
+        advice = f"it has {listed(named)}" if named else elsewhere
         cause = f"{quoted(row['unit'])} has no forecast of {crop} as of {day}"
-        return f"{cause}; {advice}. --skip-unknown leaves out such rows"
+        return f"{cause}; " + advice + hint(". --skip-unknown leaves out such rows", "skip_unknown")
 
     without = pd.Series(~rows.index.isin(found.index), rows.index)
     if not options.skip_unknown or without.all():
@@ -154,20 +169,22 @@ def _with_forecasts(
 
 def _check_scales(table: Table, rows: pd.DataFrame, outline_ha: pd.Series) -> None:
     """Refuse guarantees, areas and prices that seem to be in another unit of measure."""
-    advice = "; check its unit of measure, or give --allow scale if it is meant"
+    advice = "; check its unit of measure" + hint(
+        ", or give --allow scale if it is meant", Question("allow", "scale")
+    )
     guarantee, usual = rows["guarantee_kg_ha"] / 1000, rows["trend_kg_ha"] / 1000
     table.refuse(
         (guarantee > 0) & (usual > 0) & ~(guarantee / usual).between(*_PLAUSIBLE_GUARANTEES),
         lambda i: (
             f"the guarantee comes to {guarantee.iloc[i]:,.2f} t/ha, where the usual yield is "
-            f"{usual.iloc[i]:,.2f}{advice}"
+            f"{usual.iloc[i]:,.2f}" + advice
         ),
     )
     table.refuse(
         (outline_ha > 0) & (rows["area_ha"] > LARGEST_AREA_RATIO * outline_ha),
         lambda i: (
             f"the area comes to {rows['area_ha'].iloc[i]:,.1f} ha, where all of "
-            f"{quoted(rows['unit'].iloc[i])} has {outline_ha.iloc[i]:,.1f}{advice}"
+            f"{quoted(rows['unit'].iloc[i])} has {outline_ha.iloc[i]:,.1f}" + advice
         ),
     )
     price = rows["price_per_t"]
@@ -176,7 +193,7 @@ def _check_scales(table: Table, rows: pd.DataFrame, outline_ha: pd.Series) -> No
         (price > _PRICE_RATIO * median) | (price < median / _PRICE_RATIO),
         lambda i: (
             f"the price comes to {price.iloc[i]:,.2f} a tonne, where the file's median for the crop is "
-            f"{median.iloc[i]:,.2f}{advice}"
+            f"{median.iloc[i]:,.2f}" + advice
         ),
     )
 

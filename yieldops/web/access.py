@@ -33,6 +33,10 @@ class Visitor:
         return self.is_guest or self.account is not None
 
     @property
+    def has_account(self) -> bool:
+        return self.account is not None
+
+    @property
     def can_review(self) -> bool:
         """Whether the visitor may acknowledge and mute alerts."""
         return self.is_guest or self.can_edit
@@ -68,6 +72,7 @@ class Requires:
 
 Anyone = Annotated[Visitor, Depends(Requires(None))]
 Viewer = Annotated[Visitor, Depends(Requires("can_view", "a viewer"))]
+Member = Annotated[Visitor, Depends(Requires("has_account", "a viewer"))]
 Reviewer = Annotated[Visitor, Depends(Requires("can_review", "an editor"))]
 Editor = Annotated[Visitor, Depends(Requires("can_edit", "an editor"))]
 Admin = Annotated[Visitor, Depends(Requires("is_admin", "an admin"))]

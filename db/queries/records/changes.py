@@ -174,10 +174,12 @@ def _depend_on_edited_rows(connection: Connection) -> None:
     )
 
 
-def list_changes(connection: Connection, limit: int | None) -> Sequence[Row[Any]]:
-    """The newest changes, oldest first."""
-    query = f"SELECT * FROM change WHERE {_IS_LISTED} ORDER BY id DESC LIMIT :limit"
-    return rows(connection, query, limit=limit)[::-1]
+def list_changes(connection: Connection, limit: int | None, before: int | None = None) -> Sequence[Row[Any]]:
+    """The newest changes, or the newest with a number below `before`. Oldest first."""
+    query = f"""
+        SELECT * FROM change WHERE {_IS_LISTED} AND coalesce(id < :before, true) ORDER BY id DESC LIMIT :limit
+        """
+    return rows(connection, query, limit=limit, before=before)[::-1]
 
 
 def find_change(connection: Connection, number: int | None) -> Row[Any] | None:

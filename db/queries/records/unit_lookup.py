@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from db.engine.connection import Connection, Row, rows
+from yieldops.common.hints import hint
 from yieldops.errors import InputError
 from yieldops.files.agencies.us_states import STATES
 
@@ -52,7 +53,7 @@ def resolve_unit(connection: Connection, text: str) -> Row[Any]:
     found = matching_units(connection, text)
     if not found:
         raise InputError(
-            f"no field, farm or region is called {text}; `yieldops export units FILE` lists them"
+            f"no field, farm or region is called {text}" + hint("; `yieldops export units FILE` lists them")
         )
     if len(found) > 1:
         keys = ", ".join(unit.key for unit in found[:IDS_SUGGESTED])

@@ -62,7 +62,7 @@ def with_cereal_kinds(
     taken = bare["unit"].groupby([bare["bare"], chosen]).unique()
     for (name, crop), whose in taken.items():
         other = f"{'spring' if crop.startswith('winter') else 'winter'}_{name}"
-        advice = hint("run `yieldops undo`, then ") + how_to_choose(other, calendars.crops)
+        advice: str = hint("run `yieldops undo`, then ") + how_to_choose(other, calendars.crops)
         if (name, other) in taken.index:
             crop, advice = f"{crop} for {listed(whose, 3)}", f"write {other} in the file, and import it again"
         file.note(f"{quoted(name)} is taken as {crop}; if it is not, " + advice)

@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
 
 from db.workspace import Workspace
 from yieldops.common.hints import COLUMN, MEANING, hint
@@ -23,6 +25,15 @@ _TEXTS = (
 )
 
 
+async def _form(request: Request) -> dict[str, str]:
+    form = await request.form(max_files=0, max_part_size=4096)
+    return {name: value.strip() for name, value in form.items() if isinstance(value, str) and value.strip()}
+
+
+Answers = Annotated[dict[str, str], Depends(_form)]
+"""The values of a form whose controls are not known beforehand, without the blank ones."""
+
+
 def import_request(workspace: Workspace, paths: Sequence[Path], answers: Mapping[str, str]) -> ImportRequest:
     kind = answers.get("table", "")
     if kind not in KINDS:
@@ -31,7 +42,7 @@ def import_request(workspace: Workspace, paths: Sequence[Path], answers: Mapping
         raise InputError(hint("", *whole) + "only one file at a time can drop or retire what it leaves out")
     allowed = frozenset(each for each in Allowance if each in _about("allow", answers))
     choices = ImportChoices(
-        False, allowed, "supersede" in answers, "retire_missing" in answers, _day(answers)
+        False, allowed, "supersede" in answers, "retire_missing" in answers, answered_day(answers, "on")
     )
     weighed_kg = parse_mass(answers["weighed"]) if "weighed" in answers else None
     options = read_options(workspace, answers)
@@ -80,13 +91,13 @@ def _year(answers: Mapping[str, str]) -> int | None:
     return int(text) if text else None
 
 
-def _day(answers: Mapping[str, str]) -> date | None:
+def answered_day(answers: Mapping[str, str], name: str) -> date | None:
     try:
-        day = date.fromisoformat(answers["on"]) if "on" in answers else None
+        day = date.fromisoformat(answers[name]) if name in answers else None
     except ValueError:
         day = date.min
     if day and day.year not in YEARS:
-        raise InputError(hint("", "on") + f"{quoted(answers['on'])} is not a day such as 2024-10-31")
+        raise InputError(hint("", name) + f"{quoted(answers[name])} is not a day such as 2024-10-31")
     return day
 
 

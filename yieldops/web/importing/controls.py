@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from yieldops.common.hints import COLUMN, MEANING, Question, which_column
 from yieldops.config.settings import Config
 from yieldops.operations.imports.choices import Allowance
 from yieldops.season.crops import crop_label
+from yieldops.web.importing.uploads import State
 
 KINDS = {
     "units": "Field or region boundaries",
@@ -79,6 +81,7 @@ CONTROLS = {
     "supersede": Control("These replace the fields on their ground, and take over their history", "checkbox"),
     "retire_missing": Control("Retire the farm's fields that are not in this file", "checkbox"),
     "on": Control("The day of replacing or retiring, if not today", "date"),
+    "as_of": Control("Use the forecasts up to this day, if not today", "date"),
     "new_field": Control("Name for a new field made of the points outside known fields"),
     "weighed": Control("Weighed total, to calibrate the combine", example="61.2t"),
     "where": Control("Read only rows where this column"),
@@ -93,19 +96,27 @@ _ALLOWANCES: dict[str, str] = {
 }
 _COLUMN_WORDS = {"unit": "field's id", "name": "field's name", "sown_on": "sowing date"}
 
-_FIRST = {"units": "crop year", "harvest": "crop year weighed", "yields": "crop year", "seasons": "crop year"}
+_FIRST = {
+    "units": "crop year",
+    "harvest": "crop year weighed",
+    "yields": "crop year",
+    "seasons": "crop year",
+    "risk": "crop as_of",
+}
 _FURTHER = {
     "units": "kind parent merge_parts supersede retire_missing on crs layer",
     "yields": "unit yield_unit split_year skip_unknown where",
     "harvest": "unit new_field yield_unit crs layer",
     "seasons": "unit split_year skip_unknown where",
     "planted": "unit crop year split_year skip_unknown where",
+    "risk": "yield_unit skip_unknown",
     "features": "unit crop year replace skip_unknown where",
 }
 _COLUMNS = {
     "units": "unit name farm crop",
     "yields": "unit farm crop year yield",
     "harvest": "yield moisture",
+    "risk": "unit farm crop guarantee area price",
     "seasons": "unit farm crop year sown_on",
 }
 
@@ -123,6 +134,30 @@ def further_questions(kind: str, headers: list[str]) -> list[Question]:
         *(replace(which_column(name), choices=tuple(headers)) for name in columns),
         *(Question(option, choices=tuple(headers) * (option == "where")) for option in options),
     ]
+
+
+class FormControls(NamedTuple):
+    raised: list[Control]
+    """For the questions of the latest refusal or notes."""
+    usual: list[Control]
+    further: list[Control]
+
+
+def all_questions(kind: str, headers: list[str], asked: Iterable[Question]) -> list[Question]:
+    return [*first_questions(kind), *asked, *further_questions(kind, headers)]
+
+
+def form_controls(kind: str, state: State, config: Config, farms: list[str]) -> FormControls:
+    """Every control once. One that has an answer counts as usual."""
+    raised = controls_of(state.outcome.questions, config, farms)
+    offered = controls_of(all_questions(kind, state.headers, state.asked), config, farms)
+    others = {name: each for name, each in offered.items() if name not in raised}
+    usual = {*state.answers, *map(control_name, first_questions(kind))}
+    return FormControls(
+        list(raised.values()),
+        [each for name, each in others.items() if name in usual],
+        [each for name, each in others.items() if name not in usual],
+    )
 
 
 def control_name(question: Question) -> str:

@@ -2,44 +2,30 @@
 
 import shutil
 from collections.abc import Mapping
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.concurrency import run_in_threadpool
 
-from db.queries.web.choices import farm_names
-from yieldops.common.hints import Message, Question
+from yieldops.common.hints import Message, page_text
 from yieldops.errors import InputError
 from yieldops.files import limits
 from yieldops.files.kinds.guessing import guess_kind
 from yieldops.operations.imports import harvest_summary
-from yieldops.operations.imports.previews import (
-    ImportReport,
-    confirm_import,
-    preview_import,
-)
+from yieldops.operations.imports.previews import ImportReport, confirm_import, preview_import
 from yieldops.operations.next_steps import lacking
 from yieldops.web.access import Editor, Visitor
 from yieldops.web.importing import controls
-from yieldops.web.importing.answers import import_request, read_options
+from yieldops.web.importing.answers import Answers, import_request, read_options
 from yieldops.web.importing.receiving import receive_files
 from yieldops.web.importing.sketch import ROLES, sketch
 from yieldops.web.importing.uploads import Outcome, State, Upload, Uploads
+from yieldops.web.manage.choices import farm_names
 from yieldops.web.pages import render
 
 ROWS_SHOWN = 200
 
 router = APIRouter(prefix="/import", include_in_schema=False)
-
-
-async def _form(request: Request) -> dict[str, str]:
-    form = await request.form(max_files=0, max_part_size=4096)
-    return {name: value.strip() for name, value in form.items() if isinstance(value, str) and value.strip()}
-
-
-Form = Annotated[dict[str, str], Depends(_form)]
-"""The values of a form whose controls are not known beforehand, without the blank ones."""
 
 
 @router.get("")
@@ -65,7 +51,7 @@ def preview_page(request: Request, visitor: Editor, token: str) -> Response:
 
 
 @router.post("/{token}")
-def answer(request: Request, visitor: Editor, token: str, form: Form) -> Response:
+def answer(request: Request, visitor: Editor, token: str, form: Answers) -> Response:
     """Preview with these answers or, with `confirm` and the answers of the last preview, store that."""
     upload = Uploads(visitor).find(token)
     with upload.locked() as state:
@@ -89,7 +75,7 @@ def _upload_page(request: Request, visitor: Visitor, kind: str, refusal: str = "
     states = {upload.token: upload.state() for upload in Uploads(visitor).ready()}
     return render(
         request,
-        "import",
+        "manage/import",
         400 if refusal else 200,
         kinds=controls.KINDS,
         kind=kind,
@@ -102,38 +88,31 @@ def _upload_page(request: Request, visitor: Visitor, kind: str, refusal: str = "
 def _preview_page(
     request: Request, visitor: Visitor, token: str, state: State, *, is_outdated: bool = False
 ) -> Response:
-    with visitor.workspace.transaction() as connection:
-        farms = farm_names(connection)
-    kind, outcome = state.answers["table"], state.outcome
-    offered = controls.controls_of(_questions(state), visitor.workspace.config, farms)
-    raised = controls.controls_of(outcome.questions, visitor.workspace.config, farms)
-    usual = {*state.answers, *map(controls.control_name, controls.first_questions(kind))}
+    kind, workspace = state.answers["table"], visitor.workspace
     return render(
         request,
-        "import_preview",
+        "manage/import_preview",
         409 if is_outdated else 200,
         token=token,
         state=state,
-        outcome=outcome,
+        outcome=state.outcome,
         kinds=controls.KINDS,
         roles=ROLES,
         harvest_headers=harvest_summary.HEADERS,
-        raised=list(raised.values()),
-        usual=[each for name, each in offered.items() if name not in raised and name in usual],
-        further=[each for name, each in offered.items() if name not in raised and name not in usual],
+        controls=controls.form_controls(kind, state, workspace.config, farm_names(workspace)),
         is_outdated=is_outdated,
     )
-
-
-def _questions(state: State) -> list[Question]:
-    kind = state.answers["table"]
-    return [*controls.first_questions(kind), *state.asked, *controls.further_questions(kind, state.headers)]
 
 
 def _answers(visitor: Visitor, state: State, form: Mapping[str, str]) -> dict[str, str]:
     """The form's values for the controls that were offered. Another kind keeps only the usual ones."""
     kind = form["table"] if form.get("table") in controls.KINDS else state.answers["table"]
-    questions = _questions(state) if kind == state.answers["table"] else controls.first_questions(kind)
+    is_same = kind == state.answers["table"]
+    questions = (
+        controls.all_questions(kind, state.headers, state.asked)
+        if is_same
+        else controls.first_questions(kind)
+    )
     offered = controls.controls_of(questions, visitor.workspace.config, ())
     return {"table": kind} | {name: value for name, value in form.items() if name in offered}
 
@@ -156,9 +135,7 @@ def _preview(visitor: Visitor, upload: Upload, state: State, answers: dict[str, 
         report = preview_import(visitor.workspace, import_request(visitor.workspace, upload.paths(), answers))
         state.outcome = _outcome(upload, report)
     except InputError as error:
-        message = Message.of(error)
-        state.outcome = Outcome(refusal=upload.own_words(message.page), questions=list(message.questions))
-    state.asked = list(dict.fromkeys([*state.outcome.questions, *state.asked]))
+        state.outcome = upload.refused(error)
     upload.save(state)
 
 
@@ -176,8 +153,8 @@ def _store(visitor: Visitor, upload: Upload, state: State) -> bool:
     upload.save(state)
     shutil.rmtree(upload.files)
     needs = lacking(workspace)
-    state.outcome.missing = [Message.of(line).page for line in needs.missing]
-    state.outcome.helpful = [Message.of(line).page for line in needs.helpful]
+    state.outcome.missing = [page_text(line) for line in needs.missing]
+    state.outcome.helpful = [page_text(line) for line in needs.helpful]
     upload.save(state)
     return True
 

@@ -13,7 +13,8 @@ from pathlib import Path
 from fastapi import HTTPException
 from pydantic import BaseModel
 
-from yieldops.common.hints import Question
+from yieldops.common.hints import Message, Question
+from yieldops.errors import InputError
 from yieldops.files.formats.gdal_formats import SIDECARS
 from yieldops.files.harvest.opening import DEERE_SUFFIX
 from yieldops.web.access import Visitor
@@ -88,10 +89,15 @@ class Upload:
         """A message with the files under the names that the user knows."""
         return message.replace(f"{self.files}/", "").replace(str(self.files), "the upload")
 
+    def refused(self, error: InputError) -> Outcome:
+        message = Message.of(error)
+        return Outcome(refusal=self.own_words(message.page), questions=list(message.questions))
+
     def state(self) -> State:
         return State.model_validate_json((self.folder / "state.json").read_bytes())
 
     def save(self, state: State) -> None:
+        state.asked = list(dict.fromkeys([*state.outcome.questions, *state.asked]))
         draft = self.folder / "draft.json"
         draft.write_text(state.model_dump_json(), encoding="utf-8")
         draft.replace(self.folder / "state.json")
@@ -108,11 +114,11 @@ class Upload:
 
 
 class Uploads:
-    """One account's uploads. Opening them clears away everyone's expired ones."""
+    """One account's uploads for one page. Opening them clears away everyone's expired ones."""
 
-    def __init__(self, visitor: Visitor) -> None:
+    def __init__(self, visitor: Visitor, page: str = "import") -> None:
         assert visitor.account
-        self._root, self._prefix = visitor.workspace.home / "uploads", f"{visitor.account.id}-"
+        self._root, self._prefix = visitor.workspace.home / "uploads", f"{page}{visitor.account.id}-"
         self._root.mkdir(mode=0o700, exist_ok=True)
         self._own: list[Upload] = []
         for changed_at, folder in sorted(self._folders(), reverse=True):

@@ -25,7 +25,7 @@ for (const form of document.querySelectorAll("form[data-previewed]")) {
 for (const form of document.querySelectorAll("form.drop")) {
   const input = form.querySelector("[type=file]");
   const checkSizes = () => {
-    const largest = Number(input.dataset.largest ?? Infinity);
+    const largest = Number(input.dataset.largest);
     const large = [...input.files].find((file) => file.size > largest);
     input.setCustomValidity(large ? `${large.name} is over the limit of ${largest.toLocaleString("en")} bytes.` : "");
   };

@@ -1,0 +1,1 @@
+"""Changes, downloads, recipients, regions and risk."""
