@@ -101,6 +101,7 @@ RULES = {
                 THEN source ELSE 'an import or edit' END"""
         },
     ),
+    "recipient": Rule(_IS_OWN_CHANGE, (INSERT, UPDATE)),
     "layout": Rule(writes=(INSERT,)),
     # An edit or an undo marks results as outdated, for all farms.
     **dict.fromkeys(("issue", "total_issue"), Rule(writes=(UPDATE,))),
@@ -120,7 +121,7 @@ RULES = {
     **dict.fromkeys(("calendar", "crop_review", "standing_week", "failover", "radar_estimation"), SHARED),
     **dict.fromkeys(("scene", "scene_reading", "replaced_scene"), SHARED),
     **dict.fromkeys(("notice", "delivery", "pack", "search", "official_feed"), HIDDEN),
-    **dict.fromkeys(("scene_edit", "scene_failure"), HIDDEN),
+    **dict.fromkeys(("scene_edit", "scene_failure", "mail_server"), HIDDEN),
     **dict.fromkeys(("account", "account_event", "web_session", "cookie_key", "alembic_version"), HIDDEN),
 }
 

@@ -10,13 +10,14 @@ from db.queries.alerts import review as alert_review
 from db.queries.alerts.recording import alert_outcomes
 from db.queries.forecasts.forecast_changes import forecast_changes
 from db.queries.records.unit_lookup import units_like
+from db.services.recipients import all_recipients
 from db.workspace import Workspace
 from yieldops.alerts.delivery import Channel, channels
 from yieldops.alerts.messages.digest import Situation, compose
 from yieldops.alerts.messages.message import Digest
 from yieldops.alerts.messages.wording import Wording
 from yieldops.alerts.notices import DELIVERY, ROUTING, RUN, Notice, failure_notices, for_operators, operators
-from yieldops.alerts.recipients import Recipient
+from yieldops.alerts.recipients import Recipient, StoredRecipient
 from yieldops.alerts.track_record import track_records
 from yieldops.common.plurals import count
 from yieldops.config.settings import Config
@@ -31,17 +32,15 @@ NOWHERE = "\n"
 
 def readers(connection: Connection, config: Config) -> list[Recipient]:
     """The recipients, with their places under the ids and their crops under the names that alerts use."""
-    return [
-        recipient.model_copy(
-            update={
-                "parents": tuple(
-                    key for text in recipient.parents for key in _keys_of(connection, text) or [NOWHERE]
-                ),
-                "crops": tuple(find_crop(crop, config.crops) for crop in recipient.crops),
-            }
-        )
-        for recipient in config.recipients
-    ]
+    return [_as_reader(connection, config, each) for each in all_recipients(connection, config)]
+
+
+def _as_reader(connection: Connection, config: Config, recipient: Recipient) -> Recipient:
+    if isinstance(recipient, StoredRecipient):
+        return recipient
+    parents = tuple(key for text in recipient.parents for key in _keys_of(connection, text) or [NOWHERE])
+    crops = tuple(find_crop(crop, config.crops) for crop in recipient.crops)
+    return recipient.model_copy(update={"parents": parents, "crops": crops})
 
 
 def _keys_of(connection: Connection, text: str) -> list[str]:
@@ -58,14 +57,18 @@ def _keys_of(connection: Connection, text: str) -> list[str]:
 
 def queue_news(connection: Connection, config: Config, day: date | None, *, send: bool) -> None:
     """Withdraw outdated messages and, if sending, queue the alerts that each recipient has not had."""
-    outbox.withdraw_stale(connection, [recipient.name for recipient in config.recipients])
-    if not config.recipients:
+    _queue_news(connection, readers(connection, config), day, send=send)
+
+
+def _queue_news(connection: Connection, recipients: list[Recipient], day: date | None, *, send: bool) -> None:
+    outbox.withdraw_stale(connection, [recipient.name for recipient in recipients])
+    if not recipients:
         return
     places, alerts = (
         outbox.read_places(connection),
         outbox.alerts_to_announce(connection, day) if send else None,
     )
-    for recipient in readers(connection, config):
+    for recipient in recipients:
         if alerts is not None:
             outbox.queue_alerts(
                 connection, recipient.name, alerts["event_id"][places.routes(recipient, alerts)]
@@ -84,14 +87,15 @@ def deliver(workspace: Workspace, today: date) -> tuple[list[str], list[str]]:
     with locked(workspace.database, OUTBOX):
         with workspace.transaction() as connection:
             queue_news(connection, config, today, send=False)
+            everyone = all_recipients(connection, config)
             routing = for_operators(
-                config.recipients,
-                unknown_places(connection, config.recipients),
+                everyone,
+                unknown_places(connection, everyone),
                 lambda own: unknown_places(connection, [own]),
             )
             notices.set_notices(connection, ROUTING, routing, today)
             notices.set_notices(connection, DELIVERY, _stuck_channels(connection), today)
-            notices.queue_notices(connection, operators(config.recipients))
+            notices.queue_notices(connection, operators(everyone))
             recipients = readers(connection, config)
         for recipient in recipients:
             try:
@@ -104,7 +108,8 @@ def deliver(workspace: Workspace, today: date) -> tuple[list[str], list[str]]:
 def report_failed_run(workspace: Workspace, today: date, cause: str) -> None:
     """Notify the operators of a run that stopped before `send_alerts`. `cause` must hold no secret."""
     with workspace.transaction() as connection:
-        notices.raise_notices(connection, RUN, failure_notices(workspace.config.recipients, [cause]), today)
+        everyone = all_recipients(connection, workspace.config)
+        notices.raise_notices(connection, RUN, failure_notices(everyone, [cause]), today)
     deliver(workspace, today)
 
 
@@ -116,21 +121,22 @@ def unknown_places(connection: Connection, recipients: Sequence[Recipient]) -> l
             f"No farm, region or field is called {', '.join(unknown)}, or fields of several farms are.",
         )
         for recipient in recipients
-        if (unknown := [text for text in recipient.parents if not _keys_of(connection, text)])
+        if not isinstance(recipient, StoredRecipient)
+        and (unknown := [text for text in recipient.parents if not _keys_of(connection, text)])
     ]
 
 
 def preview(workspace: Workspace, recipient: Recipient) -> tuple[Digest | None, bool]:
     """A recipient's next digest and True or, if none is due, all their open alerts as new and False."""
     with workspace.transaction() as connection, connection.begin_nested() as dry_run:
-        config = workspace.config.model_copy(update={"recipients": (recipient,)})
-        queue_news(connection, config, None, send=True)
-        digest, _ = _waiting(connection, config, readers(connection, config)[0], None)
+        reader = _as_reader(connection, workspace.config, recipient)
+        _queue_news(connection, [reader], None, send=True)
+        digest, _ = _waiting(connection, workspace.config, reader, None)
         due = digest is not None
         if not due:
-            as_new = config.model_copy(update={"recipients": (recipient.model_copy(update={"name": ""}),)})
-            queue_news(connection, as_new, None, send=True)
-            digest, _ = _waiting(connection, config, readers(connection, as_new)[0], None)
+            as_new = reader.model_copy(update={"name": ""})
+            _queue_news(connection, [as_new], None, send=True)
+            digest, _ = _waiting(connection, workspace.config, as_new, None)
         dry_run.rollback()
     return digest, due
 

@@ -1,8 +1,11 @@
 """From files to maps on a simulated farm, seen by PlanetScope. This proves plumbing, not accuracy."""
 
+import io
 from contextlib import chdir
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
+from zipfile import ZipFile
 
 import geopandas as gpd
 import numpy as np
@@ -20,6 +23,7 @@ from tasks.maps.refresh import refresh_maps
 from tests.maps import farm
 from tests.maps.combine import CRS, SOUTH, WEST
 from tests.sources.runs import run_step
+from tests.web.conftest import logged_in, serving
 from yieldops.cli.maps import app
 from yieldops.errors import InputError
 from yieldops.files.options import ReadOptions
@@ -185,6 +189,17 @@ def test_before_any_harvest_is_known_the_map_is_vigour(home):
     assert (made.field_map.kind, made.model) == ("vigour", None)
     assert np.median(made.field_map.values) == pytest.approx(100, abs=1)
     assert made.field_map.zones[0].part == "north-east"
+
+
+def test_a_map_is_downloaded_in_the_browser(home):
+    with serving(home) as site, logged_in(home, site) as editor:
+        got = editor.post("/downloads/map", data={"field": "cedar", "year": "2023"})
+        refused = editor.post("/downloads/map", data={"field": "cedar", "year": "1999"})
+    with ZipFile(io.BytesIO(got.content)) as archive:
+        assert [Path(name).suffix for name in archive.namelist()] == [".tif", ".png", ".geojson", ".kml"]
+        with rasterio.open(io.BytesIO(archive.read(archive.namelist()[0]))) as raster:
+            assert (raster.tags()["unit"], raster.tags()["year"]) == ("Cedar", "2023")
+    assert refused.status_code == 400 and "a run brings scenes" in refused.text
 
 
 def test_predict_writes_a_cog_with_lineage_and_the_weak_zone(home):

@@ -14,6 +14,9 @@ from tests.shared_data import shared
 from tests.sources.agencies import zipped
 from tests.sources.runs import add_point, run_step
 from tests.sources.stand_ins import PowerStandIn, QuickStatsStandIn, bulk_file, quickstats_row, serving
+from tests.web.conftest import logged_in
+from tests.web.conftest import serving as serving_pages
+from tests.web.setting_up import words
 from yieldops.errors import InputError, SourceError
 from yieldops.files.options import ReadOptions
 from yieldops.operations.imports.files import import_files
@@ -239,3 +242,17 @@ def test_one_fields_imagery_is_enough_for_a_number(home, tmp_path):
         (tmp_path / "table.csv").write_text(text)
         import_files(home.workspace, kind, [tmp_path / "table.csv"], ReadOptions(CROPS, date.today()))
     assert next_steps(home.workspace)[0].startswith("Nothing is missing")
+
+
+def test_an_editor_with_all_farms_adds_regions_in_the_browser(home, usda, files):
+    home("import", "units", files[1], "--crop", "corn", "--farm", "Home")
+    with (
+        serving_pages(home) as site,
+        logged_in(home, site) as editor,
+        logged_in(home, site, farms=["Home"]) as grower,
+    ):
+        assert grower.post("/regions", data={"places": "Iowa"}).status_code == 403
+        assert "Kelp is not one of" in words(editor.post("/regions", data={"crop": "kelp"}))
+        said = words(editor.post("/regions", data={"places": "Nebraska\n", "crop": "corn"}))
+        assert "Stored as change 2" in said and "Counties in NE: 2, 2 of them new" in said
+        assert "Added regions: NE: 2 new counties" in words(editor.get("/changes"))

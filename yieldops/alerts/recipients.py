@@ -1,4 +1,4 @@
-"""Who gets which alerts: the `[[recipients]]` entries of the config."""
+"""Who gets which alerts: the `[[recipients]]` entries of the config, and the stored recipients."""
 
 import os
 import re
@@ -53,3 +53,17 @@ class Recipient(Declaration):
         if address := os.environ.get(self.url_env or "", "").strip():
             return address
         raise DeliveryError(f"the environment variable {self.url_env} is not set")
+
+
+class StoredRecipient(Recipient):
+    """One that was added in the browser or by a command.
+
+    Its `parents` are exact ids. Its `name` ends in its number, so farms need not know each other's names.
+    """
+
+    id: int
+
+    def address(self) -> str:
+        if self.url is None:
+            raise DeliveryError("no mail server is set; an admin can set one on the Recipients page")
+        return super().address()

@@ -59,27 +59,26 @@ def test(
 ) -> None:
     """Send a made-up alert to each recipient, to check the address."""
     from db.services.outbox import unknown_places
-    from yieldops.alerts.delivery import channels
-    from yieldops.alerts.messages.sample import routing, sample_digest
-    from yieldops.alerts.notices import operators
+    from yieldops.alerts.messages.sample import routing
     from yieldops.config.settings import CONFIG_NAME
+    from yieldops.operations.recipients import list_all, send_test
 
     workspace = open_workspace()
-    config, failed = workspace.config, False
-    if not config.recipients:
+    everyone, failed = list_all(workspace), False
+    if not everyone:
         raise InputError(
-            f"there are no recipients; add a [[recipients]] block to {workspace.home / CONFIG_NAME}"
+            f"there are no recipients; add a [[recipients]] block to {workspace.home / CONFIG_NAME}, "
+            "or use `yieldops recipients add`"
         )
-    for recipient in [_recipient(config, name) for name in names] if names else config.recipients:
+    for recipient in [_recipient(everyone, name) for name in names] if names else everyone:
         try:
-            for channel in channels(recipient):
-                channel.send(sample_digest(recipient, operator=recipient in operators(config.recipients)))
+            send_test(recipient, everyone)
             echo(f"Sent to {recipient.name}, who gets {routing(recipient)}.")
         except DeliveryError as error:
             warn(f"Not sent to {recipient.name}: {error}.")
             failed = True
     with workspace.transaction() as connection:
-        for notice in unknown_places(connection, config.recipients):
+        for notice in unknown_places(connection, everyone):
             warn(f"{notice.subject}: {notice.text}")
     raise typer.Exit(int(failed))
 
@@ -94,12 +93,12 @@ def preview(
     from db.services import outbox
     from yieldops.alerts.messages import render
     from yieldops.alerts.recipients import Recipient
+    from yieldops.operations.recipients import list_all
 
     workspace = open_workspace()
     anyone = Recipient(name="a new recipient", url_env="UNUSED")
-    recipient = (
-        _recipient(workspace.config, name) if name else next(iter(workspace.config.recipients), anyone)
-    )
+    everyone = list_all(workspace)
+    recipient = _recipient(everyone, name) if name else next(iter(everyone), anyone)
     digest, due = outbox.preview(workspace, recipient)
     if digest is None:
         echo(f"There is nothing to tell {recipient.name}.")
@@ -159,10 +158,10 @@ def unmute(units: Units) -> None:
             echo(f"Unmuted {text}." if lifted else f"{text} was not muted.")
 
 
-def _recipient(config: "Config", name: str) -> "Recipient":
-    known = {recipient.name: recipient for recipient in config.recipients}
+def _recipient(everyone: list["Recipient"], name: str) -> "Recipient":
+    known = {recipient.name: recipient for recipient in everyone}
     if name not in known:
-        raise InputError(f"no recipient is named {name}; the config has {', '.join(known) or 'none'}")
+        raise InputError(f"no recipient is named {name}; there are {', '.join(known) or 'none'}")
     return known[name]
 
 

@@ -20,6 +20,7 @@ from yieldops.cli import (
     maps,
     models,
     proposals,
+    recipients,
     regions,
     report,
     risk,
@@ -68,6 +69,7 @@ app.add_typer(maps.app, name="map")
 app.add_typer(regions.app, name="regions")
 app.add_typer(alerts.app, name="alerts")
 app.add_typer(users.app, name="users")
+app.add_typer(recipients.app, name="recipients")
 app.add_typer(database.app, name="db")
 
 

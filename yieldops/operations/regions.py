@@ -156,13 +156,13 @@ def add_regions(
     return Added(additions, placed, [] if named else list(outside), failures, change)
 
 
-def official_crops() -> list[str]:
+def official_crops(workspace: Workspace) -> list[str]:
     """The crops of which some source has yields."""
-    return list(dict.fromkeys(crop for source in SOURCES.values() for crop in source.items))
+    return list(dict.fromkeys(crop for key in SOURCES for crop in open_source(workspace, key).items))
 
 
 def _named_crops(workspace: Workspace, names: Sequence[str]) -> list[str]:
-    known = official_crops()
+    known = official_crops(workspace)
     crops = [find_crop(name, workspace.config.crops) or "" for name in names]
     if unknown := [name for name, crop in zip(names, crops, strict=True) if crop not in known]:
         raise InputError(

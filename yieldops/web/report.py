@@ -13,6 +13,7 @@ from db.queries.web import review as web_review
 from db.queries.web import unit as web_unit
 from db.queries.web.history import checked_days, day_shown
 from db.workspace import Workspace
+from yieldops.common.hints import hint
 from yieldops.common.places import ALL
 from yieldops.errors import InputError
 from yieldops.operations.rollup import roll_ups
@@ -99,11 +100,16 @@ def _snapshot(snapshots: SnapshotCache, choice: Selection) -> MapSnapshot:
         with snapshots.workspace.transaction() as connection:
             years = {row.day: row.year for row in checked_days(connection) if row.telling}
         if (year := years.get(day_shown(list(years), choice.week))) is None:
-            raise InputError(f"no run is as early as {choice.week}; `yieldops run --as-of` replays one")
+            raise InputError(
+                f"no run is as early as {choice.week}" + hint("; `yieldops run --as-of` replays one")
+            )
         choice = choice.model_copy(update={"year": year})
     snapshot = snapshots.get(choice)
     if not snapshot.days:
-        raise InputError("there is nothing to report yet; import units, then `yieldops run`")
+        raise InputError(
+            "there is nothing to report yet; "
+            + hint("import units, then `yieldops run`", page="import fields, then start a run")
+        )
     if snapshot.table.empty:
         raise InputError(f"no unit there grows {choice.crop or 'a crop'} in {snapshot.choice.year}")
     return snapshot

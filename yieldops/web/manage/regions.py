@@ -25,7 +25,7 @@ class RegionsForm(BaseModel):
 @router.get("")
 def regions_page(request: Request, visitor: Editor) -> Response:
     _require_all_farms(visitor)
-    return _page(request, RegionsForm())
+    return _page(request, visitor, RegionsForm())
 
 
 @router.post("")
@@ -35,8 +35,10 @@ def add(request: Request, visitor: Editor, form: Annotated[RegionsForm, Form()])
     try:
         added = add_regions(visitor.workspace, places, form.crop, None)
     except (InputError, SourceError) as error:
-        return _page(request, form, 400 if isinstance(error, InputError) else 503, refusal=page_text(error))
-    return _page(request, form, added=added, lines=list(map(page_text, added_lines(added))))
+        return _page(
+            request, visitor, form, 400 if isinstance(error, InputError) else 503, refusal=page_text(error)
+        )
+    return _page(request, visitor, form, added=added, lines=list(map(page_text, added_lines(added))))
 
 
 def _require_all_farms(visitor: Visitor) -> None:
@@ -44,6 +46,11 @@ def _require_all_farms(visitor: Visitor) -> None:
         raise HTTPException(403, "Regions serve every farm, so adding them needs an account with all farms.")
 
 
-def _page(request: Request, form: RegionsForm, code: int = 200, **values: Any) -> Response:
-    shown = {"form": form, "crops": crop_choices(official_crops()), "refusal": "", "added": None}
+def _page(request: Request, visitor: Visitor, form: RegionsForm, code: int = 200, **values: Any) -> Response:
+    shown = {
+        "form": form,
+        "crops": crop_choices(official_crops(visitor.workspace)),
+        "refusal": "",
+        "added": None,
+    }
     return render(request, "manage/regions", code, **shown | values)

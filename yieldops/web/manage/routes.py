@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 
 from yieldops.web.importing import routes as imports
-from yieldops.web.manage import changes, downloads, regions, risk
+from yieldops.web.manage import changes, downloads, recipients, regions, risk
 
 router = APIRouter()
-for part in (imports, changes, downloads, regions, risk):
+for part in (imports, changes, downloads, recipients, regions, risk):
     router.include_router(part.router)
