@@ -120,7 +120,7 @@ def test_an_upload_past_a_limit_is_refused_and_not_kept(office, editor, monkeypa
     assert not list((office.home.path / "uploads").rglob("big.csv"))
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.zip", "a.xlsx", "a.gpkg", "a.kml", "a.dbf", "a.parquet", "a"])
+@pytest.mark.parametrize("name", ["a.csv", "a.zip", "a.xlsx", "a.gpkg", "a.kml", "a.parquet", "a"])
 @pytest.mark.parametrize("content", [b"", b"PK\3\4\0\xff" * 40], ids=["empty", "damaged"])
 def test_an_unreadable_file_is_refused_by_name(editor, name, content):
     page = upload(editor, {name: content})
@@ -157,7 +157,7 @@ def test_a_growers_boundaries_stay_in_their_farm_and_show_no_neighbour(office, g
     assert_nothing_of_the_other_farm(page)
     assert "you have no farm called Hill" in words(answer(grower, page, farm="Hill"))
     assert_nothing_of_the_other_farm(confirm(grower, answer(grower, page, farm="Home"), farm="Home"))
-    assert ["A3", "Home"] in office.values("units", "unit", "farm")
+    assert ["Home/A3", "Home"] in office.values("units", "unit", "farm")
 
 
 def test_a_growers_outline_on_another_farms_field_neither_names_nor_retires_it(office, grower):

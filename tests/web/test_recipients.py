@@ -12,7 +12,7 @@ from tests.web.names import HOSTILE_NAME, LATEST
 from tests.web.setting_up import HILL, HOME, words
 from yieldops.alerts.addresses import addressed_to
 from yieldops.operations.recipients import list_all
-from yieldops.operations.removal import remove_units
+from yieldops.operations.removal import plan_removal, remove_units
 
 pytestmark = pytest.mark.usefixtures("quick_hashes")
 
@@ -45,7 +45,7 @@ def newest(farm):
 
 def queue(farm):
     with farm.database.transaction() as connection:
-        outbox.queue_news(connection, farm.workspace.config, LATEST, send=True)
+        outbox.queue_news(connection, farm.workspace.config, None, send=True)
 
 
 def test_a_grower_adds_an_address_that_gets_only_their_farms_alerts_once(farm, grower, mail):
@@ -64,6 +64,7 @@ def test_a_grower_adds_an_address_that_gets_only_their_farms_alerts_once(farm, g
 def test_a_removed_recipient_gets_nothing_that_was_waiting(farm, grower, mail):
     add(grower, "anna@farm.example", farm="Home farm")
     queue(farm)
+    assert len(farm.sql("SELECT id FROM delivery WHERE state = 'pending'")) > 0
     page = grower.post(f"/recipients/{newest(farm)}/remove", follow_redirects=True)
     assert "Nobody" in words(page) and f"by {grower.name}" in words(page)
     assert (outbox.deliver(farm.workspace, LATEST), mail.emails) == (([], []), [])
@@ -142,6 +143,6 @@ def test_a_recipient_follows_its_farms_id_and_gets_nothing_once_the_farm_is_eras
     with home.database.transaction() as connection:
         execute(connection, "UPDATE unit SET name = 'Home' WHERE key = 'Hill'")
         assert outbox.readers(connection, home.workspace.config)[1].parents == ("Home",)
-    remove_units(home.workspace, ["Home"])
+    remove_units(home.workspace, plan_removal(home.workspace, ["Home"]))
     assert [each.name for each in list_all(home.workspace)] == ["office"]
     assert "farms that are gone" in home("recipients", "list")

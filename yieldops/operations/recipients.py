@@ -121,8 +121,8 @@ def _farm_ids(
 
 
 def _farm_id(connection: Connection, farm: str, limit: Sequence[int] | None) -> int:
-    units = [unit for unit in matching_units(connection, farm) if limit is None or unit.id in limit]
-    found = [unit for unit in units if is_farm(connection, unit.id)]
+    units = () if "\0" in farm else matching_units(connection, farm)
+    found = [unit for unit in units if (limit is None or unit.id in limit) and is_farm(connection, unit.id)]
     if not found:
         raise InputError(f"there is no farm {farm}")
     if len(found) > 1:
