@@ -1,7 +1,9 @@
 """From an empty home to a farm with yields and a recipient, in Chromium."""
 
+import pytest
 from playwright.sync_api import expect
 
+from tests.servers import MailServer
 from tests.web.browser import assert_accessible, visiting
 from tests.web.conftest import logged_in, serving
 from tests.web.setting_up import HOME
@@ -14,7 +16,18 @@ DROP = """([name, text]) => {
 YIELDS = b"unit,crop,year,yield\nA1,corn,2020,95\n"
 
 
+pytestmark = pytest.mark.usefixtures("mail")
+
+
+@pytest.fixture(scope="module")
+def mail():
+    """It cannot start inside Playwright's event loop, so it comes first."""
+    with MailServer() as server:
+        yield server
+
+
 def test_an_admin_sets_up_an_empty_home(browser, home, mail, device, quick_hashes):
+    mail.emails.clear()
     with (
         serving(home) as site,
         logged_in(home, site, "admin") as admin,

@@ -12,11 +12,13 @@ from starlette.middleware.gzip import GZipMiddleware
 
 from db.queries.web.accounts import cookie_key
 from db.workspace import Workspace
+from yieldops.common.hints import page_text
 from yieldops.errors import InputError, YieldOpsError
 from yieldops.web import api, fields, login, pages, users
 from yieldops.web.access import Anyone
 from yieldops.web.authentication import Authentication
 from yieldops.web.guard import HEALTH_PATH, Guard
+from yieldops.web.manage import routes as manage
 from yieldops.web.map_snapshot import Selection, SnapshotCaches
 from yieldops.web.passwords import PasswordChecker
 from yieldops.web.pictures import routes as pictures
@@ -39,6 +41,7 @@ def create_app(workspace: Workspace, password: str | None) -> FastAPI:
     app.add_api_route(HEALTH_PATH, _health, methods=["GET", "HEAD"], include_in_schema=False)
     app.include_router(login.router)
     app.include_router(users.router)
+    app.include_router(manage.router)
     app.include_router(api.router)
     app.include_router(fields.router)
     app.include_router(pictures.router)
@@ -64,7 +67,7 @@ def _error_response(request: Request, error: Exception) -> Response:
     elif isinstance(error, RequestValidationError):
         code, cause = 422, "; ".join(f"{detail['loc'][-1]}: {detail['msg']}" for detail in error.errors())
     else:
-        code, cause = 400 if isinstance(error, InputError) else 503, str(error)
+        code, cause = 400 if isinstance(error, InputError) else 503, page_text(error)
     if request.url.path.startswith(("/api/", "/tiles/")):
         response: Response = JSONResponse({"detail": cause}, code)
     else:
