@@ -248,6 +248,7 @@ def test_dates_can_be_stepped_through_and_compared_and_a_failure_is_said(browser
         expect(card.get_by_alt_text("True colour of the field on 1 Jul 2021")).to_be_visible()
         device.activate(card.get_by_role("button", name="Earlier picture"))
         expect(card.get_by_text("could not be fetched")).to_be_visible()
+        expect(card.get_by_role("button", name="Try again")).to_be_visible()
         expect(card.locator("img:visible")).to_have_count(0)
         device.activate(card.get_by_label("Compare two dates"))
         card.get_by_role("slider", name="Date, within").press("End")

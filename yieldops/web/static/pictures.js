@@ -15,14 +15,14 @@ async function showPicture(figure, option, signal) {
     const url = `${source.pathname}/${figure.dataset.kind}.webp${source.search}&taken=${option.value}`;
     picture = await fetchPicture(url, signal);
   } catch (error) {
-    problem = error.message;
+    problem = error;
   }
   if (signal.aborted) return;
   URL.revokeObjectURL(image.src);
   if (picture) image.src = URL.createObjectURL(picture.image);
   image.hidden = !picture;
   image.alt = `${figure.dataset.label} of the field on ${option.text}`;
-  status.textContent = picture ? "" : (problem ?? "The scene does not show this field.");
+  status.textContent = picture ? "" : (problem?.message ?? "The scene does not show this field.");
   figure.ariaBusy = "false";
   return problem;
 }
@@ -50,7 +50,7 @@ function setUp(panel) {
     clearTimeout(sliding);
     sliding = setTimeout(async () => {
       const problems = await Promise.all(figures.map((figure) => showPicture(figure, option, signal)));
-      if (!signal.aborted) again.hidden = !problems.some(Boolean);
+      if (!signal.aborted) again.hidden = !problems.some((problem) => problem && problem.cause !== 404);
     }, delay);
   }
 
