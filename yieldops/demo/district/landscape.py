@@ -65,9 +65,8 @@ class Landscape(Land):
         bends = 170 * np.sin(south / 330) + 55 * np.sin(south / 105 + 1) + 20 * np.sin(south / 43)
         course = np.column_stack([0.4 * self.width_m + 0.3 * south + bends, south])
         widths = (34 + 18 * np.sin(south / 190)) * random.uniform(0.6, 1.3, len(south))
-        return shapely.LineString(course), shapely.union_all(
-            shapely.buffer(shapely.points(course), widths, 4)
-        )
+        trees = shapely.buffer(shapely.points(course), widths, quad_segs=4)
+        return shapely.LineString(course), shapely.union_all(trees)
 
     def _share_out(self, shapes: np.ndarray) -> None:
         """Give each farm the fields that are nearest to it."""
