@@ -16,10 +16,12 @@ Kind = Literal[
     "yields",
     "planted",
     "events",
+    "notes",
     "observations",
     "forecasts",
     "totals",
     "alerts",
+    "spots",
     "harvest",
 ]
 
@@ -27,7 +29,11 @@ Kind = Literal[
 def export(
     what: Annotated[Kind, typer.Argument(metavar="KIND", help=", ".join(get_args(Kind)))],
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="Ends in .csv, .xlsx, .parquet, .gpkg or .geojson.")
+        Path,
+        typer.Argument(
+            metavar="FILE",
+            help="Ends in .csv, .xlsx, .parquet, .gpkg or .geojson; for spots also .kml or .gpx.",
+        ),
     ],
     units: Annotated[
         Literal["metric", "us"], typer.Option(help="With us: bu/ac, acres and feet.")

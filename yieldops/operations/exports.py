@@ -12,8 +12,10 @@ from db.services.totals import refresh_totals
 from db.workspace import Workspace
 from yieldops.errors import InputError
 from yieldops.files.export.conversions import converted, yield_measure
+from yieldops.files.export.waypoints import WAYPOINT_FORMATS
 from yieldops.files.export.writers import check_destination, write_table
 from yieldops.operations.all_seasons import all_seasons
+from yieldops.operations.spots import export_spots
 from yieldops.season.quantities import UnitSystem
 
 _MAPS = (".gpkg", ".geojson")
@@ -29,12 +31,14 @@ def export_table(
     estimated: bool = False,
 ) -> int:
     """Write one kind of table, and count its rows. `estimated` seasons join the given ones."""
-    check_destination(path)
+    check_destination(path, WAYPOINT_FORMATS if kind == "spots" else ())
     measure = yield_measure(system, yield_unit)
     if kind == "totals":
         refresh_totals(workspace)
     if estimated and kind != "seasons":
         raise InputError("--all is for seasons only")
+    if kind == "spots":
+        return export_spots(workspace, path)
     seasons = all_seasons(workspace) if estimated else None
     with workspace.transaction() as connection:
         table = converted(

@@ -14,7 +14,7 @@ from db.queries.web.accounts import cookie_key
 from db.workspace import Workspace
 from yieldops.common.hints import page_text
 from yieldops.errors import InputError, YieldOpsError
-from yieldops.web import api, fields, login, pages, users
+from yieldops.web import api, fields, login, note_form, pages, scouting, users
 from yieldops.web.access import Anyone
 from yieldops.web.authentication import Authentication
 from yieldops.web.guard import HEALTH_PATH, Guard
@@ -46,6 +46,8 @@ def create_app(workspace: Workspace, password: str | None) -> FastAPI:
     app.include_router(fields.router)
     app.include_router(pictures.router)
     app.include_router(pages.router)
+    app.include_router(scouting.router)
+    app.include_router(note_form.router)
     app.mount("/static", StaticFiles(directory=STATIC))
     for failure in (HTTPException, RequestValidationError, YieldOpsError):
         app.add_exception_handler(failure, _error_response)

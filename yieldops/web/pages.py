@@ -15,6 +15,7 @@ from db.queries.forecasts.official import official_skill
 from db.queries.forecasts.runs import current_progress, is_preliminary
 from db.queries.inputs.failovers import recent_failovers
 from db.queries.inputs.scene_status import failing_scenes
+from db.queries.scouting.notes import notes_of, scouted_alerts
 from db.queries.web import review as web_review
 from db.queries.web import unit as web_unit
 from db.services.totals import refresh_totals
@@ -127,10 +128,11 @@ def unit_page(request: Request, visitor: Viewer, choice: Annotated[UnitSelection
     with workspace.transaction() as connection:
         unit = _find(connection, choice.id)
         page = load_unit_page(connection, workspace.config, unit, choice, curves=choice.curves)
+        notes = notes_of(connection, unit.id)
     if unit.gathers and not page.seasons:  # A farm has no season of its own.
         return total_page(request, visitor, choice)
     has_total = unit.gathers and _load_total(workspace, unit, Selection(year=choice.year, week=choice.week))
-    return render(request, "unit", page=page, asked=choice, has_total=has_total)
+    return render(request, "unit", page=page, asked=choice, has_total=has_total, notes=notes)
 
 
 @router.get("/total", dependencies=_WITH_NOTE)
@@ -195,11 +197,12 @@ def accuracy_page(
             shown = config.yield_unit(card.crop)
             scatter = charts.observed_against_forecast(predictions, shown)
         record = model_review.read_issued_skill(connection, None, RECORD_SHOWN)
-        official = official_skill(connection, None)
+        official, scouted = official_skill(connection, None), scouted_alerts(connection)
     return render(
         request,
         "accuracy",
         official=official,
+        scouted=scouted,
         cards=cards,
         card=card,
         scatter=scatter,

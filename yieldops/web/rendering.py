@@ -21,6 +21,7 @@ from yieldops.common.links import page_path
 from yieldops.common.plurals import count
 from yieldops.config.settings import Config
 from yieldops.operations.accounts import rights
+from yieldops.operations.notes import CAUSES
 from yieldops.season.crops import crop_label
 from yieldops.season.event_text import event_text
 from yieldops.season.radar.names import canopy_measure
@@ -68,6 +69,7 @@ def templates(config: Config) -> Environment:
         "is_under_water": is_under_water,
         "uncounted_damage": uncounted_damage,
         "event_text": event_text,
+        "causes": CAUSES,
         "path": page_path,
         "shades": shades,
         "severities": SEVERITIES,

@@ -11,6 +11,7 @@ from db.engine.connection import Connection, column, execute, scalar
 from db.engine.copy import read_frame, stage
 from db.queries.inputs.layouts import layouts
 from db.queries.revisions import latest_issued, latest_known
+from db.queries.scouting.notes import VERDICTS
 from yieldops.alerts.evidence import EVIDENCE
 from yieldops.alerts.track_record import CAUSE_DAYS
 from yieldops.season.calendars import Calendar
@@ -321,13 +322,17 @@ def alert_outcomes(connection: Connection, day: date) -> pd.DataFrame:
                    percentile_cont(0.5) WITHIN GROUP (ORDER BY yield_kg_ha) AS others_kg_ha
             FROM harvest LEFT JOIN alerted USING (unit_id, crop, year, season, kind)
             WHERE rule IS NULL GROUP BY crop, year, season, kind
-        ), scouted AS (
-            SELECT DISTINCT ON (unit_id, crop, year, season, rule) unit_id, crop, year, season, rule,
+        ), reports AS (
+            SELECT {key}, rule, date, CAST(NULL AS timestamptz) AS written_at,
                    event <> :false_alarm AS confirmed
             FROM alerted JOIN events USING (unit_id)
             WHERE known_on <= :day AND date <= ends_on AND (event <> :note OR damage_pct > 0)
               AND date >= opened_on - CASE event WHEN :false_alarm THEN 0 ELSE {CAUSE_DAYS} END
-            ORDER BY unit_id, crop, year, season, rule, date DESC, confirmed
+            UNION ALL SELECT {key}, rule, date, written_at, alert_right FROM {VERDICTS} AS verdict
+            WHERE known_on <= :day
+        ), scouted AS (
+            SELECT DISTINCT ON ({key}, rule) {key}, rule, confirmed FROM reports
+            ORDER BY {key}, rule, date DESC, written_at DESC NULLS LAST, confirmed
         )
         SELECT crop, kind, year, rule, yield_kg_ha, others_kg_ha, confirmed,
                (SELECT trend_kg_ha FROM {latest_issued("forecast", key, where=same_season)} f) AS trend_kg_ha

@@ -11,6 +11,7 @@ from db.queries.inputs.proposals import read_proposals
 from db.queries.maps.harvest import export_points
 from db.queries.records.series_imports import OF_CURRENT_BOUNDARY, read_with_members
 from db.queries.revisions import latest_known
+from db.queries.scouting.notes import export_notes
 from yieldops.models.forecast.reported import outliers_among
 
 _UNITS = """
@@ -75,6 +76,7 @@ EXPORTS: dict[str, Callable[[Connection], pd.DataFrame]] = {
     "yields": _yields,
     "planted": partial(read_frame, query=_PLANTED),
     "events": partial(read_frame, query=_EVENTS),
+    "notes": export_notes,
     "observations": _observations,
     "forecasts": _forecasts,
     "totals": _totals,

@@ -1,10 +1,10 @@
 """Taking a change back. Its rows move to the `retracted_` tables, where earlier forecasts still find them."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from db.engine.connection import Connection, Row, column, execute, is_limited, past_farm_limit, rows, scalar
-from db.queries.inputs.batches import add_batch
+from db.queries.inputs.batches import NOTES, add_batch
 from yieldops.errors import InputError
 
 OUTDATED = "outdated"
@@ -12,6 +12,7 @@ OUTDATED = "outdated"
 _TABLES = {
     "seasons": "season",
     "events": "event",
+    NOTES: "event",
     "yields": "yield",
     "planted": "planted_area",
     "features": "feature",
@@ -54,6 +55,10 @@ def undo_change(connection: Connection, change: Row[Any], person: str) -> list[i
         id=change.id,
         by=person,
     )
+    only_notes = "SELECT every(kind = :notes) FROM batch WHERE change_id = :id"
+    if scalar(connection, only_notes, notes=NOTES, id=change.id):
+        add_batch(connection, NOTES, f"undo of change {change.id}", date.max)
+        return []
     add_batch(connection, "undo", f"change {change.id}")
     return retire_results(connection, since=change.made_at)
 

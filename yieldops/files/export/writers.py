@@ -3,6 +3,8 @@
 import io
 import re
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,15 +23,15 @@ from yieldops.files.parsing.values import is_text, without_formulas
 FORMATS = (".csv", ".xlsx", ".parquet", ".gpkg", ".geojson")
 _SHEET_ROWS = 1_048_576
 _CELL_CHARACTERS = 32_767
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _TEXT_FORMAT = "@"
 _WIDTHS = (12, 40)
 
 
-def check_destination(path: Path) -> None:
-    """Refuse a path that cannot be exported to, before any work is done for it."""
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: the name must end in {', '.join(FORMATS[:-1])} or {FORMATS[-1]}")
+def check_destination(path: Path, also: Iterable[str] = ()) -> None:
+    """Refuse a path that cannot be exported to, before any work is done for it. `also` are more endings."""
+    if path.suffix.lower() not in (formats := (*FORMATS, *also)):
+        raise InputError(f"{path}: the name must end in {', '.join(formats[:-1])} or {formats[-1]}")
     if path.is_dir():
         raise InputError(f"{path}: this is a folder")
     if not path.parent.is_dir():
@@ -40,17 +42,24 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write a table in the format that the path's ending names."""
     check_destination(path)
     table = table.reset_index(drop=True)
+    with drafting(path) as draft:
+        if draft.suffix == ".csv":
+            _write_csv(_plain(table), draft)
+        elif draft.suffix == ".xlsx":
+            _write_workbook(_plain(table), draft, path)
+        elif draft.suffix == ".parquet":
+            table.to_parquet(draft, index=False)
+        else:
+            _write_layer(table, draft, path.stem)
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` once it is complete."""
     try:
         with TemporaryDirectory(prefix=".yieldops-", dir=path.parent) as folder:
             draft = Path(folder) / f"draft{path.suffix.lower()}"
-            if draft.suffix == ".csv":
-                _write_csv(_plain(table), draft)
-            elif draft.suffix == ".xlsx":
-                _write_workbook(_plain(table), draft, path)
-            elif draft.suffix == ".parquet":
-                table.to_parquet(draft, index=False)
-            else:
-                _write_layer(table, draft, path.stem)
+            yield draft
             draft.replace(path)
     except (OSError, DataSourceError, DataLayerError) as error:
         raise InputError(
@@ -164,4 +173,4 @@ def _excel_values(column: pd.Series, shown_as: Path) -> list[object]:
 def _excel_value(value: object) -> object:
     if value is None or isinstance(value, int | float | date):
         return value
-    return _CONTROL_CHARACTERS.sub(" ", str(value))
+    return CONTROL_CHARACTERS.sub(" ", str(value))

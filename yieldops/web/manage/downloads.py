@@ -36,6 +36,8 @@ TABLES = {
     "harvest": "Combine points",
     "planted": "Planted areas",
     "events": "Hail, replanting and other events",
+    "notes": "Scouts' notes",
+    "spots": "Spots to visit",
     "observations": "Satellite observations",
 }
 UNITS = {"t/ha": "t/ha and hectares", "kg/ha": "kg/ha and hectares", "bu/ac": "bu/ac and acres"}

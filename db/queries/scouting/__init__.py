@@ -1,0 +1,1 @@
+"""Where scouts should go, and what they found."""
