@@ -18,11 +18,15 @@ from benchmarks.rows import Row, at_most, figure
 from benchmarks.web_fields import ACROSS, OBSERVED_SIDE, PITCH_DEG, SOUTH, WEST, store_estate
 from db.engine.connection import execute, rows
 from tests.alerts.farm import sunday
+from yieldops.operations.accounts import add_account, new_password
 from yieldops.web.tiles import mercator
 
 FIELDS = 100_000
 NAME = f"web, {FIELDS:,} simulated fields"
 ZOOMS, TILES_PER_ZOOM, SAMPLES = range(6, 16), 10, 60
+FARMS_OF_ACCOUNTS, FARM_SIZE = (1, 200), 50
+FIRST_FARM = 80
+"""Its first fields have observations."""
 WINDOW_DEG = 0.1
 """400 fields."""
 READERS = {"for the first reader, 5 s after a run": 5, "for a reader at the instant that a run ends": 0}
@@ -50,16 +54,30 @@ def measure_home(home: Home) -> Iterator[Row]:
         yield at_most(f"{NAME}: one field's forecast_lineage, p95 ms", _p95(lineages), 50)
     with _serving(home) as client:
         yield from _first_view(home, str(client.base_url))
-
-        def p95(paths: Iterable[str]) -> float:
-            return _p95([partial(client.get, path) for path in paths])
-
+        p95 = partial(_p95_of_paths, client)
         yield at_most(f"{NAME}: tiles of zooms 6 to 15, p95 ms", p95(_tiles(places[:TILES_PER_ZOOM])), 200)
         for part, page in {"unit pages": "/unit", "their canopy and weather charts": "/unit/curves"}.items():
             yield at_most(f"{NAME}: {part}, p95 ms", p95(f"{page}?id={unit}" for unit in units), 200)
         yield figure(f"{NAME}: a search, p95 ms", p95(f"/?q={unit}" for unit in units[:20]))
         yield figure(f"{NAME}: first step to an earlier week, ms", p95([f"/?week={sunday(8)}"]))
         yield figure(f"{NAME}: 1,000 forecasts as GeoJSON, ms", p95(["/api/forecasts?format=geojson"]))
+        for farms in FARMS_OF_ACCOUNTS:
+            yield from measure_limited(home, client, farms)
+
+
+def measure_limited(home: Home, client: httpx.Client, farms: int) -> Iterator[Row]:
+    """As an account that has only so many farms."""
+    user, password = f"grower of {farms}", new_password()
+    add_account(home.workspace, user, "viewer", [f"farm {FIRST_FARM + number}" for number in range(farms)], password)
+    client.auth = (user, password)
+    client.get("/account")  # The password is hashed once.
+    name, p95 = f"{NAME}, an account with {farms * FARM_SIZE:,}", partial(_p95_of_paths, client)
+    numbers = FIRST_FARM * FARM_SIZE + np.arange(OBSERVED_SIDE)
+    places = np.column_stack([numbers % ACROSS, numbers // ACROSS]) * PITCH_DEG + [WEST, SOUTH]
+    yield at_most(f"{name}: first list, ms", p95(["/"]), 2000)
+    yield at_most(f"{name}: tiles of zooms 6 to 15, p95 ms", p95(_tiles(places[::4])), 200)
+    for part, page in {"unit pages": "/unit", "their canopy and weather charts": "/unit/curves"}.items():
+        yield at_most(f"{name}: {part}, p95 ms", p95(f"{page}?id=f{number}" for number in numbers), 200)
 
 
 @contextmanager
@@ -101,6 +119,10 @@ def _tiles(places: np.ndarray) -> list[str]:
         for z in ZOOMS
         for x, y in zip(across, down, strict=True)
     ]
+
+
+def _p95_of_paths(client: httpx.Client, paths: Iterable[str]) -> float:
+    return _p95([partial(client.get, path) for path in paths])
 
 
 def _p95(calls: list[Callable[[], Any]]) -> float:
