@@ -68,7 +68,9 @@ def measure_home(home: Home) -> Iterator[Row]:
 def measure_limited(home: Home, client: httpx.Client, farms: int) -> Iterator[Row]:
     """As an account that has only so many farms."""
     user, password = f"grower of {farms}", new_password()
-    add_account(home.workspace, user, "viewer", [f"farm {FIRST_FARM + number}" for number in range(farms)], password)
+    add_account(
+        home.workspace, user, "viewer", [f"farm {FIRST_FARM + number}" for number in range(farms)], password
+    )
     client.auth = (user, password)
     client.get("/account")  # The password is hashed once.
     name, p95 = f"{NAME}, an account with {farms * FARM_SIZE:,}", partial(_p95_of_paths, client)

@@ -77,7 +77,8 @@ class LimitedDatabase(Database):
     def transaction(self) -> Iterator[Connection]:
         try:
             with super().transaction() as connection:
-                execute(connection, f"SET LOCAL yieldops.farms = '{{{self._farms}}}'")
+                # A plan that a trigger has kept holds the farms of an earlier transaction.
+                execute(connection, f"DISCARD PLANS; SET LOCAL yieldops.farms = '{{{self._farms}}}'")
                 yield connection
         except RejectedValueError as error:
             # A region that it may not add gets the same answer whether or not its id is in use.
@@ -145,7 +146,7 @@ def _prepare_session(schema: str, connection: psycopg.Connection, _record: objec
         """
     )
     if schema == LIMITED_SCHEMA:
-        # The best plan depends on the size of the farms, so none is kept.
+        # Each plan is for one account's farms, so none is kept.
         connection.prepare_threshold = None
         connection.execute("SET jit = off")
     connection.commit()

@@ -147,6 +147,18 @@ def test_she_cannot_undo_what_others_did_or_built_on(office, grower):
     assert {5, 6} <= set(office.undo(1, with_later=True))
 
 
+def test_a_kept_plan_does_not_keep_the_farms_of_the_connections_last_user(office, grower):
+    body = "BEGIN RETURN (SELECT string_agg(key, '') FROM unit WHERE kind = 'farm'); END"
+    with grower.workspace.transaction() as connection:
+        execute(connection, f"CREATE FUNCTION farm_keys() RETURNS text LANGUAGE plpgsql AS $$ {body} $$")
+    processes = set()
+    for farm in ("Home", THEIRS, "Home"):
+        with limited_to(office, farm).workspace.transaction() as connection:
+            assert scalar(connection, "SELECT farm_keys()") == farm
+            processes.add(scalar(connection, "SELECT pg_backend_pid()"))
+    assert len(processes) == 1
+
+
 def test_what_she_reads_is_not_cached_for_the_run_nor_from_it(office, grower):
     for workspace, seen in ((grower.workspace, 2), (office.workspace, 4), (grower.workspace, 2)):
         with workspace.transaction() as connection:

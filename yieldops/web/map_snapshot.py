@@ -129,13 +129,13 @@ class SnapshotCache:
 
     def version(self) -> str:
         """As a snapshot's, without making one."""
-        return _short_hash(self._read(web_map.data_version))
+        return _short_hash(self._data_version())
 
     def refresh_until(self, stopping: Event) -> None:
         """Reload the latest week whenever the data changes, so that no request waits for it."""
         while not stopping.wait(POLL_EVERY_S):
             with suppress(DatabaseError):  # Requests report it themselves.
-                if self._read(web_map.data_version) != self._version:
+                if self._data_version() != self._version:
                     self.get(Selection())
 
     def _snapshot(self, choice: Selection, places: Places, today: date) -> MapSnapshot:
@@ -185,7 +185,7 @@ class SnapshotCache:
 
     def _current_places(self) -> Places:
         """Drops whatever a change of the data has outdated."""
-        version = self._read(web_map.data_version)
+        version = self._data_version()
         if self._places is None or version[0] != self._version[0]:
             self._places = Places(self._read(web_map.read_places))
         if version != self._version:
@@ -197,6 +197,11 @@ class SnapshotCache:
         if key not in self._cache:
             self._cache[key] = make()
         return self._cache[key]
+
+    def _data_version(self) -> tuple[Any, ...]:
+        """Of all farms, which takes only look-ups in indexes."""
+        with self.workspace.whole.transaction() as connection:
+            return web_map.data_version(connection)
 
     def _read(self, query: Callable[..., T], *arguments: object) -> T:
         with self.workspace.transaction() as connection:

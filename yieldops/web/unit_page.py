@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from db.engine.connection import Connection
+from db.engine.connection import Connection, past_farm_limit
 from db.loaders.calendars import load_calendars
 from db.loaders.curves import read_with_unnamed_years
 from db.queries.alerts.review import mutes_over
@@ -223,6 +223,12 @@ def _explain_last_forecast(connection: Connection, page: UnitPage, day: date, sh
 
 
 def _add_curves(connection: Connection, config: Config, page: UnitPage, day: date) -> None:
+    """The neighbours may be other farms' fields, of which the charts show only a median of five or more."""
+    with past_farm_limit(connection):
+        _draw_curves(connection, config, page, day)
+
+
+def _draw_curves(connection: Connection, config: Config, page: UnitPage, day: date) -> None:
     """From the unit and its neighbours alone, which gives the curves that the whole group would."""
     unit, season = page.unit, page.season
     observed = web_unit.is_observed(connection, unit.id)
