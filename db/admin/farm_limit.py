@@ -16,20 +16,21 @@ from db.engine.connection import FARMS, LIMITED_SCHEMA, SCHEMA, Connection, Row,
 
 INSERT, UPDATE, DELETE = ALL = ("INSERT", "UPDATE", "DELETE")
 
+_FARMS = "limited_farms()"
 # A field belongs to its farm or, without one, to its parent.
 _IS_OWN = f"""(
-    id = ANY({FARMS}) OR farm_id = ANY({FARMS})
-    OR (farm_id IS NULL AND kind = 'field' AND parent_id = ANY({FARMS})))"""
+    id = ANY({_FARMS}) OR farm_id = ANY({_FARMS})
+    OR (farm_id IS NULL AND kind = 'field' AND parent_id = ANY({_FARMS})))"""
 _OWN_UNITS = f"(SELECT id FROM {SCHEMA}.unit WHERE {_IS_OWN})"
 _OF_OWN_UNIT = f"unit_id IN {_OWN_UNITS}"
 _REGIONS = f"""ARRAY(
     SELECT id FROM {SCHEMA}.unit
-    WHERE kind = 'region' AND id IN (SELECT parent_id FROM {SCHEMA}.unit WHERE farm_id = ANY({FARMS})))"""
+    WHERE kind = 'region' AND id IN (SELECT parent_id FROM {SCHEMA}.unit WHERE farm_id = ANY({_FARMS})))"""
 _WHOLLY_OWN_FARMS = f"""ARRAY(
-    SELECT farm FROM unnest({FARMS}) AS farm
-    WHERE NOT EXISTS (SELECT FROM {SCHEMA}.unit WHERE parent_id = farm AND farm_id <> ALL({FARMS})))"""
-_WRITTEN_FOR_OWN_FARM = f"coalesce(farm_id = ANY({FARMS}), farm_id IS NULL)"
-_IS_OWN_CHANGE = f"farm_ids <@ {FARMS}"
+    SELECT farm FROM unnest({_FARMS}) AS farm
+    WHERE NOT EXISTS (SELECT FROM {SCHEMA}.unit WHERE parent_id = farm AND farm_id <> ALL({_FARMS})))"""
+_WRITTEN_FOR_OWN_FARM = f"coalesce(farm_id = ANY({_FARMS}), farm_id IS NULL)"
+_IS_OWN_CHANGE = f"farm_ids <@ {_FARMS}"
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,11 @@ RULES = {
 }
 
 _FUNCTIONS = f"""
+    -- Declared immutable, so that a plan holds the farms as a constant and does not parse them for each row.
+    -- `LimitedDatabase` therefore discards all plans when a transaction begins.
+    CREATE OR REPLACE FUNCTION {_FARMS} RETURNS int[] LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    AS $$ SELECT {FARMS} $$;
+
     -- PostgreSQL does not write through a masked column by itself.
     CREATE OR REPLACE FUNCTION write_batch() RETURNS trigger LANGUAGE plpgsql AS $$
     BEGIN
