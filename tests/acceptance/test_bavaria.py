@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 from tests.shared_data import shared
+from tests.web.conftest import serving
+from tests.web.test_pages import listed, read, words
 
 MID_JUNE = date(2018, 6, 17)
 WEEKS = [MID_JUNE + timedelta(weeks=week) for week in range(-17, 10)]
@@ -54,3 +56,14 @@ def test_every_field_is_forecast_with_no_harvests(season):
     assert set(forecasts["basis"]) == {"physics"}
     assert ((forecasts["forecast_kg_ha"] - observed) ** 2).mean() ** 0.5 < 0.25 * observed.mean()
     assert "No yield number" not in status
+
+
+def test_the_map_leads_with_the_alerts_that_stood_in_mid_june(season):
+    home, alerted, _ = season
+    with serving(home) as site:
+        june, august = read(site, "/", week=MID_JUNE), read(site, "/", week=date(2018, 8, 5))
+    rows = listed(june)
+    assert words(june.h1) == f"{alerted.nunique()} of 31 fields had an alert"
+    assert set(list(rows)[: alerted.nunique()]) == set(alerted)
+    assert {unit for unit, row in rows.items() if row.select(".finding")} == set(alerted)
+    assert all("Ripening or harvested" in words(row) for row in listed(august).values())

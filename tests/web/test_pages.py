@@ -1,12 +1,15 @@
 """The pages, tiles and report, against what the views say."""
 
+import re
 import threading
 from types import SimpleNamespace
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pyogrio
 import pytest
+import shapely
 from bs4 import BeautifulSoup
 
 from db.engine.connection import execute, rows
@@ -126,6 +129,27 @@ def test_tiles_hold_outlines_up_close_and_dots_from_afar(site, farm, forecasts, 
     assert layer(3, "points")["units"].tolist() == [8]
     assert site.get("/tiles/3/0/0.mvt").content == b""
     assert site.get("/tiles/3/8/0.mvt").status_code == 404
+
+
+def test_a_tile_names_farms_and_draws_the_borders_of_regions(home, tmp_path):
+    county, field = shapely.box(-93.9, 42.1, -93.7, 42.3), shapely.box(-93.81, 42.19, -93.8, 42.2)
+    units = {"unit": ["c", "f"], "name": ["Boone", "Top"], "kind": ["region", "field"], "parent": [None, "c"]}
+    gpd.GeoDataFrame(units, geometry=[county, field], crs=4326).to_file(home.path / "units.geojson")
+    home("import", "units", "units.geojson")
+    with serving(home) as client:
+        (tmp_path / "tile.mvt").write_bytes(client.get("/tiles/9/122/189.mvt").content)
+    borders, points = (pyogrio.read_dataframe(tmp_path / "tile.mvt", layer=n) for n in ("borders", "points"))
+    assert borders["name"].tolist() == points.query("role == 'place'")["name"].tolist() == ["Boone"]
+    assert borders.length[0] > 0
+
+
+def test_pages_use_a_growers_words_with_spaces_between_sentences(site, farm):
+    paths = ("/", f"/?week={EARLIER}", f"/unit?id={MAPPED}", "/total?id=Home+farm", "/accuracy")
+    report = BeautifulSoup(outlook(farm.workspace, None, None, None), "html.parser")
+    for page in (report, *(read(site, path) for path in paths)):
+        text = "\n".join(words(part) for part in page.select("p, .finding, td"))
+        assert not re.findall(r".{0,30}(?:[a-z)\d]\.[A-Z]|[Cc]onfirming| lens|on watch).{0,30}", text)
+    assert all(small.select("text") for small in report.select(".small-maps svg"))
 
 
 def test_a_colour_agrees_with_the_rounded_figure_beside_it():

@@ -101,6 +101,12 @@ class MapSnapshot:
         return areas
 
     @cached_property
+    def has_fields_to_visit(self) -> bool:
+        """Whether any field has an alert and is not yet ripening."""
+        growing = self.table["alarm"].notna() & (self.table["canopy"] != "finished")
+        return self.choice.kind == "field" and bool(growing.any())
+
+    @cached_property
     def shade_counts(self) -> list[int]:
         return list(np.bincount(self.table["shade"], minlength=len(SHADES)))
 

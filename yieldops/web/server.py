@@ -17,6 +17,8 @@ from yieldops.web.app import create_app
 from yieldops.web.authentication import SETUP_PATH, is_loopback
 from yieldops.web.guard import PASSWORD_VARIABLE
 
+STOP_WITHIN_S = 5
+
 
 class WebServer:
     """Binds its port when created, so that a port in use is reported before anything else starts."""
@@ -38,7 +40,7 @@ class WebServer:
                 ws="none",
                 proxy_headers=True,  # Only from loopback, or from the addresses in FORWARDED_ALLOW_IPS.
                 server_header=False,
-                timeout_graceful_shutdown=5,
+                timeout_graceful_shutdown=STOP_WITHIN_S,
             )
         )
 
@@ -53,16 +55,13 @@ class WebServer:
     def run(self) -> None:
         """Serve until stopped."""
         stopping = Event()
-        Thread(
-            target=self.app.state.snapshots.whole.refresh_until,
-            args=[stopping],
-            name="snapshots",
-            daemon=True,
-        ).start()
+        refresher = Thread(target=self.app.state.snapshots.whole.refresh_until, args=[stopping], daemon=True)
+        refresher.start()
         try:
             self.server.run([self.listener])
         finally:
             stopping.set()
+            refresher.join(STOP_WITHIN_S)
 
     @contextmanager
     def in_background(self) -> Iterator["WebServer"]:

@@ -22,6 +22,8 @@ class AsKnown(NamedTuple):
     has_later_runs: bool = False
     repeated_at: datetime | None = None
     """When the day was last run again, which replaced its season status."""
+    is_back_filled: bool = False
+    """The day had no run of its own."""
 
     def revised(self) -> "AsKnown":
         return AsKnown(self.year, self.day, self.is_latest)
@@ -96,7 +98,7 @@ def as_it_stood(connection: Connection, year: int, day: date) -> AsKnown:
             ) AS id, last FROM own
         )
         SELECT id, finished_at, id < (SELECT max(id) FROM run),
-               (SELECT finished_at FROM run WHERE id = last AND last > counted.id)
+               (SELECT finished_at FROM run WHERE id = last AND last > counted.id), last IS NULL
         FROM counted JOIN run USING (id)
         """
     return AsKnown(year, day, False, *(first_row(connection, query, year=year, day=day) or ()))

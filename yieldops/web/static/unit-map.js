@@ -75,8 +75,10 @@ export async function drawUnits(camera) {
   }
 
   map.on("moveend", offerShowAll);
+  map.on("movestart", () => (byId("base-failed").hidden = true));
   map.on("error", ({ sourceId, error }) => {
     if (sourceId === "units") byId("tiles-failed").hidden = false;
+    if (sourceId === "base" && error.status !== 404) byId("base-failed").hidden = false;
     console.warn(error);
     map.triggerRepaint(); // Else a map whose last tile failed never becomes idle.
   });
