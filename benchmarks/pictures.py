@@ -1,6 +1,5 @@
 """Satellite pictures among 100,000 simulated fields, from local scenes of noise, through `yieldops web`."""
 
-import secrets
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -11,12 +10,11 @@ import pandas as pd
 
 from benchmarks.home import Home, scratch_home
 from benchmarks.rows import Row, at_most, figure
-from benchmarks.web import FIELDS, _p95, _serving
-from benchmarks.web_fields import ACROSS, PITCH_DEG, SERIES, SOUTH, WEST, store_estate
+from benchmarks.web import log_in, p95_ms, p95_of_paths, serving
+from benchmarks.web_fields import ACROSS, FARM_SIZE, FIELDS, PITCH_DEG, SERIES, SOUTH, WEST, store_estate
 from db.engine.connection import execute, scalar
 from db.queries.inputs.layouts import layout_id
 from tests.imagery.made import CROP, sentinel
-from yieldops.operations.accounts import add_account
 from yieldops.web.tiles import mercator
 
 NAME = f"pictures, {FIELDS:,} simulated fields"
@@ -24,7 +22,7 @@ SCENE = {"west": 332_000, "north": 4_617_000, "side": 2200}
 """It covers the fields that have observations."""
 PLACES = range(5, 35)
 """The fields on a diagonal, by their row and column."""
-FIELDS_PER_FARM, ZOOM = 50, 13
+ZOOM = 13
 
 _POINT_SCENES_AT_FILES = """
     UPDATE scene SET footprint = ST_GeomFromGeoJSON(CAST(:scene AS jsonb) -> 'footprint'),
@@ -45,14 +43,13 @@ def measure() -> Iterator[Row]:
                 f"/tiles/ground/{ZOOM}/{int(x)}/{int(y)}.webp" for x, y in zip(across, down, strict=True)
             ],
         }
-        farms = [f"farm {place * ACROSS // FIELDS_PER_FARM}" for place in PLACES]
-        add_account(home.workspace, "grower", "viewer", farms, password := secrets.token_hex())
-        with _serving(home) as client:
+        farms = [f"farm {place * ACROSS // FARM_SIZE}" for place in PLACES]
+        with serving(home) as client:
             for what, each in paths.items():
                 new = [partial(_wait_for, client, path) for path in dict.fromkeys(each)]
-                yield figure(f"{NAME}: {what}, new, p95 ms", _p95(new))
+                yield figure(f"{NAME}: {what}, new, p95 ms", p95_ms(new))
             yield from _cached(client, paths, "all farms")
-            client.cookies = _session(client, password)
+            log_in(home, client, farms)
             yield from _cached(client, paths, f"an account with {len(farms)} farms")
 
 
@@ -78,21 +75,9 @@ def _store(home: Home) -> str:
 def _cached(client: httpx.Client, paths: dict[str, list[str]], reader: str) -> Iterator[Row]:
     for what, each in paths.items():
         assert {client.get(path).status_code for path in each} == {200}
-        yield at_most(
-            f"{NAME}: {what}, cached, {reader}, p95 ms",
-            _p95([partial(client.get, path) for path in each]),
-            100,
-        )
+        yield at_most(f"{NAME}: {what}, cached, {reader}, p95 ms", p95_of_paths(client, each), 100)
 
 
 def _wait_for(client: httpx.Client, path: str) -> None:
     while client.get(path).status_code == httpx.codes.ACCEPTED:
         time.sleep(0.05)
-
-
-def _session(client: httpx.Client, password: str) -> httpx.Cookies:
-    login = httpx.post(
-        client.base_url.join("/login"), data={"name": "grower", "password": password}, trust_env=False
-    )
-    assert login.is_redirect
-    return login.cookies

@@ -1,5 +1,7 @@
 """A simulated estate, stored straight into the tables: it has the size of real data, and no meaning."""
 
+import os
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,8 @@ from db.queries.forecasts.season_status import archive_week
 from db.queries.inputs.layouts import layout_id
 from tests.alerts.farm import add_forecasts, sunday
 
+FIELDS, FARM_SIZE = int(os.environ.get("BENCHMARK_FIELDS", "100000")), 50
+"""At least 16,000 fields, which reach the last row that has observations."""
 WEEKS, ACROSS, PITCH_DEG = (0, 4, 8, 12), 400, 0.005
 WEST, SOUTH = -95.0, 41.5
 OBSERVED_SIDE = 40
@@ -22,14 +26,16 @@ _INPUTS = f"""
     FROM generate_series(date '2004-01-01', '2024-08-25', '1 day') AS day,
     LATERAL (SELECT 12 - 15 * cos(extract(doy FROM day) / 58.1) AS warmth) AS usual;
     INSERT INTO unit (key, kind, cell_id) SELECT 'f' || n, 'field', 1 FROM generate_series(1, :fields) AS n;
-    INSERT INTO unit (key, kind) SELECT 'farm ' || n, 'region' FROM generate_series(0, :fields / 50) AS n;
+    INSERT INTO unit (key, kind)
+    SELECT 'farm ' || n, 'region' FROM generate_series(0, :fields / {FARM_SIZE}) AS n;
     INSERT INTO boundary (unit_id, geometry, latitude, longitude, area_ha)
     SELECT n, ST_Buffer(ST_Point(x, y, 4326), {0.48 * PITCH_DEG}, 5), y, x, 17
     FROM generate_series(1, :fields) AS n, LATERAL (
         SELECT {WEST} + n % {ACROSS} * {PITCH_DEG} AS x, {SOUTH} + n / {ACROSS} * {PITCH_DEG} AS y
     ) AS place;
     ANALYZE unit, boundary;
-    UPDATE unit SET boundary_id = id, parent_id = :fields + 1 + id / 50, name = 'Simulated field ' || id
+    UPDATE unit SET boundary_id = id, parent_id = :fields + 1 + id / {FARM_SIZE},
+        name = 'Simulated field ' || id
     WHERE kind = 'field';
     INSERT INTO season (unit_id, crop, year, season, source, batch_id)
     SELECT n, 'corn', year, '', 'given', 1
