@@ -6,7 +6,6 @@ from shlex import quote
 from typing import Any
 
 from yieldops.common.forecast_words import DAMAGE_CAVEAT
-from yieldops.season.crops import crop_label
 from yieldops.season.events import ABANDONED, FALSE_ALARM, NOTE, REPLANT
 from yieldops.season.quantities import YieldUnit
 from yieldops.season.radar.names import ESTIMATE, RADAR_SERIES, VH
@@ -28,26 +27,6 @@ def reading(alert: Any, unit: YieldUnit) -> str:
     if alert.measure == ESTIMATE:
         return f"NDVI about {alert.value:.2f} by radar, {gap}"
     return f"{alert.measure.upper()} {alert.value:.2f}, {gap}"
-
-
-def why_visit(alert: Any) -> str:
-    """What a scout should know of an alert, which here is a row of the table `alert`."""
-    crop, gap = crop_label(alert.crop, alert.season), f"{abs(alert.shortfall):.0%}"
-    if alert.rule == "flood":
-        return f"Radar showed standing water on the {crop}."
-    if alert.shortfall < 0.005:
-        return f"The {crop} looks normal again, and its {alert.rule} alert ends if that lasts."
-    if alert.rule == "yield":
-        causes = ", ".join(words for words, _ in alert.drivers or ())
-        return f"The {crop} is forecast to yield {gap} below normal." + (
-            f" Held back by: {causes}." if causes else ""
-        )
-    others = "its neighbours" if alert.reference == "neighbours" else "in past seasons"
-    if alert.series == VH:
-        return f"Under cloud, radar suggests that the {crop} has lost leaves, unlike its neighbours."
-    if alert.series == ESTIMATE:
-        return f"Under cloud, radar suggests that the {crop} is about {gap} less green than {others}."
-    return f"The {crop} is {gap} less green than {others} at this stage."
 
 
 def is_under_water(alerts: Sequence[Any]) -> bool:

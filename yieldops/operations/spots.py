@@ -10,13 +10,15 @@ import pandas as pd
 
 from db.queries.scouting import notes, spots
 from db.workspace import Workspace
+from yieldops.alerts.findings import Reading, findings
 from yieldops.alerts.messages.wording import Wording, day
 from yieldops.alerts.recipients import SEVERITIES
-from yieldops.alerts.unit_words import why_visit
 from yieldops.files.export.waypoints import WAYPOINT_FORMATS, waypoints
 from yieldops.files.export.writers import drafting, write_table
+from yieldops.season.crops import crop_label
 
 SPOTS_PER_FIELD = 3
+_NO_ALERT = "No alert, but part of the field is weaker than the rest."
 _COLUMNS = ["unit", "name", "spot", "severity", "why", "where", "latitude", "longitude", "farm"]
 
 
@@ -31,6 +33,8 @@ class Spot(NamedTuple):
 class Visit:
     field: Any
     """A row of `fields_to_visit`."""
+    crops: list[str]
+    """Those with an alert."""
     reasons: list[str]
     spots: list[Spot]
     last_note: Any
@@ -45,11 +49,11 @@ def plan_visits(
 ) -> list[Visit]:
     """The fields to visit, the most urgent first."""
     wording = Wording(workspace.config.crops, workspace.config.units, {})
-    reasons, zones = defaultdict(list), defaultdict(list)
+    alerts, zones = defaultdict(list), defaultdict(list)
     with workspace.transaction() as connection:
         fields = spots.fields_to_visit(connection, farm, limit, offset)
         for alert in spots.alerts_with_ids(connection, [i for row in fields for i in row.alert_ids or ()]):
-            reasons[alert.unit_id].append(why_visit(alert))
+            alerts[alert.unit_id].append(alert)
         map_ids = [row.map_id for row in fields if row.map_id]
         for zone in spots.weakest_zones(connection, map_ids, SPOTS_PER_FIELD):
             zones[zone.map_id].append(zone)
@@ -57,12 +61,19 @@ def plan_visits(
     return [
         Visit(
             row,
-            reasons[row.unit_id] or ["No alert, but part of the field is weaker than the rest."],
+            sorted({crop_label(alert.crop, alert.season) for alert in alerts[row.unit_id]}),
+            [_reason(alert) for alert in alerts[row.unit_id]] or [_NO_ALERT],
             [_zone_spot(row, zone, wording) for zone in zones[row.map_id]] or [_any_spot(row)],
             last_notes.get(row.unit_id),
         )
         for row in fields
     ]
+
+
+def _reason(alert: Any) -> str:
+    reading = Reading("field", alert.crop, alert.season, None, canopy=alert.verdict)
+    (finding,) = findings(reading, [alert], alert.drivers[0][0] if alert.drivers else None)
+    return finding.text
 
 
 def _zone_spot(field: Any, zone: Any, wording: Wording) -> Spot:

@@ -21,7 +21,9 @@ from yieldops.web.passwords import PasswordChecker
 from yieldops.web.sessions import session_account
 
 LOGIN_PATH, SETUP_PATH = "/login", "/setup"
-OPEN_PATHS = (HEALTH_PATH, LOGIN_PATH, SETUP_PATH)
+WORKER_PATH = "/scouting-worker.js"
+"""Chromium fetches a service worker that is a module without cookies."""
+OPEN_PATHS = (HEALTH_PATH, LOGIN_PATH, SETUP_PATH, WORKER_PATH)
 LARGEST_OPEN_FORM = 16_384
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")

@@ -10,7 +10,7 @@ import pandas as pd
 from db.engine.connection import Connection
 from db.queries.alerts.review import mutes_over
 from db.queries.web import map as web_map
-from yieldops.web.findings import Finding, findings
+from yieldops.alerts.findings import Finding, findings
 from yieldops.web.map_snapshot import MapSnapshot
 from yieldops.web.reasons import Reason, canopy_words, why_no_forecast
 from yieldops.web.shades import FINISHED, UNJUDGED

@@ -9,7 +9,8 @@ from fastapi.responses import FileResponse
 from db.queries.scouting import notes, spots
 from yieldops.files.export.waypoints import WAYPOINT_FORMATS
 from yieldops.operations.spots import plan_visits, spot_table, spots_as_waypoints
-from yieldops.web.access import Viewer
+from yieldops.web.access import Anyone, Viewer
+from yieldops.web.authentication import WORKER_PATH
 from yieldops.web.note_form import note_form
 from yieldops.web.pages import render
 
@@ -69,7 +70,7 @@ def photo(visitor: Viewer, number: Annotated[int, Path(ge=1, lt=2**31)], small: 
     return Response(jpeg, media_type="image/jpeg")
 
 
-@router.get("/scouting-worker.js")
-def worker(visitor: Viewer) -> Response:
+@router.get(WORKER_PATH)
+def worker(visitor: Anyone) -> Response:
     """A service worker sees only the addresses below its own, and this one must see /logout."""
     return FileResponse(WORKER, media_type="text/javascript")

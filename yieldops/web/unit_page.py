@@ -22,6 +22,7 @@ from db.queries.web import map as web_map
 from db.queries.web import unit as web_unit
 from db.queries.web.history import AsKnown
 from yieldops.alerts.canopy_drift import season_curves
+from yieldops.alerts.findings import Finding, Reading, findings
 from yieldops.alerts.rules.canopy_peers import NEIGHBOURS
 from yieldops.common.names import among
 from yieldops.common.proposal_words import proposal_text
@@ -40,7 +41,6 @@ from yieldops.season.rotation import resolve_seasons, with_irrigation
 from yieldops.season.weather.stations import with_stations
 from yieldops.web import charts
 from yieldops.web.field_picture import FieldPicture, field_picture
-from yieldops.web.findings import Finding, Reading, findings
 from yieldops.web.map_snapshot import REVISED_FROM_KG_HA, Selection
 from yieldops.web.plots import Plot
 

@@ -77,8 +77,8 @@ def fields_to_visit(
 
 def alerts_with_ids(connection: Connection, ids: list[int]) -> Sequence[Row[Any]]:
     query = """
-        SELECT unit_id, crop, season, rule, severity, shortfall, reference, series, drivers, last_clear_on
-        FROM alert WHERE id = ANY(:ids) ORDER BY unit_id, rule <> 'flood', rule
+        SELECT unit_id, crop, season, rule, verdict, shortfall, reference, series, drivers
+        FROM alert WHERE id = ANY(:ids) ORDER BY unit_id, rule <> 'flood', shortfall DESC
         """
     return rows(connection, query, ids=ids)
 

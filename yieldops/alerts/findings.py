@@ -1,4 +1,4 @@
-"""What a unit's open alerts found, in a grower's words. Its row in the list and its page say the same."""
+"""What a unit's open alerts found, in a grower's words. The map, its page and scouts' lists say the same."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
