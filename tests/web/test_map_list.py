@@ -11,7 +11,7 @@ from db.queries.forecasts.season_status import archive_week
 from tests.alerts.farm import Farm, sunday
 from tests.web.conftest import serving
 from tests.web.test_pages import listed, read, words
-from yieldops.web.findings import Reading, findings
+from yieldops.alerts.findings import Reading, findings
 from yieldops.web.places import Places
 
 FIRST, SECOND = sunday(8), sunday(8) + timedelta(6)
