@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from db.engine.connection import Connection, Row, column, first_row, rows, scalar
+from db.engine.connection import Connection, Row, first_row, rows, scalar
 
 Rows = Sequence[Row[Any]]
 
@@ -52,39 +52,46 @@ def fields_with_keys(connection: Connection, keys: Sequence[str]) -> Rows:
     return rows(connection, query, keys=list(keys))
 
 
-def count_fields(connection: Connection, search: Search) -> int:
-    matching, values = _matching(search)
-    return int(scalar(connection, f"SELECT count(*) FROM {matching}", **values))
-
-
 def matching_keys(
     connection: Connection, search: Search, most: int | None = None, skip: int = 0
-) -> list[str]:
-    """In the order of their names."""
+) -> tuple[int, list[str]]:
+    """How many fields match, and the keys of some, in the order of their names."""
     matching, values = _matching(search)
-    query = f"SELECT key FROM {matching} ORDER BY {_ORDER} LIMIT :most OFFSET :skip"
-    return column(connection, query, most=most, skip=skip, **values)
+    query = f"""
+        WITH found AS MATERIALIZED (SELECT id, key, name FROM {matching})
+        SELECT (SELECT count(*) FROM found),
+               ARRAY(SELECT key FROM found u ORDER BY {_ORDER} LIMIT :most OFFSET :skip)
+        """
+    ((total, keys),) = rows(connection, query, most=most, skip=skip, **values)
+    return total, keys
 
 
 def _matching(search: Search) -> tuple[str, dict[str, Any]]:
     def of_farms(condition: str) -> str:
-        return (
-            f"coalesce(u.farm_id, u.parent_id) IN (SELECT id FROM unit WHERE kind <> 'field' AND {condition})"
-        )
+        farms = f"SELECT id FROM unit WHERE kind <> 'field' AND {condition}"
+        return f"coalesce(u.farm_id, u.parent_id) IN ({farms})"
 
-    named = "(key ~ :pattern OR name ~ :pattern)"
-    given = "SELECT FROM season s WHERE s.unit_id = u.id AND s.year = :year AND s.source = 'given'"
+    def has_text(name: str) -> str:
+        """Text without accents is spared the slower regular expression."""
+        return f"""CASE WHEN octet_length({name}) > length({name}) THEN {name} ~ :pattern
+                   ELSE strpos(lower({name} COLLATE "C"), :plain) > 0 END"""
+
+    named = f"({has_text('name')} OR {has_text('key')})"
+    given = "SELECT unit_id FROM season WHERE year = :year AND source = 'given'"
     conditions = ["u.kind = 'field'", f"u.retired_on IS {'NOT ' * search.retired}NULL"]
     if search.text:
         conditions.append(f"({named} OR {of_farms(named)})")
     if search.farm:
         conditions.append(of_farms("key = :farm"))
     if search.crop == NO_CROP:
-        conditions.append(f"NOT EXISTS ({given})")
+        conditions.append(f"NOT EXISTS ({given} AND unit_id = u.id)")
     elif search.crop:
-        conditions.append("u.id IN (SELECT unit_id FROM given_season WHERE year = :year AND crop = :crop)")
-    pattern = "".join(map(_any_spelling, _unaccented(" ".join(search.text.split()))))
-    return f"unit u WHERE {' AND '.join(conditions)}", search._asdict() | {"pattern": pattern}
+        # As in the view `given_season`, a field's last batch counts. This reads the table once, not twice.
+        is_in_last = "max(batch_id) = max(batch_id) FILTER (WHERE crop = :crop)"
+        conditions.append(f"u.id IN ({given} GROUP BY unit_id, season HAVING {is_in_last})")
+    plain = _unaccented(" ".join(search.text.split()))
+    values = search._asdict() | {"plain": plain, "pattern": "".join(map(_any_spelling, plain))}
+    return f"unit u WHERE {' AND '.join(conditions)}", values
 
 
 def _unaccented(text: str) -> str:

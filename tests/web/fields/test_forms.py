@@ -54,7 +54,7 @@ def listed(client, **query):
 
 def test_fields_are_found_and_sorted_as_people_expect(office, editor):
     assert listed(editor, farm="Home") == ["A", "B", "Field 2", "Field 10", "Mühlacker"]
-    assert listed(editor, q="MUHL") == ["Mühlacker"]
+    assert listed(editor, q="MUHL") == listed(editor, q="mühl", page=9) == ["Mühlacker"]
     assert len(listed(editor, q="mire farm")) == 3
     assert listed(editor, q="(%[\\") == []
     assert listed(editor, grows="corn", of=NOW) == ["A", "B"]
@@ -192,6 +192,7 @@ def test_proposals_are_accepted_or_refused(office, editor, grower):
     assert waiting() == ["A", "Field 10", f"{SECRET} east"]
     send(grower, "proposals", year=NOW, answer="accept", id="A")
     assert listed(editor, grows="soybean", of=NOW) == ["A"]
+    assert listed(editor, grows="corn", of=NOW) == ["B", "Field 2"]
     send(grower, "proposals", year=NOW, answer="refuse", id="Field 10")
     propose(office, *rows)
     assert waiting() == [f"{SECRET} east"]

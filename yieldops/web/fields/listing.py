@@ -1,5 +1,6 @@
 """The list of fields, and the ways to pick some of them."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -41,15 +42,16 @@ class Pick(Filters):
         if not self.all:
             return list(dict.fromkeys(self.id))[:most]
         with visitor.workspace.transaction() as connection:
-            return queries.matching_keys(connection, self.search(visitor), most)
+            return queries.matching_keys(connection, self.search(visitor), most)[1]
 
     def described(self, visitor: Visitor, most: int) -> tuple[int, queries.Rows]:
         """How many fields are picked, and the first of them."""
-        keys = self.keys(visitor, most if self.all else None)
         with visitor.workspace.transaction() as connection:
-            fields = queries.fields_with_keys(connection, keys)
-            total = queries.count_fields(connection, self.search(visitor)) if self.all else len(fields)
-        return total, fields[:most]
+            if self.all:
+                total, keys = queries.matching_keys(connection, self.search(visitor), most)
+                return total, queries.fields_with_keys(connection, keys)
+            fields = queries.fields_with_keys(connection, self.id)
+        return len(fields), fields[:most]
 
 
 class Listing(Filters):
@@ -60,10 +62,11 @@ class Listing(Filters):
 def list_page(request: Request, visitor: Editor, asked: Annotated[Listing, Query()]) -> Response:
     search = asked.search(visitor)
     with visitor.workspace.transaction() as connection:
-        total = queries.count_fields(connection, search)
+        keys_after = partial(queries.matching_keys, connection, search, ROWS_PER_PAGE)
+        total, keys = keys_after((asked.page - 1) * ROWS_PER_PAGE)
         pages = page_count(total, ROWS_PER_PAGE)
-        page = min(asked.page, pages)
-        keys = queries.matching_keys(connection, search, ROWS_PER_PAGE, (page - 1) * ROWS_PER_PAGE)
+        if (page := min(asked.page, pages)) < asked.page:
+            total, keys = keys_after((page - 1) * ROWS_PER_PAGE)
         fields = queries.fields_with_keys(connection, keys)
         seasons = queries.given_seasons(connection, [each.id for each in fields], search.year)
         has_proposals = queries.has_proposals(connection)
