@@ -115,10 +115,10 @@ def test_notes_written_without_a_signal_are_sent_later_once(browser, home, serve
             page.reload()
             outbox_says(page, "2 notes kept on this device, not sent yet. The server cannot be reached.")
             assert_accessible(page)
-        for tab in (page.context.new_page(), page):
-            tab.goto("/scouting")
+        page.goto("/scouting")
+        outbox_says(page, "Sent: the note for")
+        page.context.new_page().goto("/scouting")  # It sends what is left, and the first tab hears of it.
         expect(page.locator("#outbox li")).to_have_count(0)
-        page.wait_for_function("async () => !(await (await import('/static/outbox.js')).waiting()).length")
     assert arrivals.count("Thistles") > 1 and stored_texts(home) == ["Thistles", "Deer"]
     assert len(home.sql("SELECT id FROM scout_photo")) == 1
 
