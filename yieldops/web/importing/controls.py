@@ -94,6 +94,11 @@ _ALLOWANCES: dict[str, str] = {
     Allowance.scale: "These values are right as they are",
     Allowance.future: "This is right: they count only from that day",
 }
+_OVERRIDES = {
+    "crop": "Crop, if the file's is missing or wrong",
+    "year": "Harvest year, if the file's is missing or wrong",
+}
+"""For a combine's files, these answers outrank what the file says."""
 _COLUMN_WORDS = {"unit": "field's id", "name": "field's name", "sown_on": "sowing date"}
 
 _FIRST = {
@@ -151,6 +156,10 @@ def form_controls(kind: str, state: State, config: Config, farms: list[str]) -> 
     """Every control once. One that has an answer counts as usual."""
     raised = controls_of(state.outcome.questions, config, farms)
     offered = controls_of(all_questions(kind, state.headers, state.asked), config, farms)
+    if kind == "harvest":
+        for name, label in _OVERRIDES.items():
+            shown = raised if name in raised else offered
+            shown[name] = replace(shown[name], label=label)
     others = {name: each for name, each in offered.items() if name not in raised}
     usual = {*state.answers, *map(control_name, first_questions(kind))}
     return FormControls(
