@@ -22,7 +22,7 @@ class MailServer(Declaration):
     """By default, the usual one for the `security`."""
     security: Literal["starttls", "ssl", "insecure"] = "starttls"
     user: str = ""
-    password: str = Field("", repr=False)
+    password: str = Field(default="", repr=False)
     sender: str = ""
 
     def url(self) -> str:

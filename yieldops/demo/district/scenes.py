@@ -77,7 +77,7 @@ class DemoCamera(Camera):
         ]
         surfaces = np.stack(shares, axis=-1).astype("f4")
         knolls, mottles = (
-            sum(RandomSurface(random, size_m).over(*tile.centres(10)) for _ in range(4)) / 2
+            np.sum([RandomSurface(random, size_m).over(*tile.centres(10)) for _ in range(4)], axis=0) / 2
             for size_m in (150, 50)
         )
         return Lasting(

@@ -18,7 +18,7 @@ MID_REFLECTANCE, GAMMA = 0.13, 0.9
 def true_colour(mosaic: Mosaic) -> bytes:
     reflectances = np.dstack([mosaic.bands[name] for name in COLOURS])
     tones = (1 - np.exp(-np.nan_to_num(reflectances).clip(0) / MID_REFLECTANCE)) ** GAMMA
-    return _webp(255 * tones, np.isfinite(reflectances).all(axis=2), quality=88)
+    return _webp(255 * tones, np.isfinite(reflectances.sum(axis=2)), quality=88)
 
 
 def ndvi(mosaic: Mosaic) -> bytes:

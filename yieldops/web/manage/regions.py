@@ -17,7 +17,7 @@ router = APIRouter(prefix="/regions", include_in_schema=False)
 
 
 class RegionsForm(BaseModel):
-    places: str = Field("", max_length=2000)
+    places: str = Field(default="", max_length=2000)
     """States or countries, one on each line."""
     crop: list[str] = []
 
