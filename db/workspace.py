@@ -8,7 +8,7 @@ from pathlib import Path
 
 from db.admin.schema import migrate
 from db.engine.connection import Connection, Database, LimitedDatabase
-from db.engine.locks import locked
+from db.engine.locks import CHANGES, EDITS, locked
 from yieldops.config.settings import home_folder, open_config
 
 
@@ -51,6 +51,10 @@ class Workspace:
     def close(self) -> None:
         self.database.close()
 
-    def alone(self) -> AbstractContextManager[None]:
+    def alone(self) -> AbstractContextManager[object]:
         """Hold the edit lock, which storing inputs needs. It waits for other edits, but not for a run."""
-        return locked(self.database)
+        return locked(self.database, CHANGES, EDITS)
+
+    def beside_runs(self) -> AbstractContextManager[object]:
+        """As `alone`, for storing what no forecast depends on. It leaves a run undisturbed."""
+        return locked(self.database, CHANGES)

@@ -1,5 +1,6 @@
 """Put the flows on their schedules and run them as they come due."""
 
+from functools import partial
 from typing import Any, cast
 
 from prefect import serve
@@ -8,6 +9,8 @@ from prefect.deployments.runner import RunnerDeployment
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
+from db.workspace import Workspace
+from flows.requested import answering_requests
 from flows.scheduled import delivery_retries, health, retraining, this_week
 from yieldops.config.schedule import Schedule
 
@@ -34,10 +37,14 @@ def deployments(schedule: Schedule, name: str) -> list[RunnerDeployment]:
     ]
 
 
-def serve_schedules(schedule: Schedule, name: str) -> None:
+def serve_schedules(workspace: Workspace) -> None:
     """Until stopped. A health check comes first, to catch up on a week that was missed."""
-    scheduled = deployments(schedule, name)
+    name = workspace.home.name
+    scheduled = deployments(workspace.config.schedule, name)
     for entry in scheduled:
         entry.apply()
     run_deployment(f"{health.name}/{name}", timeout=0)
-    serve(*scheduled, pause_on_shutdown=False, print_starting_message=False, limit=3)
+    with answering_requests(
+        workspace.database, partial(run_deployment, f"{this_week.name}/{name}", timeout=0)
+    ):
+        serve(*scheduled, pause_on_shutdown=False, print_starting_message=False, limit=3)

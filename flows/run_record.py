@@ -10,6 +10,7 @@ from prefect.artifacts import create_markdown_artifact
 
 from db.engine.locks import RUN, locked
 from db.queries.forecasts.models import pinned_model_ids
+from db.queries.forecasts.run_requests import take_requests
 from db.queries.forecasts.runs import finish_run, record_run_input_hash, start_run
 from db.queries.inputs.batches import last_batch
 from db.services.outbox import report_failed_run
@@ -17,6 +18,7 @@ from db.workspace import Workspace
 from tasks.run import PartlyFailed, Report, Run
 from yieldops.common.forecast_words import INTERRUPTED
 from yieldops.common.hashes import content_hash
+from yieldops.common.hints import page_text
 from yieldops.config.provenance import code_version, library_versions, recorded_config
 from yieldops.errors import DatabaseError, YieldOpsError
 
@@ -32,6 +34,8 @@ def recorded_run(
         with workspace.transaction() as connection:
             config = recorded_config(workspace.config)
             run_id = start_run(connection, flow, day, live, code_version(), config, library_versions())
+            if live and flow == "weekly":
+                take_requests(connection, run_id)
         run, report = Run(workspace, run_id, day, live=live, send=send or live), Report[None]()
         try:
             yield run, report
@@ -60,7 +64,7 @@ def repeats_last_run(run: Run) -> bool:
 
 def _finish(flow: str, run: Run, report: Report[None], *, stopped: bool = False) -> None:
     with run.transaction() as connection:
-        finish_run(connection, run.id, report.problems, stopped=stopped)
+        finish_run(connection, run.id, list(map(page_text, report.done)), report.problems, stopped=stopped)
     lines = [f"# {flow.capitalize()} run {run.id}, as of {run.as_of}"]
     for heading, items in {"Problems": report.problems, "Done": report.done or ["Nothing new."]}.items():
         if items:

@@ -15,7 +15,7 @@ from yieldops.errors import DatabaseError
 @flow(name="yieldops-this-week", persist_result=False)
 @own_errors_only
 def this_week() -> None:
-    """Do the weekly run, unless this week has had it."""
+    """Do the weekly run, unless this week has had it and nobody has asked for another."""
     if weekly_run_is_due():
         from flows.weekly import weekly  # Slow to import, and the hourly flows do not need it.
 

@@ -112,6 +112,8 @@ RULES = {
         masks={
             "config": "jsonb_build_object('simulated', config -> 'simulated')",
             "progress": "CASE WHEN progress IS NOT NULL THEN 'Updating' END",
+            "requested_by": "CAST(NULL AS text)",
+            "done": "CAST('{}' AS text[])",
             "problems": """CASE WHEN problems = '{}' THEN problems
                 ELSE ARRAY['Part of this run failed. An account with all farms can see why.'] END""",
         }
@@ -122,7 +124,7 @@ RULES = {
     **dict.fromkeys(("calendar", "crop_review", "standing_week", "failover", "radar_estimation"), SHARED),
     **dict.fromkeys(("scene", "scene_reading", "replaced_scene"), SHARED),
     **dict.fromkeys(("notice", "delivery", "pack", "search", "official_feed"), HIDDEN),
-    **dict.fromkeys(("scene_edit", "scene_failure", "mail_server"), HIDDEN),
+    **dict.fromkeys(("scene_edit", "scene_failure", "mail_server", "run_request"), HIDDEN),
     **dict.fromkeys(("account", "account_event", "web_session", "cookie_key", "alembic_version"), HIDDEN),
 }
 

@@ -1,8 +1,9 @@
 """The locks that order runs and edits. Each ends with the process that holds it.
 
-A run holds `RUN` from start to end, which only other runs wait for. An import, edit or undo holds `EDITS`,
-and a run shares that for one transaction at a time. So batches and boundaries commit in the order of their
-ids, and no transaction of a run sees half of an edit's effects.
+A run holds `RUN` from start to end, which only other runs wait for. `CHANGES` lets people change things one
+at a time. An import, edit or undo also holds `EDITS`, and a run shares that for one transaction at a time. So
+batches and boundaries commit in the order of their ids, and no transaction of a run sees half of an edit's
+effects. `yieldops serve` holds `SCHEDULE`.
 """
 
 from collections.abc import Iterator
@@ -16,11 +17,17 @@ from db.engine.connection import Connection, Database, database_errors, execute,
 from yieldops.common.progress import print_status
 from yieldops.errors import DatabaseError
 
-RUN, EDITS, OUTBOX = "run", "edits", "outbox"
+RUN, CHANGES, EDITS, OUTBOX, SCHEDULE = "run", "changes", "edits", "outbox", "schedule"
 PATIENCE_MS = 1500
 """How long an edit waits for a run's transaction, before it has that rolled back."""
 
-_HOLDER = {RUN: "run", EDITS: "import or edit", OUTBOX: "delivery"}
+_HOLDER = {
+    RUN: "run",
+    CHANGES: "import or edit",
+    EDITS: "import or edit",
+    OUTBOX: "delivery",
+    SCHEDULE: "`yieldops serve`",
+}
 _KEY = "hashtext('yieldops.' || :name)"
 _HELD = f"""
     FROM pg_locks JOIN pg_stat_activity USING (pid)
@@ -30,17 +37,21 @@ _HELD = f"""
 
 
 @contextmanager
-def locked(database: Database, name: str = EDITS) -> Iterator[None]:
-    """Hold a lock for the block. It waits for another holder, but only briefly for those who share it."""
+def locked(database: Database, *names: str) -> Iterator[Connection]:
+    """Hold locks for the block, and give the connection that holds them.
+
+    It waits for another holder, but only briefly for those who share one.
+    """
     with database_errors():
         connection = database.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
     # Closing a detached connection ends its session, which frees the lock.
     connection.detach()
     with closing(connection):
         with database_errors():
-            _acquire(connection, name)
+            for name in names:
+                _acquire(connection, name)
         try:
-            yield
+            yield connection
         finally:
             # The server ends a closed session a moment later, when the next step may have looked already.
             with suppress(DatabaseError), database_errors():

@@ -8,6 +8,7 @@ from db.engine.connection import Connection
 from db.loaders.calendars import EvidenceLoader, load_calendars
 from db.queries.inputs.units import read_units
 from db.queries.records.bare_crops import correct_crops, forget_bare_crops, read_bare_crops
+from yieldops.common.hints import hint
 from yieldops.common.plurals import count
 from yieldops.config.settings import Config
 from yieldops.season.crops import crop_label
@@ -46,6 +47,8 @@ def review_cereals(connection: Connection, config: Config, day: date) -> list[st
     forget_bare_crops(connection, rows)
     return [
         f"Plain {bare} is now taken as {crop_label(found)} on {count(part['unit'].nunique(), 'field')}, by "
-        f"{source}; name the kind with `yieldops import seasons FILE` if it is not"
+        f"{source}; name the kind "
+        + hint("with `yieldops import seasons FILE`", page="on the Fields page")
+        + " if it is not"
         for (bare, found, source), part in wrong.groupby(["bare", "found", "source"])
     ]

@@ -40,7 +40,12 @@ run = Table(
     optional("edits_read_at", DateTime(timezone=True)),
     # Whether it was interrupted or failed before its end. A killed run has no `finished_at` instead.
     required("stopped", Boolean, server_default="false"),
+    # The account that asked for it in the browser, if one did.
+    optional("requested_by", Text),
+    required("done", ARRAY(Text), server_default="{}"),
 )
+
+run_request = Table("run_request", metadata, identity(), now("requested_at"), required("requested_by", Text))
 
 validation_run = Table(
     "validation_run",

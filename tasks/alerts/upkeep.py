@@ -8,6 +8,7 @@ import pandas as pd
 
 from db.engine.locks import locked_since
 from db.queries.alerts.notices import growing_fields
+from db.queries.forecasts.run_requests import waiting_request
 from db.queries.forecasts.runs import weekly_attempts
 from db.services import outbox
 from db.workspace import Workspace
@@ -26,14 +27,14 @@ HEARTBEAT_TIMEOUT_S = 20
 
 @step("check whether the weekly run is due")
 def weekly_run_is_due() -> bool:
-    """Whether no run is under way, and this week lacks a clean one or radar needs another.
+    """Whether no run is under way, and one was asked for, this week lacks a clean one or radar needs one.
 
     It also reports a lost run.
     """
     with closing(Workspace()) as workspace:
         now = workspace.config.schedule.now()
         with workspace.transaction() as connection:
-            busy_since = locked_since(connection)
+            busy_since, request = locked_since(connection), waiting_request(connection)
             attempts = weekly_attempts(connection, workspace.config.schedule.last_due(now))
         if busy_since and now - busy_since > LONGEST_RUN:
             outbox.report_failed_run(workspace, now.date(), "a run has been going for over two days")
@@ -41,7 +42,9 @@ def weekly_run_is_due() -> bool:
         elif not busy_since and len(attempts) > 1 and not (attempts[-1].finished or attempts[-2].finished):
             cause = "runs are being killed before they finish; is the machine short of memory?"
             outbox.report_failed_run(workspace, now.date(), cause)
-        return not busy_since and (is_due(attempts, now) or _radar_needs_run(workspace, attempts[-1], now))
+        return not busy_since and (
+            request is not None or is_due(attempts, now) or _radar_needs_run(workspace, attempts[-1], now)
+        )
 
 
 def _radar_needs_run(workspace: Workspace, last: Attempt, now: datetime) -> bool:

@@ -1,6 +1,8 @@
 import json
 import logging
+import re
 import socket
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -158,7 +160,7 @@ def test_a_digest_is_shortened_to_the_limit_of_its_service(told, long_digest, di
     short, whole = discord
     _, worst, *others, last = short.splitlines()
     assert worst.startswith("Serious, home 0") and "40% below" in worst
-    assert last == f"And {39 - len(others)} more. See: yieldops alerts list"
+    assert last == f"And {39 - len(others)} more. See YieldOps."
     assert "Why: Rain" in whole
 
     send(f"{url}?overflow=split", long_digest)
@@ -166,4 +168,12 @@ def test_a_digest_is_shortened_to_the_limit_of_its_service(told, long_digest, di
 
 
 def test_a_text_message_keeps_the_subject_and_where_to_look(long_digest):
-    assert render.text_that_fits(long_digest, lambda body: len(body) < 40) == "See: yieldops alerts list"
+    linked = replace(long_digest, link="https://farm.example/")
+    assert render.text_that_fits(linked, lambda body: len(body) < 40) == "See https://farm.example/"
+
+
+def test_no_message_tells_its_reader_to_run_a_command(long_digest):
+    linked = replace(long_digest, link="https://farm.example/")
+    for form in (render.html, render.slack, render.text):
+        assert "https://farm.example/" in form(linked)
+        assert not re.search(r"yieldops [a-z]|`|<code", form(linked) + form(long_digest))

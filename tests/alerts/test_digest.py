@@ -26,7 +26,7 @@ def test_an_alert_says_all_that_a_reader_needs():
         "Why": "Rain in mid-season (-1.50 t/ha); heat in mid-season (-0.60 t/ha).",
         "Nearby": "25% worse than its neighbours, so look for a local cause.",
         "How sure": "80% chance of ending at least 10% below normal. "
-        "80% range 7.25 to 9.25 t/ha (firm forecast).",
+        "Four times in five, the harvest would be 7.25 to 9.25 t/ha (fairly reliable forecast).",
         "Last clear image": "24 Jul, 4 days before this check.",
         "Track record": "Not measured yet: no harvest or scout's report has followed such an alert here.",
     }
@@ -104,7 +104,7 @@ def test_a_mapped_field_says_where_to_walk():
         situation(fields([0.3, *HEALTHY]), **{f"zone_{name}": zone[name] for name in zone})
     ).cards
     assert dict(card.facts)["Where"] == (
-        "Weakest in the north: 1.1 ha with predicted yield 21% below the field's median, "
+        "Weakest in the north: 1.1 ha with expected yield 21% below the field as a whole, "
         "at 48.40000, 11.60000."
     )
 
@@ -152,7 +152,7 @@ def test_the_track_record_counts_only_harvests_that_can_be_judged():
     assert records == {("corn", "field", "yield"): TrackRecord(right=2, alerts=3, seasons=2)}
     (card,) = digest(situation(fields([0.25, *HEALTHY]), backtest_precision=0.78), records=records).cards
     assert dict(card.facts)["Track record"] == (
-        "Right 2 of 3 times here, in 2 seasons. Right 78% of the time in a backtest on unseen seasons."
+        "Right 2 of 3 times here, in 2 seasons. Right 78% of the time when tried on past seasons."
     )
 
 
@@ -164,7 +164,8 @@ def test_unseen_fields_get_one_line_per_region():
     (notice,) = unseen_notices(growing, places, TODAY.date())
     assert (notice.subject, notice.level) == ("Unseen fields in Story", 2)
     assert notice.text == (
-        "4 of 8 fields cannot be fully checked: no clear view for over three weeks, at worst since 28 Jun."
+        "4 of 8 fields cannot be fully checked: no clear satellite picture for over three weeks, "
+        "at worst since 28 Jun."
     )
 
 
@@ -178,7 +179,7 @@ def test_the_badge_and_the_sentence_on_neighbours_agree():
     assert "stands out" in card.badge
     assert (
         dict(card.facts)["Nearby"]
-        == "Its canopy is 32% worse than its neighbours, so look for a local cause."
+        == "Its greenness is 32% worse than its neighbours, so look for a local cause."
     )
 
 

@@ -189,5 +189,5 @@ def test_a_replay_of_an_earlier_season_stays_out_of_the_next_digest(farm, mail):
     previewed = farm.home("alerts", "preview")
     farm.run(send=True)
     for told in (previewed, mail.emails[-1].get_body("plain").get_content()):
-        assert "Canopy" in told
+        assert "less green than" in told
         assert not re.search(r"\bG\b", told)

@@ -25,6 +25,7 @@ from yieldops.errors import DatabaseError, EditedError
 from yieldops.operations import units
 from yieldops.operations.events import add_event
 from yieldops.operations.imports.files import import_files
+from yieldops.operations.notes import Note, add_note
 from yieldops.operations.removal import plan_removal, remove_units
 from yieldops.operations.reproduce import reproduce
 
@@ -140,6 +141,22 @@ def test_an_edit_ends_a_long_transaction_of_a_run_and_nothing_of_it_is_kept(offi
         scalar(connection, "SELECT 1")
 
     assert office.home.sql("SELECT name FROM unit WHERE name LIKE 'by%'")["name"].tolist() == ["by the edit"]
+
+
+def test_a_scouts_note_neither_waits_for_a_run_nor_stops_it(office):
+    workspace = watched(office.workspace)
+    with locks.locked(office.workspace.database, locks.RUN):
+        with workspace.transaction() as connection:
+            execute(connection, "UPDATE unit SET name = 'by the run'")
+            change = add_note(office.workspace, Note(token="0" * 32, field="A", text="Wet by the gate"))
+            scalar(connection, "SELECT 1")
+        with workspace.transaction() as connection:
+            assert scalar(connection, "SELECT bool_and(name = 'by the run') FROM unit")
+        assert not change.is_empty
+
+        add_note(office.workspace, Note(token="1" * 32, field="A", cause="hail", damage_pct=30))
+        with pytest.raises(EditedError), workspace.transaction():
+            pass
 
 
 def test_a_lost_database_is_not_taken_for_an_edit(office):

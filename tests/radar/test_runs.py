@@ -169,7 +169,7 @@ def test_a_flood_under_cloud_is_sent_with_the_estimates_drawn(farm):
     assert "1 field under water" in email.get_body("plain").get_content()
     assert "Radar shows standing water on" in email.get_body("plain").get_content()
     assert "estimate_low" in home.sql("SELECT curve::text FROM alert WHERE rule = 'flood'")["curve"][0]
-    assert "events add sim-001 flood --damage" in email.get_body("plain").get_content()
+    assert "record any damage on the field's page" in email.get_body("plain").get_content()
 
 
 def test_a_field_whose_water_has_gone_or_that_has_another_alert_is_not_back_to_normal(farm, monkeypatch):
@@ -189,7 +189,7 @@ def test_a_field_whose_water_has_gone_or_that_has_another_alert_is_not_back_to_n
         told(flood="recovered", canopy="opened")
         == "1 field newly below normal, 1 field no longer under water"
     )
-    assert told(flood="opened", canopy="recovered") == "1 field under water, 1 canopy alert ended"
+    assert told(flood="opened", canopy="recovered") == "1 field under water, 1 greenness alert ended"
     assert told(canopy="recovered") == "1 field back to normal"
 
 

@@ -98,6 +98,7 @@ FORMS = {
     "/scouting/note": lambda it: note(it, GROWER, "1" * 32, "wet"),
     "/downloads/map": lambda it: form(field=it.field),
     "/regions": lambda it: form(),
+    "/status/run": lambda it: form(),
     "/recipients": lambda it: form(address="grower@farm.example", farm=it.farm, crop="corn"),
     "/recipients/mail-server": lambda it: form(),
     "/recipients/{number}/test": lambda it: form(),

@@ -32,6 +32,7 @@ REVIEWS = {"/unit/{action}"}
 """All that a visitor without an account may change."""
 REFUSED = {
     "/regions": "it needs all farms",
+    "/status/run": "no schedule is running",
     "/recipients/mail-server": "it needs all farms",
     "/downloads/map": "this home has no scenes",
     "/fields/proposals": "no crop is proposed",

@@ -217,11 +217,11 @@ def test_a_bad_address_is_explained(site, path, code, cause):
 def test_an_empty_home_says_what_to_do_and_notices_an_import(home):
     with serving(home) as client:
         for path, advice in {
-            "/": "import units",
-            "/accuracy": "import yields",
-            "/status": "import units",
+            "/": "open the one-time link",
+            "/accuracy": "scored on past harvests",
+            "/status": "open the one-time link",
         }.items():
-            assert f"yieldops {advice}" in words(read(client, path))
+            assert advice in words(read(client, path))
         with pytest.raises(InputError, match="nothing to report yet"):
             outlook(home.workspace, None, None, None)
 

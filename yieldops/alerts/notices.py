@@ -73,7 +73,7 @@ def for_operators(
 
 
 def failure_notices(recipients: Sequence[Recipient], problems: Sequence[str]) -> list[Notice]:
-    text = "The run had a problem, so some fields may not have been checked. `yieldops status` has the cause."
+    text = "The run had a problem, so some fields may not have been checked."
     return for_operators(
         recipients, run_notices(problems), lambda _: [Notice("Weekly run", text)] if problems else []
     )
@@ -98,9 +98,9 @@ def stale_notices(newest: Mapping[str, date | None], today: date) -> list[Notice
     notices = []
     for source, last in newest.items():
         if last is None:
-            notices.append(Notice(source, "Nothing has arrived from this source. Try `yieldops doctor`."))
+            notices.append(Notice(source, "Nothing has arrived from this source, so alerts may be missed."))
         elif (today - last).days > (STALE_COMPOSITE_DAYS if "modis" in source else STALE_DAYS):
-            text = f"Nothing newer than {day(last)}, so alerts may be missed. Try `yieldops doctor`."
+            text = f"Nothing newer than {day(last)}, so alerts may be missed."
             notices.append(Notice(source, text))
     return notices
 
@@ -122,7 +122,8 @@ def unseen_notices(growing: pd.DataFrame, places: Places, today: date) -> list[N
             Notice(
                 subject=f"Unseen fields in {places.name(str(place))}" if place else "Unseen fields",
                 text=f"{len(fields):,} of {count(total, 'field')}{names} cannot be fully checked: "
-                f"no clear view for over three weeks, at worst since {day(fields['unseen_since'].min())}.",
+                "no clear satellite picture for over three weeks, "
+                f"at worst since {day(fields['unseen_since'].min())}.",
                 level=sum(len(fields) >= share * total for share in UNSEEN_LEVELS),
             )
         )

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from shlex import quote
-from typing import Any
+from typing import Any, NamedTuple
 
 from yieldops.common.forecast_words import DAMAGE_CAVEAT
 from yieldops.season.events import ABANDONED, FALSE_ALARM, NOTE, REPLANT
@@ -33,12 +32,14 @@ def is_under_water(alerts: Sequence[Any]) -> bool:
     return any(row.rule == "flood" and row.state == "open" and row.verdict != "normal" for row in alerts)
 
 
-def damage_command(unit: str, event: str) -> str:
-    return f"yieldops events add {quote(unit)} {event} --damage PERCENT"
+class UncountedDamage(NamedTuple):
+    warning: str
+    event: str
+    """The kind of event that records it."""
 
 
-def uncounted_damage(forecast: Any, alerts: Sequence[Any], events: Sequence[Any]) -> tuple[str, str] | None:
-    """A warning that a forecast leaves out what radar saw, and the command that records the damage.
+def uncounted_damage(forecast: Any, alerts: Sequence[Any], events: Sequence[Any]) -> UncountedDamage | None:
+    """A warning that a forecast leaves out what radar saw.
 
     A flood counts after its water has gone. A scout's figure or a false alarm on record ends the warning.
     """
@@ -70,4 +71,4 @@ def uncounted_damage(forecast: Any, alerts: Sequence[Any], events: Sequence[Any]
     else:
         what, event = "does not yet allow in full for the canopy loss that radar shows", NOTE
     warning = f"This yield {what}. Record any damage as an event, and the next run takes it off:"
-    return warning, damage_command(forecast.unit, event)
+    return UncountedDamage(warning, event)

@@ -3,7 +3,6 @@
 import os
 import re
 from contextlib import ExitStack, chdir
-from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -58,10 +57,10 @@ def serve(
         from flows.deployments import serve_schedules
 
         _print_prefect_address(own_prefect)
-        next_run = schedule.last_due(schedule.now()) + timedelta(weeks=1)
+        next_run = schedule.next_due(schedule.now())
         echo(f"Runs every {next_run:%A at %H:%M} ({schedule.timezone.key}); a missed week is caught up now.")
         echo("Stop with Ctrl-C.")
-        serve_schedules(schedule, home.name)
+        serve_schedules(workspace)
 
 
 def _print_prefect_address(own: bool) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 from itertools import groupby
+from shlex import quote
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -21,6 +22,7 @@ from yieldops.season.radar.names import ESTIMATE, ESTIMATE_SD, VH, VV, is_radar
 
 if TYPE_CHECKING:
     from db.engine.connection import Connection, Row
+    from yieldops.alerts.unit_words import UncountedDamage
     from yieldops.config.settings import Config
     from yieldops.season.quantities import YieldUnit
 
@@ -179,7 +181,7 @@ def _show_season_status(row: "Row[Any]", *, under_water: bool) -> None:
 
 
 def _show_forecasts(
-    connection: "Connection", season: list["Row[Any]"], config: "Config", damage: tuple[str, str] | None
+    connection: "Connection", season: list["Row[Any]"], config: "Config", damage: "UncountedDamage | None"
 ) -> None:
     from db.queries.forecasts.forecast_changes import forecast_changes
     from db.queries.forecasts.official import published_beside
@@ -217,7 +219,8 @@ def _show_forecasts(
         ],
     )
     if damage:
-        echo("\n  ".join(damage))
+        echo(damage.warning)
+        echo(f"  yieldops events add {quote(season[-1].unit)} {damage.event} --damage PERCENT")
     echo(change_text(forecast_changes(connection, [last.forecast_id])[last.forecast_id], shown))
     if official := official_sentence(published_beside(connection, last), shown):
         echo(official)

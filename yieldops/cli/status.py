@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING
 
 from yieldops.cli.arguments import open_workspace
 from yieldops.cli.output import echo, show_table
-from yieldops.common.forecast_words import INTERRUPTED, OTHER_CALENDAR, PRELIMINARY
+from yieldops.common.forecast_words import OTHER_CALENDAR, PRELIMINARY
 from yieldops.common.plurals import count
 from yieldops.common.proposal_words import counts_text
 
 if TYPE_CHECKING:
     from db.engine.connection import Connection
     from db.queries.forecasts.status import Overview
+    from yieldops.operations.runs import RunStatus
 
 STUCK_SHOWN = 10
 
@@ -18,10 +19,12 @@ STUCK_SHOWN = 10
 def status() -> None:
     """Show what is fresh, what is stuck and what is missing."""
     from db.queries.forecasts import status as queries
-    from db.queries.forecasts.runs import current_progress, is_preliminary
+    from db.queries.forecasts.runs import is_preliminary
+    from yieldops.operations.runs import run_status
     from yieldops.season.crops import crop_label
 
     workspace = open_workspace()
+    runs = run_status(workspace)
     with workspace.transaction() as connection:
         overview = queries.overview(connection)
         inputs, forecasts = queries.freshness(connection), queries.latest_forecasts(connection)
@@ -29,12 +32,15 @@ def status() -> None:
         alerts, stuck = queries.alert_counts(connection), _stuck(connection)
         proposals = counts_text(queries.proposal_counts(connection))
         calendars = queries.calendar_counts(connection)
-        under_way = current_progress(connection), PRELIMINARY if is_preliminary(connection) else None
+        under_way = (
+            runs.current and runs.current.progress,
+            PRELIMINARY if is_preliminary(connection) else None,
+        )
 
     echo(f"Home: {workspace.home}" + (" (SIMULATED data)" if workspace.config.simulated else ""))
     if overview.units:
         echo("Units: " + ", ".join(count(row.units, row.kind) for row in overview.units))
-        _show_last_run(overview)
+        _show_last_run(overview, runs)
     for line in filter(None, under_way):
         echo(line)
     for feed in feeds:
@@ -113,15 +119,18 @@ def show_gaps(overview: "Overview") -> None:
         echo(f"No yield number for {count(row.units, 'unit')} ({examples}): {row.reason}.")
 
 
-def _show_last_run(overview: "Overview") -> None:
+def _show_last_run(overview: "Overview", runs: "RunStatus") -> None:
     run = overview.last_run
     if run is None:
         echo("No run yet. Start one with `yieldops run`.")
         return
-    outcome = count(len(run.problems), "problem") if run.problems else "done"
-    echo(
-        f"Last run: as of {run.as_of}, started {run.started_at.astimezone():%Y-%m-%d %H:%M}, "
-        + (outcome if run.finished_at and INTERRUPTED not in run.problems else "not finished")
-    )
+    outcome = {
+        "under way": "not finished: it is under way",
+        "killed": "not finished: it was killed or lost its database. The next run resumes it",
+        "stopped": "not finished",
+        "problems": count(len(run.problems), "problem"),
+        "done": "done",
+    }[runs.outcome(run)]
+    echo(f"Last run: as of {run.as_of}, started {run.started_at.astimezone():%Y-%m-%d %H:%M}, {outcome}")
     for problem in run.problems:
         echo(f"  {problem}")

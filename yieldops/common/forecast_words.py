@@ -21,9 +21,11 @@ def confidence_sentence(confidence: str, validation: str) -> str:
     """A forecast's two labels in a grower's words."""
     if confidence == "final":
         return "This is what was reported, in place of a forecast."
-    return (
-        f"A {CONFIDENCE_WORDS[confidence]} forecast, by a method {_VALIDATION.get(validation, validation)}."
-    )
+    return f"A {CONFIDENCE_WORDS[confidence]} forecast, by a method {validation_words(validation)}."
+
+
+def validation_words(validation: str) -> str:
+    return _VALIDATION.get(validation, validation)
 
 
 def usual_yield(kind: str | None) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from yieldops.common.hints import hint
 from yieldops.common.plurals import count
 
 
@@ -22,4 +23,5 @@ def counts_text(counts: Any) -> str:
         counts.proposed and f"suggest the crop of {count(counts.proposed, 'season')}",
         counts.contradicted and f"contradict {count(counts.contradicted, 'label')}",
     ]
-    return f"Curves {' and '.join(filter(None, parts))}; see `yieldops proposals list`" if any(parts) else ""
+    where = hint("`yieldops proposals list`", page="the Fields page")
+    return f"Curves {' and '.join(filter(None, parts))}; see " + where if any(parts) else ""

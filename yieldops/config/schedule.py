@@ -58,6 +58,9 @@ class Schedule(Declaration):
         due = datetime.combine(day, time(self.at.hour, self.at.minute), self.timezone)
         return due if due <= local else due - timedelta(weeks=1)
 
+    def next_due(self, now: datetime) -> datetime:
+        return self.last_due(now) + timedelta(weeks=1)
+
     def last_daily(self, now: datetime) -> datetime:
         """The last time that the clock showed `at`."""
         local = now.astimezone(self.timezone)

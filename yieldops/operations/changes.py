@@ -47,9 +47,15 @@ def author(workspace: Workspace) -> str:
 
 
 @contextmanager
-def recorded_change(workspace: Workspace, action: str, *, dry_run: bool = False) -> Iterator[Change]:
-    """Open a change, in one transaction under the edit lock. A dry run is rolled back at the end."""
-    with workspace.alone(), workspace.transaction() as connection, connection.begin_nested() as savepoint:
+def recorded_change(
+    workspace: Workspace, action: str, *, dry_run: bool = False, is_remark: bool = False
+) -> Iterator[Change]:
+    """Open a change, in one transaction under the edit lock. A dry run is rolled back at the end.
+
+    A remark stores only batches of the kind `NOTES`, and so need not hold up a run.
+    """
+    lock = workspace.beside_runs() if is_remark else workspace.alone()
+    with lock, workspace.transaction() as connection, connection.begin_nested() as savepoint:
         change = Change(connection, begin_change(connection, action, author(workspace)), dry_run)
         yield change
         change.is_empty = not finish_change(

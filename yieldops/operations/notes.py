@@ -67,7 +67,7 @@ def add_note(workspace: Workspace, note: Note, photos: Sequence[Photo] = ()) -> 
     _check(note, len(photos))
     now = workspace.config.schedule.now()
     written_at = _believable(note.written_at, now).astimezone(now.tzinfo)
-    with recorded_change(workspace, "scouting note") as change:
+    with recorded_change(workspace, "scouting note", is_remark=note.damage_pct is None) as change:
         connection = change.connection
         if notes.is_stored(connection, note.token):
             return change

@@ -49,7 +49,7 @@ def add_recipient(
             + hint(", or add an email recipient to yieldops.toml")
         )
     chosen = sorted({workspace.config.crop_called(crop) for crop in crops})
-    with workspace.alone(), workspace.transaction() as connection:
+    with workspace.beside_runs(), workspace.transaction() as connection:
         farm_ids = _farm_ids(connection, farms, workspace.farm_ids)
         for other in stored.read_recipients(connection):
             is_same = ((other.email or "").lower(), other.webhook) == ((email or "").lower(), webhook)

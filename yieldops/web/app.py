@@ -1,6 +1,8 @@
 """The web application of one home."""
 
 import secrets
+from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -13,8 +15,9 @@ from starlette.middleware.gzip import GZipMiddleware
 from db.queries.web.accounts import cookie_key
 from db.workspace import Workspace
 from yieldops.common.hints import page_text
-from yieldops.errors import InputError, YieldOpsError
-from yieldops.web import api, fields, login, note_form, pages, scouting, users
+from yieldops.common.progress import print_status
+from yieldops.errors import DatabaseError, InputError, RejectedValueError, YieldOpsError
+from yieldops.web import api, fields, login, note_form, pages, scouting, status, users
 from yieldops.web.access import Anyone
 from yieldops.web.authentication import Authentication
 from yieldops.web.guard import HEALTH_PATH, Guard
@@ -27,6 +30,10 @@ from yieldops.web.rendering import templates
 from yieldops.web.sessions import SessionCookies
 
 STATIC = Path(__file__).parent / "static"
+DATABASE_TROUBLE = (
+    "YieldOps cannot use its database just now. What was saved before is kept. Try again in a few minutes. "
+    "If this lasts, tell whoever installed YieldOps: its log has the cause."
+)
 
 
 def create_app(workspace: Workspace, password: str | None) -> FastAPI:
@@ -46,6 +53,7 @@ def create_app(workspace: Workspace, password: str | None) -> FastAPI:
     app.include_router(fields.router)
     app.include_router(pictures.router)
     app.include_router(pages.router)
+    app.include_router(status.router)
     app.include_router(scouting.router)
     app.include_router(note_form.router)
     app.mount("/static", StaticFiles(directory=STATIC))
@@ -63,11 +71,20 @@ async def _health(visitor: Anyone) -> Response:
     return PlainTextResponse("ok")
 
 
+@lru_cache(maxsize=8)
+def _log_trouble(cause: str, minute: datetime) -> None:
+    """Once for each cause and minute, as open pages keep asking."""
+    print_status(f"{minute:%Y-%m-%d %H:%M} A page could not be served: {cause}")
+
+
 def _error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         code, cause = error.status_code, error.detail
     elif isinstance(error, RequestValidationError):
         code, cause = 422, "; ".join(f"{detail['loc'][-1]}: {detail['msg']}" for detail in error.errors())
+    elif isinstance(error, DatabaseError) and not isinstance(error, RejectedValueError):
+        _log_trouble(str(error), datetime.now().replace(second=0, microsecond=0))
+        code, cause = 503, DATABASE_TROUBLE
     else:
         code, cause = 400 if isinstance(error, InputError) else 503, page_text(error)
     if request.url.path.startswith(("/api/", "/tiles/")):

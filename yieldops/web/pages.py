@@ -7,14 +7,11 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from pydantic import Field
 
 from db.engine.connection import Connection
-from db.queries.alerts import review as alert_review
 from db.queries.alerts.review import mutes_over
-from db.queries.forecasts import model_review, status
+from db.queries.forecasts import model_review
 from db.queries.forecasts.models import read_validation
 from db.queries.forecasts.official import official_skill
-from db.queries.forecasts.runs import current_progress, is_preliminary
-from db.queries.inputs.failovers import recent_failovers
-from db.queries.inputs.scene_status import failing_scenes
+from db.queries.forecasts.runs import is_preliminary
 from db.queries.scouting.notes import notes_of, scouted_alerts
 from db.queries.web import review as web_review
 from db.queries.web import unit as web_unit
@@ -31,7 +28,7 @@ from yieldops.web.map_snapshot import MapSnapshot, Selection
 from yieldops.web.total_page import TotalPage, load_total_page
 from yieldops.web.unit_page import load_curves, load_unit_page
 
-RUNS_SHOWN, RECORD_SHOWN = 12, 60
+RECORD_SHOWN = 60
 DEEPEST_ZOOM = 16
 
 router = APIRouter(include_in_schema=False)
@@ -72,7 +69,7 @@ def _note_if_preliminary(request: Request, visitor: Viewer) -> None:
         request.state.preliminary = PRELIMINARY if is_preliminary(connection) else None
 
 
-_WITH_NOTE = [Depends(_note_if_preliminary)]
+WITH_NOTE = [Depends(_note_if_preliminary)]
 
 
 def render(request: Request, name: str, /, code: int = 200, **values: Any) -> HTMLResponse:
@@ -81,7 +78,7 @@ def render(request: Request, name: str, /, code: int = 200, **values: Any) -> HT
     return HTMLResponse(page.render(visitor=request.state.visitor, preliminary=note, **values), code)
 
 
-@router.get("/", dependencies=_WITH_NOTE)
+@router.get("/", dependencies=WITH_NOTE)
 def map_page(request: Request, visitor: Viewer, choice: Annotated[ListSelection, Query()]) -> Response:
     snapshot: MapSnapshot = request.app.state.snapshots.of(visitor.workspace).get(choice)
     with visitor.workspace.transaction() as connection:
@@ -122,7 +119,7 @@ def tile(
         )
 
 
-@router.get("/unit", dependencies=_WITH_NOTE)
+@router.get("/unit", dependencies=WITH_NOTE)
 def unit_page(request: Request, visitor: Viewer, choice: Annotated[UnitSelection, Query()]) -> Response:
     workspace = visitor.workspace
     with workspace.transaction() as connection:
@@ -135,7 +132,7 @@ def unit_page(request: Request, visitor: Viewer, choice: Annotated[UnitSelection
     return render(request, "unit", page=page, asked=choice, has_total=has_total, notes=notes)
 
 
-@router.get("/total", dependencies=_WITH_NOTE)
+@router.get("/total", dependencies=WITH_NOTE)
 def total_page(request: Request, visitor: Viewer, choice: Annotated[UnitSelection, Query()]) -> Response:
     """A farm's or region's total. Without one, its units are shown."""
     workspace = visitor.workspace
@@ -209,26 +206,6 @@ def accuracy_page(
         record=record,
         enough=VALIDATED_FROM,
     )
-
-
-@router.get("/status", dependencies=_WITH_NOTE)
-def status_page(request: Request, visitor: Viewer) -> Response:
-    with visitor.workspace.transaction() as connection:
-        return render(
-            request,
-            "status",
-            overview=status.overview(connection),
-            progress=current_progress(connection),
-            feeds=status.feeds(connection),
-            failovers=recent_failovers(connection),
-            inputs=status.freshness(connection),
-            runs=web_review.recent_runs(connection, RUNS_SHOWN),
-            stuck=failing_scenes(connection),
-            notices=alert_review.open_notices(connection),
-            waiting=alert_review.waiting_messages(connection),
-            deliveries=web_review.deliveries(connection),
-            has_recipients=bool(visitor.workspace.config.recipients),
-        )
 
 
 @router.get("/api")

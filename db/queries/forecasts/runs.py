@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
+from typing import Any
 
 from db.engine.connection import Connection, execute, rows, scalar
-from db.engine.locks import locked_since
 from yieldops.config.schedule import Attempt
 
 
@@ -36,28 +36,26 @@ def start_run(
 
 
 def finish_run(
-    connection: Connection, run_id: int, problems: Sequence[str], *, stopped: bool = False
+    connection: Connection, run_id: int, done: Sequence[str], problems: Sequence[str], *, stopped: bool
 ) -> None:
     """A run that `stopped` did not get to its end, and its last problem says why."""
-    execute(
-        connection,
-        "UPDATE run SET finished_at = now(), problems = :problems, stopped = :stopped WHERE id = :id",
-        id=run_id,
-        problems=list(problems),
-        stopped=stopped,
-    )
+    statement = """
+        UPDATE run SET finished_at = now(), done = :done, problems = :problems, stopped = :stopped
+        WHERE id = :id
+        """
+    execute(connection, statement, id=run_id, done=list(done), problems=list(problems), stopped=stopped)
+
+
+def recent_runs(connection: Connection, count: int) -> Sequence[Any]:
+    query = """
+        SELECT id, flow, as_of, live, started_at, finished_at, stopped, requested_by, progress, done, problems
+        FROM run ORDER BY id DESC LIMIT :count
+        """
+    return rows(connection, query, count=count)
 
 
 def record_progress(connection: Connection, run_id: int, line: str | None) -> None:
     execute(connection, "UPDATE run SET progress = :line WHERE id = :id", id=run_id, line=line)
-
-
-def current_progress(connection: Connection) -> str | None:
-    """What a run is doing now. A killed run leaves its last line behind, but not its lock."""
-    line = scalar(
-        connection, "SELECT CASE WHEN finished_at IS NULL THEN progress END FROM run ORDER BY id DESC LIMIT 1"
-    )
-    return line if line and locked_since(connection) else None
 
 
 def record_preview(connection: Connection, run_id: int) -> None:

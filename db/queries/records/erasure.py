@@ -225,13 +225,11 @@ def _erase_from_texts(connection: Connection, names: set[str], changes: set[int]
         execute(
             connection, "UPDATE change SET summary = :text WHERE id = :id", id=number, text=blanked(summary)
         )
-    for run_id, problems in rows(connection, "SELECT id, problems FROM run WHERE cardinality(problems) > 0"):
-        execute(
-            connection,
-            "UPDATE run SET problems = :texts WHERE id = :id",
-            id=run_id,
-            texts=list(map(blanked, problems)),
-        )
+    for run_id, problems, done in rows(connection, "SELECT id, problems, done FROM run"):
+        lines = {"problems": list(map(blanked, problems)), "done": list(map(blanked, done))}
+        if lines != {"problems": problems, "done": done}:
+            statement = "UPDATE run SET problems = :problems, done = :done WHERE id = :id"
+            execute(connection, statement, id=run_id, **lines)
     notices = rows(connection, "SELECT id, concat_ws(' ', subject, key, text) AS text FROM notice")
     naming = [notice.id for notice in notices if blanked(notice.text) != notice.text]
     execute(connection, "DELETE FROM delivery WHERE notice_id = ANY(:ids)", ids=naming)

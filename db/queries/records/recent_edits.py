@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from db.engine.connection import Connection, Row, execute, rows, scalar
+from db.engine.connection import FARMS, Connection, Row, execute, rows, scalar
 from db.engine.locks import share_edit_lock
 from db.queries.inputs.batches import NOTES
 
@@ -42,15 +42,16 @@ def batches_after(connection: Connection, watermark: Watermark) -> Sequence[Row[
 def count_unread_edits(connection: Connection) -> int:
     """The changes made or undone since the last weekly run that got to its end read them. 0 before any run.
 
-    Left out are those that were both, and scouts' notes.
+    Left out are those that were both, scouts' notes, and what a limited account may not see.
     """
-    query = """
+    query = f"""
         WITH last AS (
             SELECT max(coalesce(edits_read_at, started_at)) AS read_at FROM run
             WHERE flow = 'weekly' AND stamp IS NOT NULL AND finished_at IS NOT NULL AND NOT stopped
         )
         SELECT count(*) FROM change, last
         WHERE (made_at > read_at) <> coalesce(undone_at > read_at, false)
+          AND ({FARMS} IS NULL OR farm_ids <@ {FARMS})
           AND id NOT IN (
               SELECT change_id FROM batch WHERE change_id IS NOT NULL GROUP BY 1 HAVING every(kind = :notes))
         """

@@ -45,11 +45,6 @@ def scorecards_behind(connection: Connection, unit_ids: list[int], year: int, da
     return rows(connection, query, ids=unit_ids, year=year, days=days)
 
 
-def recent_runs(connection: Connection, count: int) -> Rows:
-    query = "SELECT flow, as_of, started_at, finished_at, problems FROM run ORDER BY id DESC LIMIT :n"
-    return rows(connection, query, n=count)
-
-
 def deliveries(connection: Connection) -> Rows:
     """For each `recipient`: how many items were `sent`, and when `last_sent_at`."""
     query = """

@@ -6,7 +6,7 @@ import pandas as pd
 
 from yieldops.alerts.evidence import DRIVERS
 from yieldops.alerts.messages.message import Card, Chart
-from yieldops.alerts.messages.wording import Wording, day, departure, one_line
+from yieldops.alerts.messages.wording import RULE_WORDS, Wording, day, departure, one_line
 from yieldops.alerts.places import EVERYWHERE, Places
 from yieldops.alerts.recipients import SEVERITIES, Severity
 from yieldops.common.forecast_words import usual_yield
@@ -32,7 +32,7 @@ def unit_card(alerts: pd.DataFrame, places: Places, wording: Wording) -> Card:
     forecast, canopy = by_rule.get("yield"), by_rule.get("canopy")
     main = first if first.rule == "flood" else forecast or canopy
     compared: Any = next((row for row in rows if row.is_furthest), first)
-    facts = [(row.rule.capitalize(), wording.change(row)) for row in rows[1:]]
+    facts = [(RULE_WORDS[row.rule].capitalize(), wording.change(row)) for row in rows[1:]]
     if forecast and pd.notna(forecast.at_risk_kg):
         facts.append(("At risk", f"About {wording.production(first.crop, forecast.at_risk_kg)}."))
     facts += [
@@ -129,7 +129,7 @@ def _event_lead(alerts: pd.DataFrame, units: int, wording: Wording) -> str:
     if first["rule"] == "canopy":
         by_radar = alerts["series"].isin(RADAR_SERIES).sum()
         estimated = f" For {by_radar:,} under cloud, this is estimated from radar." if by_radar else ""
-        return f"The canopy{some} is typically {size} normal, at worst {worst_size}.{estimated}"
+        return f"Greenness{some} is typically {size} normal, at worst {worst_size}.{estimated}"
     loss = wording.unit(first["crop"]).text((alerts["value"] - alerts["expected"]).median(), signed=True)
     usual = usual_yield(first["kind"])
     return f"Yield forecasts{some} are typically {size} {usual} ({loss}), at worst {worst_size}."
@@ -179,7 +179,7 @@ def _event_last_seen(days: pd.Series) -> str:
 def _chart(alert: Any, wording: Wording, *, example: bool = False) -> Chart:
     unit = wording.unit(alert.crop)
     index = "ndvi" if alert.series in RADAR_SERIES else alert.series
-    what = f"Yield forecast, {unit.label}" if alert.rule == "yield" else f"Canopy, {index.upper()}"
+    what = f"Yield forecast, {unit.label}" if alert.rule == "yield" else f"Greenness ({index.upper()})"
     return Chart(
         title=f"{what}, for {one_line(alert.name)} as an example" if example else what,
         rule=alert.rule,

@@ -7,7 +7,7 @@ import pandas as pd
 
 from yieldops.alerts.messages.cards import event_card, event_title, unit_card, worst
 from yieldops.alerts.messages.message import Card, Digest, Listing, Tone
-from yieldops.alerts.messages.wording import STANDS_OUT, Wording, day, one_line
+from yieldops.alerts.messages.wording import RULE_WORDS, STANDS_OUT, Wording, day, one_line
 from yieldops.alerts.places import Places
 from yieldops.alerts.recipients import Recipient
 from yieldops.common.forecast_words import usual_yield
@@ -94,6 +94,7 @@ def compose(situation: Situation, recipient: Recipient, wording: Wording, *, sim
         listings=[listing for listing in listings if listing.lines],
         still_open=_still_open(active, places, recipient),
         table_csv=spreadsheet(alerts[~alerts["muted"]], places, wording) if cut_short else b"",
+        link=wording.link("" if cards or not problems else "status"),
     )
 
 
@@ -167,7 +168,7 @@ def _line(entry: Any, places: Places, wording: Wording) -> tuple[str, str]:
         text = f"{wording.measure(entry)}, after an alert on {day(entry.opened_on)}"
     elif entry.news == "withdrawn":
         opened = day(entry.opened_on)
-        text = f"the {entry.rule} alert of {opened} rested on data that has since been corrected"
+        text = f"the {RULE_WORDS[entry.rule]} alert of {opened} rested on data that has since been corrected"
     else:
         is_local = entry.stands_out and entry.reference != "neighbours"
         text = wording.measure(entry) + (", worse than its neighbours" if is_local else "")
@@ -208,7 +209,7 @@ def _headline(
     }
     parts = [f"{_units(rows)} {words}" for words, rows in groups.items() if len(rows)]
     for rule, number in ended.loc[ended["rule"] != "flood", "rule"].value_counts().items():
-        parts.append(f"{count(number, f'{rule} alert')} ended")
+        parts.append(f"{count(number, f'{RULE_WORDS[str(rule)]} alert')} ended")
     if len(withdrawn):
         parts.append(f"{count(len(withdrawn), 'alert')} withdrawn")
     for state, words in (("raised", "to look into"), ("resolved", "over")):

@@ -64,3 +64,5 @@ class Digest:
     still_open: str = ""
     table_csv: bytes = b""
     """Every alert, when the message has no room for them all."""
+    link: str = ""
+    """The page that has the whole picture, if the web app's address is known."""

@@ -74,12 +74,12 @@ def text_that_fits(digest: Digest, fits: Callable[[str], bool]) -> str:
     cards = [f"{card.severity.capitalize()}, {card.title}: {card.lead}" for card in digest.cards]
     lines = [*problems, *cards, *others]
     total = len(lines) + sum(listing.left_out for listing in listings)
-    command = "yieldops alerts list" if digest.cards else "yieldops status"
+    where = f"See {digest.link or 'YieldOps.'}"
     for shown in range(len(lines), 0, -1):
         more = f"And {total - shown:,} more. " if total > shown else ""
-        if fits(short := "\n".join([*lines[:shown], f"{more}See: {command}"])):
+        if fits(short := "\n".join([*lines[:shown], f"{more}{where}"])):
             return short
-    return f"See: {command}"
+    return where
 
 
 def slack(digest: Digest) -> str:

@@ -24,12 +24,12 @@ def sample_digest(recipient: Recipient, *, operator: bool) -> Digest:
         place="made up for this test",
         severity="serious",
         badge="example",
-        lead="Canopy 26% below its past seasons at this stage: NDVI 0.63 against 0.85.",
+        lead="The crop is 26% less green than in its past seasons at this stage (NDVI 0.63 against 0.85).",
         facts=[
             ("You will get", f"Alerts for {routing(recipient)}."),
-            ("Failed runs and stale sources", "Sent to you too." if operator else "Sent to the operator."),
+            ("Problems with YieldOps itself", "Sent to you too." if operator else "Sent to someone else."),
         ],
-        charts=[Chart("Canopy, NDVI", "canopy", _CURVE)],
+        charts=[Chart("Greenness (NDVI)", "canopy", _CURVE)],
     )
     return Digest(
         subject="YieldOps: test message",

@@ -8,8 +8,7 @@ from typing import Any
 import pandas as pd
 
 from yieldops.alerts.track_record import ENOUGH_ALERTS, TrackRecord
-from yieldops.alerts.unit_words import damage_command
-from yieldops.common.forecast_words import usual_yield
+from yieldops.common.forecast_words import CONFIDENCE_WORDS, usual_yield, validation_words
 from yieldops.common.links import page_path
 from yieldops.common.plurals import count
 from yieldops.models.forecast.forecasts import SHORTFALL
@@ -17,10 +16,11 @@ from yieldops.season.crops import Crop
 from yieldops.season.event_text import event_text
 from yieldops.season.forecast_change import change_text
 from yieldops.season.quantities import HA_PER_ACRE, UnitSystem, YieldUnit
-from yieldops.season.radar.names import ESTIMATE, VH, canopy_measure
+from yieldops.season.radar.names import ESTIMATE, RADAR_SERIES, VH
 
 NAME_LENGTH = 60
 EVENTS_SHOWN, EVENT_LENGTH = 3, 160
+RULE_WORDS = {"yield": "yield", "canopy": "greenness", "flood": "flood"}
 STANDS_OUT = 0.15
 """A unit this far below its neighbours has a problem of its own."""
 
@@ -86,10 +86,14 @@ class Wording:
             return f"yield forecast {departure(alert.shortfall)} {usual_yield(alert.kind)}"
         if alert.rule == "flood":
             return "water gone" if alert.news == "recovered" else "under water"
-        return f"{canopy_measure(alert.series)} {departure(alert.shortfall)} {self.reference(alert)}"
+        if alert.series in RADAR_SERIES:
+            return f"{self.against(alert, 'thinner', 'denser')}, by radar"
+        return self.against(alert)
 
-    def reference(self, alert: Any) -> str:
-        return "its neighbours" if alert.reference == "neighbours" else "its past seasons"
+    def against(self, alert: Any, less: str = "less green", more: str = "greener") -> str:
+        """How a canopy compares with what it was judged by."""
+        others = "its neighbours" if alert.reference == "neighbours" else "in its past seasons"
+        return f"{abs(alert.shortfall):.0%} {less if alert.shortfall >= 0 else more} than {others}"
 
     def change(self, alert: Any) -> str:
         """The measure with its numbers."""
@@ -104,19 +108,19 @@ class Wording:
             return f"Radar shows {shows} water on {day(alert.last_clear_on)}."
         elif alert.series == VH:
             now = (
-                f"Under cloud, the canopy's radar echo has lost {alert.shortfall:.0%} against its "
-                "neighbours', as it does when leaves are lost"
+                "Under cloud, radar suggests that the crop has lost leaves: its echo has fallen "
+                f"{alert.shortfall:.0%} against its neighbours'"
             )
         elif alert.series == ESTIMATE:
             now = (
-                f"Under cloud, the canopy is estimated at {departure(alert.shortfall)} "
-                f"{self.reference(alert)}: NDVI {alert.value:.2f} "
-                f"(80% range {alert.low:.2f} to {alert.high:.2f}) against {alert.expected:.2f}"
+                f"Under cloud, radar suggests that the crop is {self.against(alert)} "
+                f"(NDVI about {alert.value:.2f}, likely {alert.low:.2f} to {alert.high:.2f}, "
+                f"against {alert.expected:.2f})"
             )
         else:
             now = (
-                f"Canopy {departure(alert.shortfall)} {self.reference(alert)} at this stage: "
-                f"{alert.series.upper()} {alert.value:.2f} against {alert.expected:.2f}"
+                f"The crop is {self.against(alert)} at this stage "
+                f"({alert.series.upper()} {alert.value:.2f} against {alert.expected:.2f})"
             )
         if alert.news == "worsened" and pd.notna(alert.earlier_shortfall):
             return f"{now}. It was {departure(alert.earlier_shortfall)} on {day(alert.earlier_on)}."
@@ -132,31 +136,32 @@ class Wording:
         if alert.rule == "canopy":
             return "This is measured greenness, not a yield forecast. Only a visit can tell the cause."
         unit = self.unit(alert.crop)
-        caveats = [
-            text for text in (alert.validation, alert.caveats) if pd.notna(text) and text != "validated"
+        is_unproven = pd.notna(alert.validation) and alert.validation != "validated"
+        quality = [
+            f"{CONFIDENCE_WORDS[alert.confidence]} forecast",
+            validation_words(alert.validation) if is_unproven else "",
+            alert.caveats if pd.notna(alert.caveats) else "",
         ]
-        quality = "; ".join(filter(None, [f"{alert.confidence} forecast", *caveats]))
         return (
             f"{chance(alert.probability).capitalize()} chance of ending at least {SHORTFALL:.0%} below "
-            f"{usual_yield(alert.kind)}. "
-            f"80% range {unit.number(alert.low)} to {unit.text(alert.high)} ({quality})."
+            f"{usual_yield(alert.kind)}. Four times in five, the harvest would be {unit.number(alert.low)} "
+            f"to {unit.text(alert.high)} ({'; '.join(filter(None, quality))})."
         )
 
     def next_step(self, floods: pd.DataFrame) -> str:
         """What to do about these flood alerts, if there are any."""
         if floods.empty:
             return ""
-        command = damage_command(floods["unit"].iloc[0] if len(floods) == 1 else "FIELD", "flood")
         return (
             "Check the drains, and visit when the water has gone. Yield forecasts do not yet allow for it, "
-            f"so record any damage: {one_line(command, EVENT_LENGTH)}"
+            "so record any damage on the field's page."
         )
 
     def drivers(self, crop: str, drivers: list[tuple[str, float]]) -> str:
         unit = self.unit(crop)
         text = "; ".join(f"{words} ({unit.text(kg_ha, signed=True)})" for words, kg_ha in drivers)
         if not text:
-            return "The model names no single cause."
+            return "No single cause stands out."
         # The name of an imported column stays as it was spelt.
         return f"{text[0].upper()}{text[1:]}." if text.split()[0].isalpha() else f"{text}."
 
@@ -177,7 +182,7 @@ class Wording:
         """How a unit compares with those nearby. `named` says by which measure."""
         if pd.isna(alert.neighbour_shortfall):
             return ""
-        measure = f"Its {'forecast' if alert.rule == 'yield' else 'canopy'} is " if named else ""
+        measure = f"Its {'forecast' if alert.rule == 'yield' else 'greenness'} is " if named else ""
         worse = f"{measure}{alert.neighbour_shortfall:.0%} worse than its neighbours"
         if alert.stands_out:
             return f"{worse}, so look for a local cause."
@@ -189,10 +194,10 @@ class Wording:
         """Where to walk, if the field has been mapped since its alert opened."""
         if pd.isna(alert.zone_part):
             return ""
-        measure = "predicted yield" if alert.zone_kind == "yield" else "vigour"
+        measure = "expected yield" if alert.zone_kind == "yield" else "greenness"
         return (
             f"Weakest in the {alert.zone_part}: {self.area(alert.zone_ha)} with {measure} "
-            f"{alert.zone_below_pct:.0f}% below the field's median, "
+            f"{alert.zone_below_pct:.0f}% below the field as a whole, "
             f"at {alert.zone_latitude:.5f}, {alert.zone_longitude:.5f}."
         )
 
@@ -215,7 +220,7 @@ class Wording:
                 f"in {count(record.seasons, 'season')}."
             )
         if pd.notna(backtest) and (record is None or record.alerts < ENOUGH_ALERTS or record.seasons < 3):
-            sentences.append(f"Right {backtest:.0%} of the time in a backtest on unseen seasons.")
+            sentences.append(f"Right {backtest:.0%} of the time when tried on past seasons.")
         return (
             " ".join(sentences)
             or "Not measured yet: no harvest or scout's report has followed such an alert here."

@@ -48,8 +48,8 @@ router = APIRouter(prefix="/downloads", include_in_schema=False)
 
 
 @router.get("")
-def downloads_page(request: Request, visitor: Member) -> Response:
-    return _page(request, visitor, {})
+def downloads_page(request: Request, visitor: Member, field: str = "") -> Response:
+    return _page(request, visitor, {"field": field})
 
 
 @router.get("/table")
