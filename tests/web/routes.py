@@ -21,8 +21,9 @@ from yieldops.web.tiles import mercator
 GROWER, ZOOM = "grower", 13
 SLOW = {"/unit/curves", "/downloads/report"}
 """These are called without their optional parameters, unless one names a farm."""
-NEAR_TRIANGLE = ((-0.001, -0.001), (-0.001, 0.001), (0.001, 0.0003))
-FAR_TRIANGLE = [(north + 0.5, east) for north, east in NEAR_TRIANGLE]
+PAST_WEEK = "2024-07-29"
+TRIANGLE = ((-0.001, -0.001), (-0.001, 0.001), (0.001, 0.0003))
+FREE_LAND = "42.499, -93.001\n42.499, -92.999\n42.501, -93.0"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Target:
     longitude: float
     latitude: float
     records: dict
-    """By the start of a path, the number or token that follows it."""
+    """Numbers and tokens, by the start of the path that they follow, or by what they are of."""
 
     @property
     def names(self):
@@ -52,7 +53,8 @@ class Target:
         """By a parameter's name, the values to try."""
         x, y = mercator(pd.Series([self.longitude]), pd.Series([self.latitude]))
         single = {"z": ZOOM, "x": int(x[0] * 2**ZOOM), "y": int(y[0] * 2**ZOOM), "taken": LATEST}
-        single |= {"west": -180, "south": -80, "east": 180, "north": 80, "name": self.user}
+        single |= {"west": -180, "south": -80, "east": 180, "north": 80, "bbox": "-180,-80,180,80"}
+        single |= {"name": self.user, "week": PAST_WEEK}
         single |= dict.fromkeys(("farm", "within", "place"), self.farm)
         single |= dict.fromkeys(("only", "without", "field"), self.field)
         if record := self.records.get(path.partition("{")[0]):
@@ -89,7 +91,7 @@ FORMS = {
     "/users/rights": lambda it: form(name=it.user, role="editor", farm=it.farm),
     "/users/password": lambda it: form(name=it.user),
     "/users/remove": lambda it: form(name=it.user),
-    "/unit/{action}": lambda it: {"params": {"id": it.field}},
+    "/unit/{action}": lambda it: {"params": {"id": it.field, "alert": it.records["alert"]}},
     "/import": lambda it: it.file("yield_t_ha"),
     "/import/{token}": lambda it: form(farm=it.farm),
     "/import/{token}/discard": lambda it: form(),
@@ -104,8 +106,8 @@ FORMS = {
     "/recipients/{number}/test": lambda it: form(),
     "/recipients/{number}/remove": lambda it: form(),
     "/changes/{number}/undo": lambda it: form(),
-    "/fields/corners": lambda it: form(corners=it.corners(*FAR_TRIANGLE)),
-    "/fields/new": lambda it: form(name="drawn", farm=it.farm, corners=it.corners(*FAR_TRIANGLE)),
+    "/fields/corners": lambda it: form(corners=FREE_LAND),
+    "/fields/new": lambda it: form(name="drawn", farm=it.farm, corners=FREE_LAND),
     "/fields/rename": lambda it: form(id=it.field, new_id=it.field, name="Brook"),
     "/fields/harvest": lambda it: form(id=it.field, year=2015, crop="corn", amount=9, measure="t/ha"),
     "/fields/event": lambda it: form(id=it.field, event="note", note="wet", day=LATEST),
@@ -113,11 +115,13 @@ FORMS = {
     "/fields/proposals": lambda it: form(id=it.field, answer="refuse"),
     "/fields/split": lambda it: form(id=it.field, corners=it.corners((-0.02, 0.0003), (0.02, 0.0003))),
     "/fields/outline": lambda it: form(
-        id=it.field, corners=it.corners(*NEAR_TRIANGLE), version=it.records["outline"]
+        id=it.field, corners=it.corners(*TRIANGLE), version=it.records["outline"]
     ),
     "/fields/picked/{action}": lambda it: form(id=it.field, name=it.farm),
 }
 """By path, httpx's arguments for a POST about a target, in an order in which all can succeed."""
+SPECIAL_FORMS = {"/fields/picked/retire": lambda it: form(id=it.field)}
+"""By URL, where one needs other arguments than the rest of its route."""
 
 
 class Call(NamedTuple):
@@ -161,7 +165,8 @@ def calls_of(route, target):
     if is_reading(route):
         return [_get(route, values) for values in [*chosen, *(chosen[0] | extra for extra in optional)]]
     assert route.methods == {"POST"} and route.path in FORMS, f"{route.path} needs an entry in FORMS"
-    return [Call("POST", route.path_format.format(**values), FORMS[route.path](target)) for values in chosen]
+    urls = [route.path_format.format(**values) for values in chosen]
+    return [Call("POST", url, SPECIAL_FORMS.get(url, FORMS[route.path])(target)) for url in urls]
 
 
 def _get(route, values):

@@ -4,6 +4,7 @@ import io
 import re
 import secrets
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import date
 from types import SimpleNamespace
 from urllib.parse import unquote_plus
@@ -17,7 +18,7 @@ from db.engine.connection import execute
 from tests.records.test_farm_limit import everything
 from tests.web.conftest import CONFIG, logged_in, serving
 from tests.web.names import MAPPED, PASSWORD
-from tests.web.routes import FORMS, GROWER, Target, calls_of, is_reading, note, right_of, routes_of
+from tests.web.routes import FORMS, GROWER, SLOW, Target, calls_of, is_reading, note, right_of, routes_of
 from yieldops.alerts.addresses import MailServer
 from yieldops.operations import accounts
 from yieldops.operations.events import add_event
@@ -25,7 +26,7 @@ from yieldops.operations.recipients import add_recipient, set_mail_server
 from yieldops.web.app import create_app
 
 OWN, OTHER, SECRET = "Home farm", "Low farm", "Zwetschge"
-OPEN = {"/healthz", "/login", "/setup"}
+OPEN = {"/healthz", "/login", "/setup", "/scouting-worker.js"}
 VIEWING = ["can_view", "has_account"]
 OWN_ACCOUNT = {"/logout", "/account/password"}
 REVIEWS = {"/unit/{action}"}
@@ -60,8 +61,8 @@ ALTERATIONS = """
 
 
 @pytest.fixture
-def routes(two_farms):
-    return routes_of(create_app(two_farms.home.workspace, None))
+def routes(home):
+    return routes_of(create_app(home.workspace, None))
 
 
 @pytest.fixture(scope="module")
@@ -79,11 +80,8 @@ def two_farms(home, backup, mail, quick_hashes):
     set_mail_server(home.workspace, server)
     with ExitStack() as stack:
         site = stack.enter_context(serving(home))
-
-        def log_in(role, farms, name):
-            return stack.enter_context(logged_in(home, site, role, farms, name))
-
-        admin, grower = log_in("admin", None, f"{SECRET} admin"), log_in("admin", [OWN], GROWER)
+        admin = stack.enter_context(logged_in(home, site, "admin", None, f"{SECRET} admin"))
+        grower = stack.enter_context(logged_in(home, site, "admin", [OWN], GROWER))
         query = "SELECT unit, name, longitude, latitude FROM units WHERE parent = :farm"
         fields = home.sql(query, farm=OTHER).set_index("unit")
         alerted = home.sql(
@@ -96,8 +94,6 @@ def two_farms(home, backup, mail, quick_hashes):
         words = [OTHER, SECRET, *fields.index, *fields["name"], *places]
         yield SimpleNamespace(
             home=home,
-            site=site,
-            log_in=log_in,
             admin=admin,
             grower=grower,
             own=own,
@@ -112,7 +108,9 @@ def _target(home, client, farm, field, user):
     accounts.add_account(home.workspace, user, "viewer", [farm], PASSWORD)
     query = "SELECT longitude, latitude, boundary_id FROM units JOIN unit ON id = unit_id WHERE key = :key"
     longitude, latitude, outline = home.sql(query, key=field).iloc[0]
-    target = Target(farm, field, user, longitude, latitude, {"outline": int(outline)})
+    query = "SELECT coalesce(max(alert.id), 998) FROM alert JOIN unit ON unit.id = unit_id WHERE key = :key"
+    records = {"outline": int(outline), "alert": home.sql(query, key=field).iloc[0].item()}
+    target = Target(farm, field, user, longitude, latitude, records)
     change = add_event(_workspace(home, client.name), field, "note", date(2024, 8, 1), None, f"Ask {user}")
     target.records["/changes/"] = change.number
     target.records["/recipients/"] = add_recipient(home.workspace, "to@farm.example", name=user, farms=[farm])
@@ -145,30 +143,30 @@ def answer(call, client, target):
     return re.sub(r"[\w-]{32,}|\d\d:\d\d[\d:.]*|\d+ (s|min\w*) ago", "VARIES", text)
 
 
-def test_each_role_has_only_its_rights(routes, two_farms):
-    clients = {role: two_farms.log_in(role, None, role) for role in ("viewer", "editor")}
+def test_each_role_has_only_its_rights(routes, home, quick_hashes):
+    """A role is checked before anything is looked up, so the home may be empty."""
+    records = dict.fromkeys(["outline", "alert", *(route.path.partition("{")[0] for route in routes)], 1)
+    calls = [(route, calls_of(route, Target(OWN, MAPPED, GROWER, 0, 0, records))[0]) for route in routes]
     assert set(FORMS) <= {route.path for route in routes}
     for route in routes:
-        right, call = right_of(route), calls_of(route, two_farms.own)[0]
+        right = right_of(route)
         assert (right is None) == (route.path in OPEN), route.path
-        if right is None:
-            continue
-        assert call.send(two_farms.site).status_code == 401, call
-        if not is_reading(route):
-            weak = {"can_view": OWN_ACCOUNT, "can_review": REVIEWS}
-            assert right in ("can_edit", "is_admin") or route.path in weak.get(right, ()), route.path
         assert right == "is_admin" or not route.path.startswith("/users")
-        for role, rights in {
-            "viewer": VIEWING,
-            "editor": [*VIEWING, "can_review", "can_edit"],
-        }.items():
-            assert right in rights or call.send(clients[role]).status_code == 403, (role, call)
+        if not is_reading(route):
+            weak = {None: OPEN, "can_view": OWN_ACCOUNT, "can_review": REVIEWS}
+            assert right in ("can_edit", "is_admin") or route.path in weak.get(right, ()), route.path
 
-    with two_farms.home.database.transaction() as connection:
-        execute(connection, "DELETE FROM account")
-    for route in routes:
-        if right_of(route) not in (None, "can_view", "can_review"):
-            assert calls_of(route, two_farms.own)[0].send(two_farms.site).status_code == 403, route.path
+    def assert_refused(client, status, *rights):
+        for route, call in calls:
+            assert right_of(route) in (None, *rights) or call.send(client).status_code == status, call
+
+    with serving(home) as site:
+        assert_refused(site, 403, "can_view", "can_review")
+        with logged_in(home, site, "viewer") as viewer, logged_in(home, site, "editor") as editor:
+            assert_refused(viewer, 403, *VIEWING)
+            assert_refused(editor, 403, *VIEWING, "can_review", "can_edit")
+        with logged_in(home, site, "admin"):
+            assert_refused(site, 401)
 
 
 def test_a_grower_reads_nothing_of_another_farm(routes, two_farms):
@@ -176,6 +174,9 @@ def test_a_grower_reads_nothing_of_another_farm(routes, two_farms):
     unknown, before, telling = other.unknown(), [], set()
     for route in filter(is_reading, routes):
         mine, theirs, nobodys = (calls_of(route, target) for target in (own, other, unknown))
+        # The admin asks first, so that any cache holds all farms.
+        if route.path not in SLOW and two_farms.secrets.search(answer(theirs[0], two_farms.admin, unknown)):
+            telling.add(route.path)
         found = [(call, own, answer(call, grower, own)) for call in mine]
         assert any(text < "400" for *_, text in found) or route.path in REFUSED, (route.path, found[0])
         for call, control in zip(theirs, nobodys, strict=True):
@@ -185,8 +186,6 @@ def test_a_grower_reads_nothing_of_another_farm(routes, two_farms):
         for call, _, text in found:
             assert not two_farms.secrets.findall(text), call
         before += [each for each in found if each[2] < "400"]
-        if two_farms.secrets.search(answer(theirs[0], two_farms.admin, unknown)):
-            telling.add(route.path)
     assert {"/", "/unit", "/total", "/tiles/{z}/{x}/{y}.mvt", "/api/forecasts", "/users"} <= telling
 
     with two_farms.home.database.transaction() as connection:
@@ -209,14 +208,18 @@ def test_a_grower_changes_her_own_farm_and_nothing_of_another(routes, two_farms)
 
     before, unknown = their_records(), other.unknown()
     writing = [route for route in routes if not is_reading(route) and route.path not in OPEN]
+    # She also mixes the two: their field into her farm, and her field with their farm or their alert.
+    mixtures = [{}, {"farm": own.farm}, {"field": own.field}]
     for route in writing:
-        mine, foreign, nobodys = (calls_of(route, target) for target in (own, other, unknown))
-        for call, control in zip(foreign, nobodys, strict=True):
-            if call not in mine:
-                text = answer(call, grower, other)
-                assert not two_farms.secrets.findall(text), call
-                assert call == control or text == answer(control, grower, unknown), call
-    assert their_records() == before
+        sent = calls_of(route, own)
+        for hers in mixtures:
+            foreign, nobodys = (calls_of(route, replace(target, **hers)) for target in (other, unknown))
+            for call, control in zip(foreign, nobodys, strict=True):
+                if call not in sent:
+                    sent.append(call)
+                    text = answer(call, grower, other)
+                    assert not two_farms.secrets.findall(text), call
+                    assert call == control or text == answer(control, grower, unknown), call
 
     for route in sorted(writing, key=lambda route: list(FORMS).index(route.path)):
         with httpx.Client(
@@ -225,3 +228,4 @@ def test_a_grower_changes_her_own_farm_and_nothing_of_another(routes, two_farms)
             found = [answer(call, script, own) for call in calls_of(route, own)]
         assert min(found) < "400" or route.path in REFUSED, (route.path, found)
         assert not two_farms.secrets.findall("".join(found)), route.path
+    assert their_records() == before
