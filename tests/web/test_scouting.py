@@ -95,6 +95,18 @@ def test_the_list_and_its_files_say_where_to_go_and_why(home, site, tmp_path):
     assert list(pd.read_csv(tmp_path / "spots.csv")["unit"]) == ["mapped", "horseshoe", "theirs", "patchy"]
 
 
+def test_after_a_real_run_the_list_says_what_the_map_says(farm):
+    with serving(farm) as site:
+        cards, rows = listed(site), read(site, "/", alerts=True).select("#list li")
+    names = farm.sql("SELECT unit, name FROM units").set_index("unit")["name"]
+    assert len(rows) > 1
+    for row in rows:
+        card = cards[names[row["data-unit"]]]
+        reasons = [words(each) for each in card.select(":scope > p:not(.muted)")]
+        on_map = [words(tag.next_sibling) for tag in row.select(".finding > .tag:first-child")]
+        assert reasons == on_map
+
+
 def test_muted_retired_recovered_and_stale_fields_leave_the_list(home, site):
     with home.database.transaction() as connection:
         for statement in (
@@ -150,6 +162,16 @@ def test_a_note_shows_everywhere_with_its_writer_and_the_day_that_it_was_written
         1,
     )
     assert row.note == f"'={HOSTILE_NAME}"
+
+
+def test_a_past_week_has_no_later_note(home, anna):
+    send_note(anna, text="Thistles")
+    with home.database.transaction() as connection:
+        execute(connection, "UPDATE alert SET opened_on = opened_on - 7")
+        events = "SELECT id, 'opened', opened_on, severity, shortfall FROM alert"
+        execute(connection, f"INSERT INTO alert_event (alert_id, event, as_of, severity, shortfall) {events}")
+    assert "Thistles" in read(anna, "/unit", id="mapped").text
+    assert "Thistles" not in read(anna, "/unit", id="mapped", week=CHECKED_ON - timedelta(7)).text
 
 
 def test_the_form_works_without_scripts_for_a_field_with_no_alert(anna):

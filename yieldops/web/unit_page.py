@@ -96,6 +96,12 @@ class UnitPage:
     def is_past(self) -> bool:
         return self.known is not None and not self.known.is_latest
 
+    def known_then(self, events: Sequence[Any]) -> Sequence[Any]:
+        """The latest page has all events and notes, and an earlier one those of the year up to its day."""
+        if self.day is None or (not self.is_past and self.season == self.seasons[0]):
+            return events
+        return [row for row in events if self.day - YEAR < row.date and row.known_on <= self.day]
+
 
 def load_curves(connection: Connection, config: Config, unit: Any, choice: Selection) -> UnitPage:
     """The curves alone, for a page that has the rest."""
@@ -130,7 +136,7 @@ def load_unit_page(
     page = _page_for_season(connection, unit, choice)
     season, day, statuses = page.season, page.day, status.unit_season_status(connection, unit.id)
     page.relatives = status.relatives(connection, unit.id)
-    page.events = status.events_within(connection, unit.id)
+    page.events = page.known_then(status.events_within(connection, unit.id))
     proposals = proposals_of(connection, unit.id, choice.year) if choice.week is None else ()
     page.proposals = [
         proposal_text(row, crop_label(row.crop, row.season)) for row in proposals[:PROPOSALS_SHOWN]
@@ -145,9 +151,6 @@ def load_unit_page(
     ]
     page.season_status = max(_of_season(candidates, season), key=lambda row: row.as_of, default=None)
     page.records = _of_season(status.unit_seasons(connection, unit.id, season.year), season)
-    # The latest page has all events, and an earlier one those of the year up to its day.
-    if page.is_past or season != page.seasons[0]:
-        page.events = [row for row in page.events if day - YEAR < row.date and row.known_on <= day]
     _add_forecasts(connection, page, page.known, config.yield_unit(season.crop))
     _add_alerts(connection, page, page.known)
     if curves:
