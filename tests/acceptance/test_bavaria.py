@@ -67,3 +67,15 @@ def test_the_map_leads_with_the_alerts_that_stood_in_mid_june(season):
     assert set(list(rows)[: alerted.nunique()]) == set(alerted)
     assert {unit for unit, row in rows.items() if row.select(".finding")} == set(alerted)
     assert all("Ripening or harvested" in words(row) for row in listed(august).values())
+
+
+def test_a_past_week_has_the_alerts_that_were_open_then_and_no_later_one(season):
+    home, _, _ = season
+    alerts, days = home.sql("SELECT * FROM alert_history"), pd.date_range("2018-04-29", periods=5, freq="7D")
+    assert (alerts["opened_on"] > days[1]).any()
+    with serving(home) as site:
+        for day in days:
+            rows = listed(read(site, "/", week=day.date()))
+            shown = [unit for unit, row in rows.items() for _ in row.select(".finding")]
+            was_open = (alerts["opened_on"] <= day) & ~(alerts["closed_on"] <= day)
+            assert sorted(shown) == sorted(alerts["unit"][was_open])

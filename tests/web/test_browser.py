@@ -184,6 +184,27 @@ def test_every_page_fits_the_screen_and_is_accessible(browser, site, device):
         assert_accessible(page)
 
 
+def test_the_menu_of_an_editor_fits_a_phone_and_a_tap_beside_it_closes_it(browser, site, farm, log_in):
+    editor = log_in(farm, site)
+    with visiting(browser, site, PHONE) as page:
+        page.context.add_cookies(
+            [
+                {"name": name, "value": value, "url": str(site.base_url)}
+                for name, value in editor.cookies.items()
+            ]
+        )
+        page.goto("/accuracy")
+        page.locator(".menu summary").tap()
+        links = page.get_by_role("navigation", name="Pages").get_by_role("link")
+        assert {"Scouting", "Fields", "Status", "Import", "Downloads"} < set(links.all_inner_texts())
+        for control in (*links.all(), page.get_by_role("button", name="Log out")):
+            expect(control).to_be_in_viewport(ratio=1)
+            assert control.bounding_box()["height"] >= 40
+        assert_accessible(page)
+        page.touchscreen.tap(20, PHONE.height - 20)
+        expect(page.get_by_role("button", name="Log out")).to_be_hidden()
+
+
 def test_a_report_fits_a_phone(browser, site, farm):
     with visiting(browser, site, PHONE) as page:
         page.set_content(outlook(farm.workspace, None, None, None))

@@ -6,7 +6,7 @@ import logging
 import re
 import shutil
 import time
-from datetime import timedelta
+from datetime import date, timedelta
 from threading import Event
 
 import numpy as np
@@ -15,6 +15,8 @@ import pytest
 from PIL import Image, ImageColor
 from playwright.sync_api import expect
 
+from db.engine.connection import execute
+from db.queries.forecasts.runs import start_run
 from tests.http_faults import Fault
 from tests.imagery.made import NORTH, WEST, box, units
 from tests.imagery.test_steps import Site, run_on
@@ -150,6 +152,16 @@ def test_a_tile_fills_the_latest_scenes_clouds_from_an_earlier_one_and_shows_no_
     past = when_ready(site, tile_path(tile, "day=2021-06-27"))
     assert past.headers["picture-days"] == "2021-06-01/2021-06-01"
     assert site.get(tile_path(tile, "day=2021-05-01")).status_code == 204
+
+
+def test_a_replayed_season_shows_no_scene_after_its_latest_run(site, land):
+    with land.database.transaction() as connection:
+        start_run(connection, "weekly", date(2021, 6, 27), False, "", {}, {})
+    try:
+        assert when_ready(site, tile_path(tile_at(70, 65))).headers["picture-days"] == "2021-06-01/2021-06-01"
+    finally:
+        with land.database.transaction() as connection:
+            execute(connection, "DELETE FROM run")
 
 
 def test_a_grower_gets_no_picture_of_another_farm(site, land, log_in):

@@ -63,11 +63,12 @@ def batch_scenes(connection: Connection, batch_id: int, area: shapely.Geometry) 
 
 
 def newest_scenes(connection: Connection, area: shapely.Geometry, day: date) -> list[Scene]:
-    """The newest scenes in colour over an area, as known on `day`."""
+    """The newest scenes in colour over an area, as known on `day` and to the latest run."""
     query = f"""
         SELECT description FROM (
             SELECT description FROM scene
-            WHERE known_on <= :day AND {_UNDER} AND id NOT IN (TABLE replaced_scene)
+            WHERE known_on <= least(:day, (SELECT max(as_of) FROM run WHERE flow = 'weekly'))
+              AND {_UNDER} AND id NOT IN (TABLE replaced_scene)
             ORDER BY acquired_on DESC, id DESC
         ) AS newest WHERE description -> 'assets' ?& CAST(:bands AS text[]) LIMIT :most
         """

@@ -70,14 +70,17 @@ export function unitLayers(chart, { opacity }) {
       paint: { "text-color": BORDER, ...halo }, minzoom: 11,
     },
     {
+      id: "places", type: "symbol", ...points, filter: hasRole("place"),
+      layout: {
+        ...text(["get", "name"], 13), "text-letter-spacing": 0.06, "text-max-width": 20,
+        "text-variable-anchor": ["center", "top", "bottom", "left", "right"], "text-radial-offset": 1.5,
+      },
+      paint: { "text-color": "#33403a", ...halo },
+    },
+    {
       id: "names", type: "symbol", ...points, filter: ["all", hasRole("label"), ["!", isAlerted]],
       layout: { ...text(["get", "name"], 11), "text-max-width": 6 },
       paint: { "text-color": ink, "text-halo-color": ["match", shade, JSON.parse(chart.dark), INK, "#fff"], "text-halo-width": 0.8 },
-    },
-    {
-      id: "places", type: "symbol", ...points, filter: hasRole("place"),
-      layout: { ...text(["get", "name"], 13), "text-letter-spacing": 0.06, "text-variable-anchor": ["center", "top", "bottom"], "text-radial-offset": 1.5 },
-      paint: { "text-color": "#33403a", ...halo },
     },
     {
       id: "alert-names", type: "symbol", ...points, filter: isMarked,
@@ -86,7 +89,7 @@ export function unitLayers(chart, { opacity }) {
     },
     {
       id: "alert-signs", type: "symbol", ...points, filter: isMarked,
-      layout: { ...text("!", 12), "text-allow-overlap": true, "text-ignore-placement": true },
+      layout: { ...text("!", 12), "text-allow-overlap": true, "text-padding": 0 },
       paint: { "text-color": "#fff", "text-halo-color": "#fff", "text-halo-width": 0.3 },
     },
   ];
