@@ -17,6 +17,7 @@ from yieldops.common.hints import page_text
 from yieldops.errors import InputError
 from yieldops.operations.exports import export_table
 from yieldops.operations.field_maps import write_map_files
+from yieldops.season.quantities import UnitSystem
 from yieldops.web.access import Editor, Member, Visitor
 from yieldops.web.manage.attachments import FORMATS, attachment
 from yieldops.web.manage.choices import crop_choices, farm_names
@@ -64,7 +65,8 @@ def download_table(
         raise InputError(f"choose a table from {', '.join(TABLES)}, and a format from {', '.join(FORMATS)}")
 
     def write(path: Path) -> None:
-        kind, system = table.removeprefix("all-"), "us" if units == "bu/ac" else "metric"
+        kind = table.removeprefix("all-")
+        system: UnitSystem = "us" if units == "bu/ac" else "metric"
         export_table(visitor.workspace, kind, path, system, units, estimated=table == ALL_SEASONS)
 
     return _download(request, visitor, table, format, write, dict(request.query_params))
