@@ -15,6 +15,7 @@ from flows.run_record import recorded_run, repeats_last_run
 from tasks.alerts.check import raise_alerts
 from tasks.alerts.send import send_alerts
 from tasks.cluster import on_cluster
+from tasks.forecast.coming_weeks import train_coming_weeks
 from tasks.forecast.coverage import explain_missing_forecasts, withdraw_abandoned_forecasts
 from tasks.forecast.proposals import propose_crops
 from tasks.forecast.seasons import open_seasons, store_season_status
@@ -111,9 +112,12 @@ def preview(run: Run, gaps: list[Gap]) -> None:
         print_status(line)
 
 
-def refresh_forecasts() -> None:
-    """Retrain and forecast again wherever stored inputs have changed, without polling or alerting."""
-    with recorded_run("retraining") as (run, report):
+def refresh_forecasts(as_of: date | None = None) -> None:
+    """Forecast again wherever stored inputs have changed, and train for the coming weeks.
+
+    It neither polls nor alerts.
+    """
+    with recorded_run("retraining", as_of) as (run, report):
         despite_edits(run, report, _retrain)
 
 
@@ -125,3 +129,7 @@ def _retrain(local_run: Run, report: Report[None]) -> None:
         for kinds in by_calendar(groups):
             forecast_crop(run, report, kinds)
         report.gather(add_up_totals, run, groups)
+        for kinds in by_calendar(groups):
+            if fields := kinds.get("field"):
+                with report.collect_errors(fields.label):
+                    report.gather(train_coming_weeks, run, fields, kinds.get("region"))

@@ -32,12 +32,24 @@ def read_with_unnamed_years(
 
     `named` has the `unit` and `year` of every season that rules such a year out. Regions have no such years.
     """
-    now, are_fields = calendar.year_of(day), units["kind"].eq("field").all()
-    years = observed_years(connection, range(now - NORMAL_YEARS, now)) if are_fields else []
-    unnamed = unnamed_years(seasons, named, years)
+    unnamed = read_unnamed_years(connection, units, seasons, named, calendar, day)
     wanted = pd.concat([seasons[["unit", "year"]], unnamed]) if len(unnamed) else seasons
     observations = read_observations(connection, units, wanted, calendar, day, pack_as)
     return observations, fitting_years(unnamed, observations, calendar, crop.overwinters, day)
+
+
+def read_unnamed_years(
+    connection: Connection,
+    units: pd.DataFrame,
+    seasons: pd.DataFrame,
+    named: pd.DataFrame,
+    calendar: Calendar,
+    day: date,
+) -> pd.DataFrame:
+    """The `unnamed_years` that have observations."""
+    now, are_fields = calendar.year_of(day), units["kind"].eq("field").all()
+    years = observed_years(connection, range(now - NORMAL_YEARS, now)) if are_fields else []
+    return unnamed_years(seasons, named, years)
 
 
 def load_recognised(connection: Connection, fields: pd.DataFrame, day: date) -> pd.DataFrame:

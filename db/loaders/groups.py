@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
 
+from db.engine.connection import Connection
 from db.loaders.calendars import load_calendars, with_found_calendars
 from db.loaders.curves import read_with_unnamed_years
 from db.queries.forecasts.models import ModelKey
 from db.queries.inputs.ancestors import read_ancestors
+from db.queries.inputs.observations import read_observations
 from db.queries.inputs.reading import read_features, read_weather, read_yields
 from db.queries.inputs.scenes import units_under
 from db.queries.inputs.units import read_crop_records, read_events, read_units
@@ -25,6 +27,7 @@ from yieldops.season.inputs import Inputs
 from yieldops.season.radar.seasons import with_radar_apart
 from yieldops.season.recognition import with_fitting_years
 from yieldops.season.rotation import resolve_seasons, with_irrigation, without_totals
+from yieldops.season.weather.daily import BALANCE_DAYS
 from yieldops.season.weather.stations import with_stations
 
 _UNIT_COLUMNS = ["name", "kind", "parent", "latitude", "longitude", "area_ha", "cell", "soil_water_mm"]
@@ -105,54 +108,85 @@ def read_groups(workspace: Workspace, day: date) -> list[Group]:
 
 def model_key(group: Group, day: date) -> ModelKey:
     calendar = group.calendar
-    return ModelKey(calendar.key, group.kind, calendar.crop, calendar.season, calendar.year_of(day), day)
+    year = calendar.year_of(day)
+    return ModelKey(calendar.key, group.kind, calendar.crop, calendar.season, year, day, group.part)
+
+
+def pack_name(group: Group) -> str:
+    return f"{group.calendar.key} {group.kind} {group.part}"
 
 
 def load_inputs(workspace: Workspace, group: Group, as_of: date) -> Inputs:
     """A group's inputs for `as_of`, at latest the group's day. Readers must still filter on `known_on`."""
-    if group.loaded is None:
-        units, calendar, day = group.units, group.calendar, group.day
+    if None not in group.loaded:
         with workspace.transaction() as connection:
             observations, group.fitting = read_with_unnamed_years(
                 connection,
-                units,
+                group.units,
                 group.seasons,
                 group.named,
                 group.crop,
-                calendar,
-                day,
-                f"{calendar.key} {group.kind}",
+                group.calendar,
+                group.day,
+                pack_name(group),
             )
-            group.loaded = Inputs(
-                group.crop,
-                calendar,
-                # Fields of one farm share more of their season than fields of one region.
-                units[_UNIT_COLUMNS].assign(parent=units["farm"].fillna(units["parent"])),
-                group.seasons,
-                read_yields(connection, units, calendar, day),
-                observations,
-                read_weather(connection, units, day),
-                read_features(connection, units, calendar, day),
-                read_ancestors(connection, units, group.seasons, calendar, day)
-                if group.kind == "region"
-                else None,
-            )
-        group.loaded = with_radar_apart(group.loaded)
+            group.loaded[None] = _read_inputs(connection, group, observations, date.min)
+    inputs = _as_of(group, group.loaded[None], as_of)
+    seasons = with_fitting_years(inputs.seasons, group.fitting, group.calendar.year_of(as_of), as_of)
+    return replace(inputs, seasons=seasons)
+
+
+def load_season(workspace: Workspace, group: Group, as_of: date) -> Inputs:
+    """As `load_inputs`, with the observations and the weather of the season under way alone."""
+    year, calendar = group.calendar.year_of(as_of), group.calendar
+    if year not in group.loaded:
+        growing = group.seasons[group.seasons["year"] == year]
+        # A station is compared with its grid over all years.
+        since = date.min if has_stations(group) else calendar.start(year) - timedelta(BALANCE_DAYS)
+        with workspace.transaction() as connection:
+            seen = read_observations(connection, group.units, growing, calendar, group.day, pack_name(group))
+            group.loaded[year] = _read_inputs(connection, group, seen, since)
+    return _as_of(group, group.loaded[year], as_of)
+
+
+def has_stations(group: Group) -> bool:
+    return bool(group.units["grid_id"].notna().any())
+
+
+def _read_inputs(
+    connection: Connection, group: Group, observations: pd.DataFrame, weather_since: date
+) -> Inputs:
+    units, calendar, day = group.units, group.calendar, group.day
+    inputs = Inputs(
+        group.crop,
+        calendar,
+        # Fields of one farm share more of their season than fields of one region.
+        units[_UNIT_COLUMNS].assign(parent=units["farm"].fillna(units["parent"])),
+        group.seasons,
+        read_yields(connection, units, calendar, day),
+        observations,
+        read_weather(connection, units, day, weather_since),
+        read_features(connection, units, calendar, day),
+        read_ancestors(connection, units, group.seasons, calendar, day) if group.kind == "region" else None,
+    )
+    return with_radar_apart(inputs)
+
+
+def _as_of(group: Group, loaded: Inputs, as_of: date) -> Inputs:
     year = group.calendar.year_of(as_of)
     seasons = group.seasons[
         ~(group.seasons["known_on"] > pd.Timestamp(as_of)) & (group.seasons["year"] <= year)
     ]
     seasons = of_active_fields(seasons, group.units, as_of, year)
     seasons = with_replanting(seasons, in_seasons(group.events, group.calendar, as_of))
-    units = group.loaded.units[among(group.loaded.units.index, seasons["unit"])]
+    units = loaded.units[among(loaded.units.index, seasons["unit"])]
     if seasons["irrigated"].notna().any():
         units = units.assign(irrigated=seasons.groupby("unit")["irrigated"].last())
-    seasons = with_fitting_years(seasons, group.fitting, year, as_of)
     return replace(
-        group.loaded,
+        loaded,
         units=units,
         seasons=seasons[["unit", "year", "sown_on", "harvested_on"]].reset_index(drop=True),
-        weather=with_stations(group.loaded.weather, as_of),
+        weather=with_stations(loaded.weather, as_of),
     )
 
 

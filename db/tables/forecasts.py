@@ -81,6 +81,8 @@ model = Table(
     link("run"),
     link("batch", "last_batch_id", nullable=True),
     now(),
+    # The number of the batch of fields, in a group that is too large for one.
+    required("part", Integer, server_default="0"),
     Index("model_slot", "calendar", "kind", "as_of"),
 )
 

@@ -147,4 +147,5 @@ weather = Table(
     required("batch_id", Integer),
     *(optional(name, REAL) for name in WEATHER_COLUMNS),
     Index("weather_cell_date", "cell_id", "date"),
+    Index("weather_batch", "batch_id", postgresql_using="brin", postgresql_with={"autosummarize": "on"}),
 )

@@ -7,14 +7,14 @@ from datetime import date
 import pandas as pd
 
 from db.engine.connection import Connection
-from db.loaders.groups import load_inputs, load_shortage
+from db.loaders.canopies import GroupCanopies, Survey
+from db.loaders.groups import load_shortage
 from db.queries.alerts import recording as alerts
 from db.queries.forecasts.season_status import update_season_status
 from db.services import outbox
 from tasks.run import Report, Run
 from tasks.step import step
 from yieldops.alerts import policy
-from yieldops.alerts.canopy_drift import curves_of, verdicts_of
 from yieldops.alerts.evidence import (
     canopy_evidence,
     curves_by_unit,
@@ -27,12 +27,9 @@ from yieldops.alerts.evidence import (
 from yieldops.alerts.messages import wording
 from yieldops.alerts.policy import WEEK
 from yieldops.alerts.replay import history_is_sufficient, reconcile_alerts, replay
-from yieldops.alerts.rules.canopy_peers import CanopyHistory
-from yieldops.alerts.rules.flood import flood_verdicts
 from yieldops.alerts.rules.yield_drift import yield_verdicts
 from yieldops.common.names import among
 from yieldops.season.groups import Group
-from yieldops.season.inputs import Inputs
 
 _STATUS = ["stage", "sown_on", "sowing_source", "degree_days", "last_clear_on"]
 _CANOPY_STATUS = {"verdict": "canopy", "shortfall": "canopy_shortfall", "reason": "canopy_reason"}
@@ -44,12 +41,11 @@ def raise_alerts(run: Run, group: Group) -> Report[None]:
     report, year = Report[None](), group.calendar.year_of(run.as_of)
     if run.as_of > group.calendar.end(year) or group.growing(year).empty:
         return report
-    inputs = load_inputs(run.workspace, group, run.as_of)
-    canopies = CanopyHistory(inputs, run.as_of)
-    canopy, lacking_inputs = verdicts_of(canopies), load_shortage(run.workspace, group, run.gaps).now
+    canopies = GroupCanopies(run.workspace, group)
+    survey, lacking_inputs = canopies.survey(run.as_of), load_shortage(run.workspace, group, run.gaps).now
     label = f"{group.label} {group.kind}s"
     with run.transaction() as connection:
-        status = canopy[[*_STATUS, *_CANOPY_STATUS]].rename(columns=_CANOPY_STATUS)
+        status = survey.canopy[[*_STATUS, *_CANOPY_STATUS]].rename(columns=_CANOPY_STATUS)
         update_season_status(
             connection, group.calendar, year, run.as_of, status.assign(unit_id=group.units["id"])
         )
@@ -64,9 +60,7 @@ def raise_alerts(run: Run, group: Group) -> Report[None]:
             )
             return report
         alerts.drop_preliminary(connection, clock.id)
-        harvested = canopies.units[canopies.now.harvested]
-        check = AlertCheck(connection, clock, group, inputs, run, lacking_inputs, harvested)
-        events = check.apply(canopies, canopy)
+        events = AlertCheck(connection, clock, group, run, lacking_inputs, canopies, survey).apply()
         outbox.queue_news(connection, run.config, run.as_of, send=run.send)
     if events:
         counts = ", ".join(f"{number:,} {event}" for event, number in events.most_common())
@@ -112,47 +106,40 @@ class AlertCheck:
         connection: Connection,
         clock: alerts.Clock,
         group: Group,
-        inputs: Inputs,
         run: Run,
         lacking_inputs: pd.Index,
-        harvested: pd.Index,
+        canopies: GroupCanopies,
+        survey: Survey,
     ) -> None:
-        self.connection, self.clock, self.group, self.inputs, self.run = connection, clock, group, inputs, run
+        self.connection, self.clock, self.group, self.run = connection, clock, group, run
+        self.canopies, self.survey = canopies, survey
         self.as_of, self.year = run.as_of, group.calendar.year_of(run.as_of)
         self.season = (group.calendar, group.kind, self.year)
-        self.units, self.lacking_inputs = inputs.units, lacking_inputs
-        self.finished = policy.finished_units(group, harvested, inputs.yields, run.as_of)
+        self.units, self.lacking_inputs = survey.units, lacking_inputs
+        harvested = survey.canopy.index[survey.canopy["harvested"]]
+        self.finished = policy.finished_units(group, harvested, survey.yields, run.as_of)
         self.in_field = group.growing(self.year).index.difference(self.finished)
 
-    def apply(self, canopies: CanopyHistory, canopy: pd.DataFrame) -> Counter[str]:
+    def apply(self) -> Counter[str]:
         """Store the rules' alerts, and count their events."""
         forecasts = alerts.latest_forecasts(self.connection, *self.season, self.as_of)
         if self.group.kind == "region":  # Only part of a region's outline grows the crop.
             self.units = self.units.assign(area_ha=forecasts["area_ha"])
-        events = self._from_imagery("canopy", verdicts_of, canopies, canopy, forecasts)
-        if self.inputs.radar is not None or len(alerts.open_alerts(self.connection, self.clock.id, "flood")):
-            events += self._from_imagery(
-                "flood", flood_verdicts, canopies, flood_verdicts(canopies), forecasts
-            )
-        return Counter(events + self._yield(forecasts, canopy["last_clear_on"]))
+        events = self._from_imagery("canopy", self.survey.canopy, forecasts)
+        if self.survey.has_radar or len(alerts.open_alerts(self.connection, self.clock.id, "flood")):
+            events += self._from_imagery("flood", self.canopies.verdicts("flood", self.as_of), forecasts)
+        return Counter(events + self._yield(forecasts, self.survey.canopy["last_clear_on"]))
 
-    def _from_imagery(
-        self,
-        rule: str,
-        judge: Callable[[CanopyHistory], pd.DataFrame],
-        canopies: CanopyHistory,
-        verdicts: pd.DataFrame,
-        forecasts: pd.DataFrame,
-    ) -> list[str]:
-        """`verdicts` are today's, and `judge` gives those of other days."""
+    def _from_imagery(self, rule: str, verdicts: pd.DataFrame, forecasts: pd.DataFrame) -> list[str]:
+        """`verdicts` are today's."""
 
         def evidence_of(verdicts: pd.DataFrame) -> pd.DataFrame:
             return canopy_evidence(verdicts, forecasts["trend_kg_ha"], self.units, self.group.crop)
 
         def evidence_on(day: date) -> pd.DataFrame:
-            return evidence_of(judge(CanopyHistory(load_inputs(self.run.workspace, self.group, day), day)))
+            return evidence_of(self.canopies.verdicts(rule, day))
 
-        observed = verdicts["last_clear_on"].notna().any() or canopies.now.radar is not None
+        observed = verdicts["last_clear_on"].notna().any() or self.survey.has_radar
         missed = (
             policy.missed_canopy_days(self.group.calendar, self.clock.checked_on, self.as_of)
             if observed
@@ -162,7 +149,7 @@ class AlertCheck:
         if policy.nothing_to_check(before, missed, verdicts):
             return []
         current = self._current_alerts(before, missed, evidence_on, evidence_of(verdicts), self.as_of)
-        curves = curves_by_unit(curves_of(canopies, self._charted(before, current)))
+        curves = curves_by_unit(self.canopies.curves(self._charted(before, current), self.as_of))
         return self._store(rule, current.assign(curve=curves, drivers=None))
 
     def _yield(self, forecasts: pd.DataFrame, last_clear_on: pd.Series) -> list[str]:

@@ -1,10 +1,9 @@
 """What the tasks for regions and for fields share: which weeks are due, predicting and storing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -26,8 +25,8 @@ from tasks.forecast.training import own_model
 from tasks.run import Report, Run, survivable_cause
 from yieldops.common.hashes import content_hash
 from yieldops.common.names import among
+from yieldops.common.spool import spooled
 from yieldops.config.provenance import source_hash
-from yieldops.models.fields.data import field_panel
 from yieldops.models.forecast.areas import known_areas
 from yieldops.models.forecast.model import SeasonModel
 from yieldops.models.forecast.reported import UNDAMAGED, reports, with_reports
@@ -41,7 +40,7 @@ from yieldops.season.groups import Group
 from yieldops.season.inputs import Inputs
 from yieldops.season.panel import Panel
 
-UNITS_PER_BATCH = 2500
+UNITS_PER_JOB = 2500
 
 
 class Week(NamedTuple):
@@ -58,7 +57,8 @@ class Week(NamedTuple):
 @dataclass
 class GroupForecast:
     panel: Panel | None = None
-    batches: list[ForecastBatch] = field(default_factory=list)
+    table: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """These two are kept of regions, for the fields in them: their features and `Forecasts.table`."""
     stored: int = 0
     """How many forecasts are new."""
     complete: bool = False
@@ -95,20 +95,16 @@ def outdated_weeks(run: Run, groups: dict[str, Group], day: date, *, for_alerts:
 
 
 def forecast_group(
-    run: Run, group: Group, week: Week, forecast: Callable[[Report[Any], Panel], list[ForecastBatch]]
+    run: Run, group: Group, week: Week, forecast: Callable[[Report[GroupForecast]], Iterable[ForecastBatch]]
 ) -> Report[GroupForecast]:
-    """The body of both forecast tasks: build the features, apply `forecast` to them, and store the result."""
+    """The body of both forecast tasks: store what `forecast` gives, and report any failure."""
     report = Report(result := GroupForecast())
     try:
-        build = field_panel if group.kind == "field" else build_panel
-        (result.panel,) = run.map(build, [load_inputs(run.workspace, group, week.day)], [week.day])
-        result.batches = forecast(report, result.panel)
         if week.store:
-            week = week._replace(input_hash="") if report.problems else week
-            result.stored = _store(run, group, week, result.batches)
+            result.stored = _store(run, report, group, week, forecast(report))
             get_run_logger().info("Stored %d new forecasts as of %s", result.stored, week.day)
-        elif result.batches:
-            group.unissued[week.day] = pd.concat(part.forecasts.table for part in result.batches)
+        elif tables := [part.forecasts.table for part in forecast(report)]:
+            group.unissued[week.day] = pd.concat(tables)
     except Exception as error:  # noqa: BLE001
         result.failure = survivable_cause(error)
         report.fail(f"{group.label} {group.kind}s: {result.failure}")
@@ -116,27 +112,31 @@ def forecast_group(
     return report
 
 
-def _store(run: Run, group: Group, week: Week, batches: list[ForecastBatch]) -> int:
+def _store(run: Run, report: Report[Any], group: Group, week: Week, batches: Iterable[ForecastBatch]) -> int:
     """Store a group's forecasts for a week, unless they equal its current ones. Returns how many are new."""
-    key = model_key(group, week.day)
-    parts = [(each.model_id, each.snapshot, each.forecasts.table, each.context) for each in batches]
-    forecasts_hash = content_hash(*chain.from_iterable(parts)) if batches else ""
-    with run.transaction() as connection:
+    key, hashes = model_key(group, week.day), []
+
+    def hashed(batch: ForecastBatch) -> ForecastBatch:
+        hashes.append(content_hash(batch.model_id, batch.snapshot, batch.forecasts.table, batch.context))
+        return batch
+
+    with spooled(map(hashed, batches)) as made, run.transaction() as connection:
+        input_hash = "" if report.problems else week.input_hash
+        forecasts_hash = content_hash(*hashes) if hashes else ""
         if (issue := newest_issue(connection, key)) and issue.digest == forecasts_hash:
-            set_issue_input_hash(connection, issue.id, week.input_hash, preliminary=run.preliminary)
+            set_issue_input_hash(connection, issue.id, input_hash, preliminary=run.preliminary)
             return 0
-        add_issue(
+        return add_issue(
             connection,
             key,
-            batches,
-            input_hash=week.input_hash,
+            made,
+            input_hash=input_hash,
             forecasts_hash=forecasts_hash,
             live=run.live and (run.as_of - week.day).days < 7,
             run_id=run.id,
             last_batch_id=week.last_batch_id,
             preliminary=run.preliminary,
         )
-    return sum(len(part.snapshot) for part in batches)
 
 
 def from_own_harvests(
@@ -173,9 +173,13 @@ def predict(
     model: Any,
     snapshot_from: Callable[[Inputs, Panel], pd.DataFrame],
     units: pd.Index,
+    inputs: Inputs | None = None,
 ) -> list[ForecastBatch]:
-    """Apply a model to some units, allowing for reported damage. `snapshot_from` gives its inputs."""
-    inputs = load_inputs(run.workspace, group, panel.as_of)
+    """Apply a model to some units, allowing for reported damage.
+
+    `snapshot_from` gives the model's inputs from the group's, which by default are those of all seasons.
+    """
+    inputs = inputs or load_inputs(run.workspace, group, panel.as_of)
     snapshot = snapshot_from(inputs, panel)
     snapshot = snapshot[among(snapshot.index, units)]
     if len(snapshot) == 0:
@@ -184,6 +188,8 @@ def predict(
     lost = lost[among(lost["unit"], snapshot.index)]
     snapshot = snapshot.join(reports(panel, lost))
     damaged_on = lost.groupby("unit")["date"].min()
+    if len(lost) and among(inputs.observations["unit"], damaged_on.index).all():
+        inputs = load_inputs(run.workspace, group, panel.as_of)  # Earlier seasons must show what is usual.
     if len(lost) and (restored := undamaged(inputs, damaged_on, panel.year)):
         healthy = snapshot_from(restored, build_panel(restored, panel.as_of)).loc[damaged_on.index]
         snapshot[UNDAMAGED] = model.predict(healthy).table["forecast_kg_ha"]
@@ -205,7 +211,7 @@ def predict(
         },
         index=snapshot.index,
     )
-    batches = [snapshot.iloc[at : at + UNITS_PER_BATCH] for at in range(0, len(snapshot), UNITS_PER_BATCH)]
+    batches = [snapshot.iloc[at : at + UNITS_PER_JOB] for at in range(0, len(snapshot), UNITS_PER_JOB)]
     return [
         ForecastBatch(model_id, batch, with_reports(forecasts, batch), context.loc[batch.index])
         for batch, forecasts in zip(batches, run.map(model.predict, batches), strict=True)

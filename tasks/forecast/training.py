@@ -29,9 +29,11 @@ Training = Callable[[], Trained[Any] | None]
 
 
 @step("train {group.title}, week {day:%V}")
-def train_model(run: Run, group: Group, day: date, role: str, input_hash: str, fit: Training) -> Report[bool]:
+def train_model(
+    run: Run, group: Group, day: date, role: str, input_hash: str, fit: Training, ahead: Training | None
+) -> Report[bool]:
     """Train, validate and store a model. The value is False if there was nothing to learn from."""
-    if (trained := run.map(call, [fit])[0]) is None:
+    if (trained := (ahead and ahead()) or run.map(call, [fit])[0]) is None:
         return Report(False)
     key, provisional = model_key(group, day), load_shortage(run.workspace, group, run.gaps).in_past
     with run.transaction() as connection:
@@ -55,13 +57,22 @@ def train_model(run: Run, group: Group, day: date, role: str, input_hash: str, f
 
 
 def model_for(
-    run: Run, group: Group, day: date, role: str, input_hash: str, fit: Training
+    run: Run,
+    group: Group,
+    day: date,
+    role: str,
+    input_hash: str,
+    fit: Training,
+    ahead: Training | None = None,
 ) -> tuple[int, Any] | None:
-    """The id and the model, trained only if its inputs have changed; None with nothing to learn from."""
+    """The id and the model, trained only if its inputs have changed; None with nothing to learn from.
+
+    `ahead` gives the same result as `fit`, if that has been worked out before.
+    """
     key = model_key(group, day)
     with run.transaction() as connection:
         tried = newest_training_hash(connection, key, role) == input_hash
-    if not tried and not train_model(run, group, day, role, input_hash, fit).value:
+    if not tried and not train_model(run, group, day, role, input_hash, fit, ahead).value:
         return None
     with run.transaction() as connection:
         current = pinned_model(connection, key, role) or current_model(connection, key, role)

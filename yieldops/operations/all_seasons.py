@@ -36,7 +36,7 @@ def all_seasons(workspace: Workspace) -> pd.DataFrame:
         dates = estimated_dates(load_inputs(workspace, group, day), day)
         dates = dates.assign(crop=group.calendar.crop, season=group.calendar.season).set_index(_KEY)
         table, is_dated = table.fillna(dates), is_dated | table.index.isin(dates.index)
-        group.loaded = None
+        group.loaded.clear()
     table = table.assign(is_dated=is_dated).reset_index()
     with workspace.transaction() as connection:
         proposed = read_proposals(connection).query("contradicts.isna()")[[*_KEY, "probability"]]

@@ -52,9 +52,7 @@ def backtest_crop(
             panel = panel_to_score(workspace, group, build_panel(inputs, day), learner)
             if group.kind == "field" and learner == AUTO:
                 trainer = Trainer(
-                    FieldData.simulate_seasons(
-                        inputs, panel, _official_yields(workspace, group, years, day), every_unit=True
-                    )
+                    FieldData.simulate_seasons(inputs, panel, _official_yields(workspace, group, years, day))
                 )
                 forward, other = (backtest_fields(trainer, seasons, each) for each in lenses)
             else:

@@ -5,6 +5,7 @@ from datetime import date
 
 import pandas as pd
 
+from yieldops.common.names import among
 from yieldops.season.calendars import Calendar
 from yieldops.season.crops import Crop, crop_label
 from yieldops.season.descent import of_active_fields
@@ -43,10 +44,23 @@ class Group:
         """The seasons of every crop. A year that is among them is not recognised from its curve."""
         self.fitting = pd.DataFrame()
         """Once loaded: the years with no known crop whose curves fit this calendar."""
-        self.loaded: Inputs | None = None
-        """The inputs, kept from their first use because every week of a run needs them."""
+        self.loaded: dict[int | None, Inputs] = {}
+        """The inputs of one season alone, or under None of all. Every week of a run needs them."""
+        self.past_hashes: dict[date, str] = {}
+        """Once loaded: by day, a hash of what was then known of the earlier seasons."""
+        self.batches: list[Group] = []
+        """Once loaded: the batches that a large group of fields is worked through in."""
+        self.part, self.own = 0, units.index
+        """A batch's number, and the units that it forecasts. Any others are only there to be learned from."""
         self.unissued: dict[date, pd.DataFrame] = {}
         """By week, forecasts that this run made only to find which alerts those weeks would have opened."""
+
+    def batch(self, part: int, own: pd.Index, learned_from: pd.Index) -> "Group":
+        units = self.units[among(self.units.index, own.append(learned_from))]
+        seasons, events = (rows[among(rows["unit"], units.index)] for rows in (self.seasons, self.events))
+        batch = Group(self.crop, self.calendar, self.kind, units, seasons, events, self.day)
+        batch.named, batch.part, batch.own = self.named, part, own
+        return batch
 
     def growing(self, year: int, day: date | None = None) -> pd.DataFrame:
         """One year's seasons by unit, of the units that are active on a day, by default the group's."""
@@ -65,4 +79,4 @@ def by_calendar(groups: list[Group]) -> Iterator[dict[str, Group]]:
         kinds = {group.kind: group for group in groups if group.calendar == calendar}
         yield kinds
         for group in kinds.values():
-            group.loaded, group.unissued = None, {}
+            group.loaded, group.batches, group.unissued = {}, [], {}

@@ -4,7 +4,7 @@ Units are named by their `unit` text throughout. Dates are `datetime64`; a missi
 with `known_on` hold every revision, in the order of recording; `latest_known` picks those that count.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -68,6 +68,12 @@ class Inputs:
     """For regions, where any region above them has a series."""
     radar: pd.DataFrame | None = None
     """As `observations`: backscatter, with a sensor for each orbit, and the NDVI estimated from it."""
+
+
+def with_observations_from(inputs: Inputs, year: int) -> Inputs:
+    """Without the observations of the seasons before `year`."""
+    is_kept = inputs.observations["date"] >= pd.Timestamp(inputs.calendar.start(year))
+    return inputs if is_kept.all() else replace(inputs, observations=inputs.observations[is_kept])
 
 
 def is_irrigated(units: pd.DataFrame) -> np.ndarray:

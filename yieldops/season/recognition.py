@@ -92,7 +92,7 @@ def unnamed_years(seasons: pd.DataFrame, named: pd.DataFrame, years: list[int]) 
     if years:
         own = seasons.groupby("unit")["year"].agg(["max", "size"])
         own = own[own["size"] <= ENOUGH_NAMED]
-        for year in years:
+        for year in years if len(own) else ():
             units = own.index[
                 (own["max"] > year) & ~among(own.index, named.loc[named["year"] == year, "unit"])
             ]

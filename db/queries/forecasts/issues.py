@@ -3,7 +3,7 @@
 Its `stamp` is a hash of its inputs, and its `digest` a hash of its forecasts, empty if it has none.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from datetime import date
 from typing import Any, NamedTuple
@@ -49,7 +49,7 @@ def set_issue_input_hash(
 def add_issue(
     connection: Connection,
     key: ModelKey,
-    batches: Sequence[ForecastBatch],
+    batches: Iterable[ForecastBatch],
     *,
     input_hash: str,
     forecasts_hash: str,
@@ -57,8 +57,8 @@ def add_issue(
     run_id: int,
     last_batch_id: int | None,
     preliminary: bool = False,
-) -> None:
-    """Store a week's forecasts for a group. They supersede any earlier issue for that week."""
+) -> int:
+    """Store a week's forecasts for a group, and count them. They supersede its earlier issue."""
     issue_id = scalar(
         connection,
         """
@@ -78,7 +78,9 @@ def add_issue(
     )
     for table in ("snapshot", "forecast"):
         ensure_partitions(connection, table, [key.year])
+    stored = 0
     for model_id, snapshot, forecasts, context in batches:
+        stored += len(snapshot)
         keys = pd.DataFrame({"id": _new_ids(connection, len(snapshot)), "year": key.year}, snapshot.index)
         names = layout_id(connection, snapshot.columns)
         copy_frame(connection, "snapshot", keys.assign(layout_id=names), numbers=snapshot)
@@ -100,8 +102,9 @@ def add_issue(
             ),
             **{name: table.loc[snapshot.index] for name, table in arrays.items()},
         )
-    if sum(len(part.snapshot) for part in batches) >= ANALYZE_FROM_ROWS:
+    if stored >= ANALYZE_FROM_ROWS:
         execute(connection, f"ANALYZE issue, forecast_{key.year} (issue_id, unit_id)")
+    return stored
 
 
 def _new_ids(connection: Connection, count: int) -> np.ndarray:

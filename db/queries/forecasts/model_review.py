@@ -7,8 +7,8 @@ from db.engine.connection import Connection, Row, execute, first_row, rows, scal
 
 # Models `m` and `other` are for the same group, role and week of the season.
 _SAME_WEEK = """
-    (other.calendar, other.kind, other.role, extract(week FROM other.as_of))
-    = (m.calendar, m.kind, m.role, extract(week FROM m.as_of))
+    (other.calendar, other.kind, other.part, other.role, extract(week FROM other.as_of))
+    = (m.calendar, m.kind, m.part, m.role, extract(week FROM m.as_of))
     """
 
 

@@ -11,7 +11,7 @@ from db.engine.connection import Connection, Row, column, first_row, is_limited,
 from yieldops.common.arrow import arrow_reader
 from yieldops.models.validation.scores import Trained, Validation
 
-_OF_KEY = """calendar = :calendar AND kind = :kind AND as_of = :as_of
+_OF_KEY = """calendar = :calendar AND kind = :kind AND part = :part AND as_of = :as_of
     AND validation_run_id NOT IN (SELECT validation_run_id FROM retired_validation)"""
 # Never a model from a later day, which may have seen this season's harvest.
 _PINNED_FOR_KEY = """
@@ -31,6 +31,8 @@ class ModelKey:
     season: str
     year: int
     as_of: date
+    part: int = 0
+    """Each batch of a large group of fields has a model of its own."""
 
 
 def add_validation(connection: Connection, key: ModelKey, learner: str, validation: Validation) -> int:
@@ -77,9 +79,9 @@ def add_model(
         scalar(
             connection,
             """
-            INSERT INTO model (calendar, kind, as_of, role, learner, training_digest, artifact, promoted,
-                               provisional, validation_run_id, run_id, last_batch_id)
-            VALUES (:calendar, :kind, :as_of, :role, :learner, :digest, :artifact, :promoted,
+            INSERT INTO model (calendar, kind, part, as_of, role, learner, training_digest, artifact,
+                               promoted, provisional, validation_run_id, run_id, last_batch_id)
+            VALUES (:calendar, :kind, :part, :as_of, :role, :learner, :digest, :artifact, :promoted,
                     :provisional, :validation_id, :run_id, :last_batch_id)
             RETURNING id
             """,
@@ -114,7 +116,7 @@ def current_model(connection: Connection, key: ModelKey, role: str) -> Row[Any] 
 
 
 def pinned_model(connection: Connection, key: ModelKey, role: str) -> Row[Any] | None:
-    query = f"SELECT id, artifact {_PINNED_FOR_KEY} AND role = :role"
+    query = f"SELECT id, artifact {_PINNED_FOR_KEY} AND part = :part AND role = :role"
     return first_row(connection, query, **asdict(key), role=role)
 
 

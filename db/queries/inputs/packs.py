@@ -1,23 +1,29 @@
-"""A cache of the inputs that every run reads. A pack is an Arrow table, much quicker to read than its rows.
+"""A cache of what every run reads. A pack is an Arrow table, much quicker to read than its rows.
 
 Observations are only added, so their packs stay valid and later batches make further packs. Triggers drop the
 packs that any other change outdates. Backups leave packs out.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import json
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import feather
 
-from db.engine.connection import Connection, driver, execute, is_limited
+from db.engine.connection import Connection, driver, execute, is_limited, scalar
 from db.engine.copy import read_frame
 from yieldops.common.hashes import content_hash
 
 ROWS_PER_PACK = 1_000_000
 _NO_YEAR = 0
 """The year of the packs that the triggers on `season`, `yield` and `feature` drop."""
+_PAST = -1
+"""The year of the packs that are made from all earlier seasons."""
+
+Part: TypeAlias = pd.DataFrame | np.ndarray
 
 
 class PackKey(NamedTuple):
@@ -49,6 +55,36 @@ def read_records(connection: Connection, subject: str, query: str, **values: Any
     return frame
 
 
+def past_key(subject: str, *determinants: object) -> PackKey:
+    """The key of something made from earlier seasons. A subject holds one version at a time."""
+    return PackKey(subject, _PAST, content_hash(*determinants))
+
+
+def is_cached(connection: Connection, key: PackKey) -> bool:
+    query = "SELECT true FROM pack WHERE (subject, year, digest) = (:subject, :year, :digest) LIMIT 1"
+    return bool(scalar(connection, query, **key._asdict()))
+
+
+def read_parts(connection: Connection, key: PackKey) -> list[Any]:
+    """What `write_parts` has cached, if anything."""
+    return [
+        table[0].to_numpy().reshape(json.loads(table.schema.metadata[b"shape"]))
+        if b"shape" in table.schema.metadata
+        else table.to_pandas()
+        for table in _unpack(connection, key)[0]
+    ]
+
+
+def write_parts(connection: Connection, key: PackKey, parts: Iterable[Part]) -> None:
+    execute(connection, "DELETE FROM pack WHERE (subject, year) = (:subject, :year)", **key._asdict())
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            table = pa.table({"values": part.ravel()}, metadata={"shape": json.dumps(part.shape)})
+        else:
+            table = pa.Table.from_pandas(part)
+        _insert(connection, key, 0, table)
+
+
 def _unpack(connection: Connection, key: PackKey) -> tuple[list[pa.Table], int]:
     """The valid packs, and their last batch. Locks the cache until the transaction ends."""
     if is_limited(connection):  # A pack is of all farms.
@@ -65,9 +101,13 @@ def _pack(connection: Connection, key: PackKey, through: int, table: pa.Table) -
     if is_limited(connection):
         return
     for start in range(0, max(len(table), 1), ROWS_PER_PACK):
-        buffer = pa.BufferOutputStream()
-        feather.write_feather(table.slice(start, ROWS_PER_PACK), buffer, "lz4")
-        driver(connection).execute(
-            "INSERT INTO pack (subject, year, digest, through_batch, arrow) VALUES (%s, %s, %s, %s, %s)",
-            (*key, through, buffer.getvalue().to_pybytes()),
-        )
+        _insert(connection, key, through, table.slice(start, ROWS_PER_PACK))
+
+
+def _insert(connection: Connection, key: PackKey, through: int, table: pa.Table) -> None:
+    buffer = pa.BufferOutputStream()
+    feather.write_feather(table, buffer, "lz4", chunksize=max(len(table), 1))
+    driver(connection).execute(
+        "INSERT INTO pack (subject, year, digest, through_batch, arrow) VALUES (%s, %s, %s, %s, %s)",
+        (*key, through, buffer.getvalue().to_pybytes()),
+    )

@@ -23,8 +23,11 @@ def read_yields(connection: Connection, units: pd.DataFrame, calendar: Calendar,
         SELECT unit_id, batch_id, year, known_on, yield_kg_ha, harvested_ha FROM whole_yield WHERE {_OF_CROP}
         """
     crop = _crop(calendar)
-    table = _known(read_records(connection, f"yields {crop}", query, **crop), day)
-    descent = read_descent(connection, units["id"])
+    table, descent = (
+        read_records(connection, f"yields {crop}", query, **crop),
+        read_descent(connection, units["id"]),
+    )
+    table = _known(table[table["unit_id"].isin(pd.concat([units["id"], descent["ancestor_id"]]))], day)
     if len(descent):
         own = len(table)
         table = with_ancestors_values(table, descent, ["year"], ["yield_kg_ha"])
@@ -91,16 +94,18 @@ def read_features(connection: Connection, units: pd.DataFrame, calendar: Calenda
     return table.drop(columns=unknown).rename(columns=names)
 
 
-def read_weather(connection: Connection, units: pd.DataFrame, day: date) -> pd.DataFrame:
+def read_weather(
+    connection: Connection, units: pd.DataFrame, day: date, since: date = date.min
+) -> pd.DataFrame:
     """Daily weather by `cell`, for `with_stations`. A station also has its grid cell's, `from_grid`."""
     cells = units.dropna(subset="cell_id").drop_duplicates("cell_id").set_index("cell")
     query = f"""
         SELECT cell_id, batch_id, date, known_on, {", ".join(WEATHER_COLUMNS)}
-        FROM weather WHERE cell_id = ANY(CAST(:ids AS int[]))
+        FROM weather WHERE cell_id = ANY(CAST(:ids AS int[])) AND date >= :since
         """
     stations = cells[["cell_id", "grid_id"]].dropna().astype(int)
     ids = cells["cell_id"].astype(int)
-    table = read_frame(connection, query, ids=[*ids.tolist(), *stations["grid_id"].tolist()])
+    table = read_frame(connection, query, ids=[*ids.tolist(), *stations["grid_id"].tolist()], since=since)
     if len(stations):
         beneath = table.rename(columns={"cell_id": "grid_id"}).merge(stations).drop(columns="grid_id")
         table = pd.concat([table.assign(from_grid=False), beneath.assign(from_grid=True)], ignore_index=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,11 @@ from scipy.spatial import KDTree
 from yieldops.alerts.rules.canopy_seasons import CanopySeason, read_seasons
 from yieldops.common.sphere import EARTH_RADIUS_KM, on_unit_sphere, separate_marked
 from yieldops.common.threads import in_blocks
-from yieldops.season.canopy.observations import Observations, last_of_each
-from yieldops.season.inputs import Inputs, is_irrigated
+from yieldops.season.canopy.observations import ObservationReader, Observations, last_of_each
+from yieldops.season.inputs import Inputs, is_irrigated, with_observations_from
+from yieldops.season.radar.names import ESTIMATE
 
+PAST_YEARS = 10
 NEIGHBOURS, NEIGHBOUR_KM = 20, 30.0
 MIN_NEIGHBOURS, MIN_NEIGHBOURS_ACROSS_FARMS = 4, 5
 STAGE_STEP = 0.02
@@ -99,20 +102,36 @@ class Peers:
         return quantile(np.fmax.reduce(self.curves, axis=1)[self.members], 0.5, self.min_count)
 
 
-def _own_past(seasons: list[CanopySeason], series: str) -> Peers:
-    """For each unit of the last season, its earlier seasons of the same crop."""
-    *earlier, now = seasons
-    curves, members, rows = [], [np.full(len(now.unit_rows), -1)], 0
-    for season in (each for each in earlier if series in each.observations):
-        _, then, again = np.intersect1d(
-            season.unit_rows, now.unit_rows, assume_unique=True, return_indices=True
-        )
-        curves.append(by_stage(season, series, then)[:-1])
-        members.append(np.full(len(now.unit_rows), -1))
-        members[-1][again] = rows + np.arange(len(again))
-        rows += len(again)
-    missing = np.full((1, len(STAGES)), np.nan, np.float32)
-    return Peers(np.vstack([*curves, missing]), np.column_stack(members), np.ones(len(now.unit_rows), int))
+class PastCanopies(NamedTuple):
+    """The earlier seasons of the units that grow a crop now. They are the same in every week of a season."""
+
+    keys: pd.DataFrame
+    """Each curve's `series`, the number of its `season`, and its unit's row in `Inputs.units` as `at`."""
+    curves: np.ndarray
+    """Over `STAGES`."""
+    sensor_offsets: pd.DataFrame
+
+    def peers(self, unit_rows: np.ndarray, series: str) -> Peers:
+        """For each of some units, its earlier seasons."""
+        if series == ESTIMATE and not self.keys["series"].eq(ESTIMATE).any():
+            series = "ndvi"  # Radar was first read in this season.
+        rows = np.flatnonzero(self.keys["series"] == series)
+        season, at = (self.keys[name].to_numpy(int)[rows] for name in ("season", "at"))
+        members = np.full((len(unit_rows), season.max(initial=0) + 1), -1)
+        members[np.searchsorted(unit_rows, at), season] = np.arange(len(rows))
+        missing = np.full((1, len(STAGES)), np.nan, np.float32)
+        return Peers(np.vstack([self.curves[rows], missing]), members, np.ones(len(unit_rows), int))
+
+
+def read_past_canopies(inputs: Inputs, as_of: date) -> PastCanopies:
+    year, reader = inputs.calendar.year_of(as_of), ObservationReader(inputs)
+    keys = [pd.DataFrame(columns=["series", "season", "at"], dtype=int).astype({"series": "str"})]
+    curves = [np.empty((0, len(STAGES)), np.float32)]
+    for number, season in enumerate(read_seasons(inputs, as_of, range(year - PAST_YEARS, year), reader)):
+        for series in season.observations:
+            keys.append(pd.DataFrame({"series": series, "season": number, "at": season.unit_rows}))
+            curves.append(by_stage(season, series, np.arange(len(season.unit_rows)))[:-1])
+    return PastCanopies(pd.concat(keys, ignore_index=True), np.vstack(curves), reader.learned_offsets())
 
 
 def nearest_others(units: pd.DataFrame, count: int, reach_km: float, spacings: float = 0) -> np.ndarray:
@@ -170,10 +189,12 @@ class Neighbourhood:
 class CanopyHistory:
     """A crop's canopy observations as known on a day, with each unit's peers: the input of the rule."""
 
-    def __init__(self, inputs: Inputs, as_of: date) -> None:
-        seasons = read_seasons(inputs, as_of)
-        self.crop, self.now = inputs.crop, seasons[-1]
+    def __init__(self, inputs: Inputs, as_of: date, past: PastCanopies | None = None) -> None:
+        """Given the `past`, it reads the observations of the season under way alone."""
+        year, past = inputs.calendar.year_of(as_of), past or read_past_canopies(inputs, as_of)
+        reader = ObservationReader(with_observations_from(inputs, year), past.sensor_offsets)
+        self.crop, (self.now,) = inputs.crop, read_seasons(inputs, as_of, range(year, year + 1), reader)
         self.units = inputs.units.index[self.now.unit_rows]
         self.neighbourhood = Neighbourhood(inputs.units, self.now)
-        self.own_past = cache(partial(_own_past, seasons))
+        self.own_past = cache(partial(past.peers, self.now.unit_rows))
         self.neighbours = cache(self.neighbourhood.by_stage)

@@ -32,7 +32,6 @@ from yieldops.season.sowing import BARE_NDVI
 from yieldops.season.span import Span
 from yieldops.season.weather.daily import DailyWeather, WeatherReader
 
-PAST_YEARS = 10
 DRYING_DAYS = 20
 """From maturity to the usual harvest."""
 SNOW_NDVI = 0.08
@@ -105,24 +104,17 @@ class CanopySeason:
         return self.curve.at(self.cell[unit], day) - self.origin[unit]
 
 
-def read_seasons(inputs: Inputs, as_of: date) -> list[CanopySeason]:
-    """The season under way, last, and its units' earlier ones, as known on `as_of`."""
+def read_seasons(inputs: Inputs, as_of: date, years: range, reader: ObservationReader) -> list[CanopySeason]:
+    """Some years of the units that grow the crop now, as known on `as_of`. Empty past years are left out."""
     year_now = inputs.calendar.year_of(as_of)
-    at, years = positions(inputs.seasons["unit"], inputs.units.index), inputs.seasons["year"].to_numpy()
-    wanted = (at >= 0) & (years >= year_now - PAST_YEARS) & (years <= year_now)
-    rows = np.flatnonzero(wanted & np.isin(at, at[years == year_now]))
-    rows = rows[np.argsort(at[rows])]
-    seasons = inputs.seasons[["sown_on", "harvested_on"]].assign(at=at)
-    reader, weather = ObservationReader(inputs), WeatherReader(inputs)
+    wanted = inputs.seasons[inputs.seasons["year"].isin([*years, year_now])]
+    wanted = wanted.assign(at=positions(wanted["unit"], inputs.units.index)).sort_values("at")
+    wanted = wanted[(wanted["at"] >= 0) & wanted["at"].isin(wanted.loc[wanted["year"] == year_now, "at"])]
+    weather = WeatherReader(inputs)
     return [
-        _read_season(
-            seasons.iloc[rows[years[rows] == year]],
-            Span.of(inputs.calendar, year, as_of),
-            inputs,
-            reader,
-            weather,
-        )
-        for year in sorted({*map(int, np.unique(years[rows])), year_now})
+        _read_season(grown, Span.of(inputs.calendar, year, as_of), inputs, reader, weather)
+        for year in years
+        if len(grown := wanted[wanted["year"] == year]) or year == year_now
     ]
 
 

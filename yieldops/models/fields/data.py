@@ -20,9 +20,10 @@ from yieldops.models.fields.projection import Past
 from yieldops.models.forecast.forecasts import HIGH
 from yieldops.models.forecast.reported import known_harvests
 from yieldops.models.validation.scores import VALIDATION_SEASONS
+from yieldops.season.crops import Crop
 from yieldops.season.features import build_panel
 from yieldops.season.growth.field_seasons import FieldSeasons, build_field_seasons
-from yieldops.season.inputs import Inputs, is_irrigated
+from yieldops.season.inputs import Inputs, is_irrigated, with_observations_from
 from yieldops.season.panel import Panel
 
 MOST_UNITS = 1000
@@ -33,13 +34,23 @@ AREA_DEGREES = 0.1
 
 def field_panel(inputs: Inputs, as_of: date) -> Panel:
     """What the field model reads of a panel: of earlier seasons, only harvests and imported features."""
-    year, seasons, observations = inputs.calendar.year_of(as_of), inputs.seasons, inputs.observations
-    needed = replace(
-        inputs,
-        seasons=seasons if len(inputs.features) else seasons[seasons["year"] == year],
-        observations=observations[observations["date"] >= pd.Timestamp(inputs.calendar.start(year))],
-    )
-    return build_panel(needed, as_of)
+    year, seasons = inputs.calendar.year_of(as_of), inputs.seasons
+    needed = replace(inputs, seasons=seasons if len(inputs.features) else seasons[seasons["year"] == year])
+    return build_panel(with_observations_from(needed, year), as_of)
+
+
+def replayed_years(panel: Panel) -> list[int]:
+    """Seasons with a harvest are replayed to test the model, and recent ones to project its inputs."""
+    harvested = (int(year) for year in panel.yields["year"].unique() if year >= panel.year - MEMORY_YEARS)
+    return sorted({*harvested, *range(panel.year - VALIDATION_SEASONS, panel.year)} - {panel.year})
+
+
+def replayed_sample(panel: Panel) -> pd.Index | None:
+    """The fields that a large group's earlier seasons are replayed for. None stands for all."""
+    if len(panel.units) <= MOST_UNITS:
+        return None
+    harvested = among(panel.units.index, panel.yields["unit"])
+    return _sample(panel.units[harvested]).union(_sample(panel.units[~harvested]))
 
 
 @dataclass(frozen=True)
@@ -53,20 +64,23 @@ class FieldData:
     """The fields that a large group is tested on. They share their seasons with the rest anyway."""
 
     @classmethod
-    def simulate_seasons(
-        cls, inputs: Inputs, panel: Panel, official: OfficialYields | None = None, *, every_unit: bool = False
+    def simulate_seasons(cls, inputs: Inputs, panel: Panel, official: OfficialYields | None = None) -> Self:
+        """With every field's earlier seasons replayed."""
+        seasons = build_field_seasons(inputs, panel.as_of, replayed_years(panel))
+        return cls.of(inputs.crop, panel, seasons, official, None)
+
+    @classmethod
+    def of(
+        cls,
+        crop: Crop,
+        panel: Panel,
+        seasons: FieldSeasons,
+        official: OfficialYields | None,
+        sample: pd.Index | None,
     ) -> Self:
-        """Seasons with a harvest are replayed to test the model, and recent ones to project its inputs."""
-        years = {year for year in panel.yields["year"].unique() if year >= panel.year - MEMORY_YEARS}
-        years.update(range(panel.year - VALIDATION_SEASONS, panel.year))
-        sample = None
-        if len(panel.units) > MOST_UNITS and not every_unit:
-            harvested = among(panel.units.index, panel.yields["unit"])
-            sample = _sample(panel.units[harvested]).union(_sample(panel.units[~harvested]))
-        seasons = build_field_seasons(inputs, panel.as_of, years, sample)
         seasons = FieldSeasons(*(_with_farm_weather(table, panel.units) for table in seasons))
-        is_generic = None in (inputs.crop.harvest_index, inputs.crop.standard_moisture_pct)
-        return cls(panel, seasons, official, None if is_generic else inputs.crop.physics_error, sample)
+        is_generic = None in (crop.harvest_index, crop.standard_moisture_pct)
+        return cls(panel, seasons, official, None if is_generic else crop.physics_error, sample)
 
     def sampled(self) -> Self:
         """With the fields of `sample` alone."""
@@ -114,12 +128,29 @@ class FieldData:
 
     def input_hash(self) -> str:
         """Changes whenever the model of the season under way, or its validation, would."""
-        year = self.panel.year
-        finished, replayed, physics_error = self.past(year)
-        known = self.panel.yields[self.panel.yields["year"] < year]
+        panel, official = self.panel, self.official
+        known = panel.yields[panel.yields["year"] < panel.year]
         if known.empty:
-            return content_hash(year, physics_error)
-        return content_hash(year, physics_error, finished.reset_index(), replayed.reset_index(), known)
+            return content_hash(panel.year, self.physics_error)
+        # A feature that only the season under way has is no part of the past.
+        earlier = (
+            table[_years(table) < panel.year].dropna(axis=1, how="all").sort_index(axis=1).reset_index()
+            for table in self.seasons
+        )
+        regions = official.input_hash() if official else None
+        irrigated = panel.units.filter(["irrigated"])
+        return content_hash(panel.year, self.physics_error, known, self.places, irrigated, regions, *earlier)
+
+    def yield_counts(self) -> list[int]:
+        """How many yields of each source every season could learn from, at this point of it."""
+        sources = [self.panel.yields]
+        if self.official:
+            sources += [self.official.regions.yields, self.official.practices]
+        return [
+            int(((table["year"] < year) & (table["known_on"] <= pd.Timestamp(self.panel.cutoff(year)))).sum())
+            for year in range(self.panel.year - 2 * VALIDATION_SEASONS, self.panel.year + 1)
+            for table in sources
+        ]
 
     @cached_property
     def places(self) -> pd.DataFrame:
@@ -155,7 +186,8 @@ def _with_farm_weather(seasons: pd.DataFrame, units: pd.DataFrame) -> pd.DataFra
     Among one farm's fields it differs mostly with the dates that it was summed over. A slope learned from
     that does not hold between seasons.
     """
-    names = [name for name in seasons if is_weather(name)]
+    if not (names := [name for name in seasons if is_weather(name)]):
+        return seasons
     farm = units["parent"].fillna("").reindex(seasons.index.get_level_values("unit")).to_numpy()
     return seasons.assign(**seasons[names].groupby([farm, _years(seasons)]).transform("median"))
 

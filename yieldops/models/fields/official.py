@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from yieldops.common.hashes import content_hash
 from yieldops.models.data.history import History, known_yields
 from yieldops.models.data.places import Places
 from yieldops.models.data.trend import fit_trend
 from yieldops.models.forecast.forward import replay
+from yieldops.models.forecast.training import training_hash
 from yieldops.models.learners.catalogue import AUTO
 from yieldops.season.inputs import latest_known
 from yieldops.season.panel import Panel
@@ -49,6 +51,10 @@ class OfficialYields:
                 np.where(years >= history.years[0], history.yields[row, column], np.nan), level
             ),
         )
+
+    def input_hash(self) -> str:
+        """Changes with anything of the regions that the fields' model learns from."""
+        return content_hash(training_hash(self.regions, AUTO), self.region_of.reset_index(), self.practices)
 
     def _practice_ratios(self, units: pd.Index, irrigated: pd.Series, year: int) -> np.ndarray:
         """The yield under each field's practice over that of its whole region, in recent years."""

@@ -4,7 +4,7 @@ Each season is fitted to the harvests known at its cutoff. The errors of the ear
 finished seasons, then decide whether trees are added and how wide the interval is.
 """
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -33,16 +33,11 @@ FULL_SEASON_HARVESTS = 10
 
 
 class Trainer:
-    """Trains for any season up to the one under way. Each season is fitted once."""
+    """Trains for any season up to the one under way, and gives its fields' inputs on this day of it."""
 
-    def __init__(self, data: FieldData) -> None:
-        self.data = data
-        self._past, self._fitted = cache(data.past), cache(self._fit_season)
-        self._trees = cache(lambda year: fit_trees(self._fitted(year)))
-        self._at_harvest, self._final_forecasts = (
-            cache(self._snapshot_at_harvest),
-            cache(self._forecast_at_harvest),
-        )
+    def __init__(self, data: FieldData, fits: "SeasonFits | None" = None) -> None:
+        """`fits` may be those of another week with the same `FieldData.yield_counts`."""
+        self.data, self.fits, self._past = data, fits or SeasonFits(data), cache(data.past)
 
     def __reduce__(self) -> tuple[type, tuple[FieldData]]:
         """A cluster's worker gets the data, and fits for itself."""
@@ -50,6 +45,43 @@ class Trainer:
 
     def model(self, year: int) -> FieldModel:
         """The model that a run in season `year` would have used."""
+        return self.fits.model(year)
+
+    def on_sample(self) -> "Trainer":
+        """The trainer of the fields that the model is tested on."""
+        return self if self.data.sample is None else Trainer(self.data.sampled(), self.fits.of_sample)
+
+    def snapshot(
+        self, fit: FieldFit, year: int, region_forecasts: pd.DataFrame | None, *, hindsight: bool = False
+    ) -> pd.DataFrame:
+        """The fields of season `year` that can be forecast, on this day of it.
+
+        With `hindsight`, for cross-validation, later seasons count among the past ones.
+        """
+        past = self._past(self.data.panel.year if hindsight else year)
+        snapshot = snapshot_of(fit, self.data.rows(year, region_forecasts), past)
+        if not hindsight and len(early := self.data.early_harvests(year)):
+            snapshot = with_early_harvests(snapshot, fit, early, self.data.places["farm"])
+        return snapshot[has_evidence(snapshot, fit)]
+
+
+class SeasonFits:
+    """The models of a group's seasons. They learn from finished seasons, so all weeks share them."""
+
+    def __init__(self, data: FieldData) -> None:
+        self.data = data
+        self.model, self._past, self._fitted = cache(self._model), cache(data.past), cache(self._fit_season)
+        self._trees = cache(lambda year: fit_trees(self._fitted(year)))
+        self._at_harvest, self._final_forecasts = (
+            cache(self._snapshot_at_harvest),
+            cache(self._forecast_at_harvest),
+        )
+
+    @cached_property
+    def of_sample(self) -> "SeasonFits":
+        return SeasonFits(self.data.sampled())
+
+    def _model(self, year: int) -> FieldModel:
         harvests, fit = self.data.harvests(year), self._fitted(year).fit
         tested = [
             each for each in range(year - VALIDATION_SEASONS, year) if each in harvests.index.unique("year")
@@ -75,19 +107,6 @@ class Trainer:
         return model.model_copy(
             update={"fit": self._fitted(year).fit, "trees": model.trees and self._trees(year)}
         )
-
-    def snapshot(
-        self, fit: FieldFit, year: int, region_forecasts: pd.DataFrame | None, *, hindsight: bool = False
-    ) -> pd.DataFrame:
-        """The fields of season `year` that can be forecast, on this day of it.
-
-        With `hindsight`, for cross-validation, later seasons count among the past ones.
-        """
-        past = self._past(self.data.panel.year if hindsight else year)
-        snapshot = snapshot_of(fit, self.data.rows(year, region_forecasts), past)
-        if not hindsight and len(early := self.data.early_harvests(year)):
-            snapshot = with_early_harvests(snapshot, fit, early, self.data.places["farm"])
-        return snapshot[has_evidence(snapshot, fit)]
 
     def _fit_season(self, year: int) -> Fitted:
         return fit_fields(self._past(year).finished, self.data.harvests(year), year, self.data.physics_error)

@@ -42,8 +42,7 @@ class _Fold(NamedTuple):
 
 def train_fields(trainer: Trainer) -> Trained[FieldModel]:
     """The model for the season under way, with the record of the seasons before it."""
-    data = trainer.data
-    tester, year = trainer if data.sample is None else Trainer(data.sampled()), data.panel.year
+    tester, year = trainer.on_sample(), trainer.data.panel.year
     validation = backtest_fields(tester, range(year - VALIDATION_SEASONS, year))
     record = validation.predictions
     if len(own := record[record["learner"] != BASELINE]):
@@ -52,7 +51,7 @@ def train_fields(trainer: Trainer) -> Trained[FieldModel]:
     record = own[own["year"] > record["year"].min()]
     validated = record["year"].nunique() >= VALIDATED_FROM
     tested = {"validated": validated, "skill": _skill(record) if validated else 0.0}
-    return Trained(trainer.refitted(tester.model(year)).model_copy(update=tested), validation)
+    return Trained(trainer.fits.refitted(tester.model(year)).model_copy(update=tested), validation)
 
 
 def _skill(record: pd.DataFrame) -> float:

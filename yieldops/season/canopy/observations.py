@@ -25,6 +25,7 @@ MIN_CLEAR_FRACTION = 0.5
 COINCIDENT_DAYS = 3
 MIN_PAIRS = 5
 _NOT_SERIES = ("unit", "date", "known_on", "sensor", "clear_fraction", "pixels")
+_LEARNED = ["series", "reference", "sensor", "other", "pairs", "excess"]
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,12 @@ class SensorOffsets:
 class ObservationReader:
     """Reads observations season by season, oldest first, so that offsets only ever come from the past."""
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: Inputs, learned: pd.DataFrame | None = None) -> None:
+        """`learned` is the `learned_offsets` of a reader of the seasons before these."""
+        learned = pd.DataFrame(columns=_LEARNED) if learned is None else learned
         regions = inputs.units.index[inputs.units["kind"] == "region"]
         table = with_successors(inputs.observations, regions, MIN_CLEAR_FRACTION)
-        sensors = pd.Index(sorted(table["sensor"].unique()))
+        self._sensors = sensors = pd.Index(sorted({*table["sensor"].unique(), *learned["sensor"]}), "str")
         codes = positions(table["sensor"], sensors)
         self.revisions = AsOfTable(
             table, positions(table["unit"], inputs.units.index), codes.astype(np.int16)
@@ -112,6 +115,20 @@ class ObservationReader:
         self.series = sorted(column for column in table if column not in _NOT_SERIES)
         self.is_field = (inputs.units["kind"] == "field").to_numpy(bool)
         self._offsets: dict[str, SensorOffsets] = defaultdict(lambda: SensorOffsets(len(sensors)))
+        for row in learned.itertuples():
+            scale, (one, other) = self._offsets[row.series], sensors.get_indexer([row.sensor, row.other])
+            scale.reference = int(sensors.get_indexer([row.reference])[0])
+            scale.pairs[one, other], scale.excess[one, other] = row.pairs, row.excess
+
+    def learned_offsets(self) -> pd.DataFrame:
+        """What the seasons read so far say of each pair of sensors, in each series."""
+        names = self._sensors
+        rows = [
+            (series, names[scale.reference], names[one], names[other], pairs, scale.excess[one, other])
+            for series, scale in self._offsets.items()
+            for (one, other), pairs in np.ndenumerate(scale.pairs)
+        ]
+        return pd.DataFrame(rows, columns=_LEARNED)
 
     def copy(self) -> Self:
         """A reader that learns sensor offsets without changing this one's."""

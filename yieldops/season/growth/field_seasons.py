@@ -22,7 +22,8 @@ Columns, where "log" is a natural logarithm:
     feature.*              other things that harvests may turn out to depend on
 """
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -37,12 +38,12 @@ from yieldops.season.growth.canopy import (
     step_days,
 )
 from yieldops.season.growth.field_canopies import read_canopies
-from yieldops.season.growth.finish import PastWeather
+from yieldops.season.growth.finish import MOST_YEARS, PastWeather
 from yieldops.season.growth.forcing import COLUMNS, Forcing
 from yieldops.season.growth.normals import Normal, NormalCanopy
 from yieldops.season.growth.season_columns import Columns, simulate_fields
 from yieldops.season.growth.simulation import WEATHER_FACTORS, GrowingSites
-from yieldops.season.inputs import Inputs
+from yieldops.season.inputs import Inputs, with_observations_from
 from yieldops.season.span import Span
 from yieldops.season.weather.daily import BALANCE_DAYS, WeatherReader
 
@@ -60,45 +61,88 @@ class FieldSeasons(NamedTuple):
     """The season under way, and those that are replayed, each at the same point of its year."""
 
 
-def build_field_seasons(
-    inputs: Inputs, as_of: date, replayed: Container[int] = (), sample: pd.Index | None = None
-) -> FieldSeasons:
-    """The seasons up to the one under way on `as_of`.
+class EarlierSeasons(NamedTuple):
+    """What finished seasons add to the one under way. It is the same in every week of that season."""
 
-    The years in `replayed` are also built as they stood at this point of their season: for the fields in
-    `sample`, or without one for all.
+    finished: pd.DataFrame
+    """As `FieldSeasons.finished`."""
+    sensor_offsets: pd.DataFrame
+    cover: np.ndarray
+    canopy: np.ndarray
+    """These two are the `sums` of the fields' normals."""
+    weather: np.ndarray
+    """Each year's `Forcing.as_array`."""
+
+
+def build_field_seasons(inputs: Inputs, as_of: date, replayed: Container[int] = ()) -> FieldSeasons:
+    """The seasons up to the one under way on `as_of`, and the years in `replayed` as they stood then."""
+    earlier, (replays,) = build_earlier_seasons(inputs, [as_of], replayed)
+    return joined(earlier, replays, build_season_under_way(inputs, as_of, earlier))
+
+
+def build_earlier_seasons(
+    inputs: Inputs, days: Sequence[date], replayed: Container[int] = (), sample: pd.Index | None = None
+) -> tuple[EarlierSeasons, list[pd.DataFrame]]:
+    """The seasons before that of `days`, and for each day the `replayed` years as they stood at that point.
+
+    Years are replayed for the fields in `sample`, or without one for all.
     """
-    calendar, builder = inputs.calendar, _Builder(inputs)
-    year_now = calendar.year_of(as_of)
-    seasons = inputs.seasons.assign(at=positions(inputs.seasons["unit"], inputs.units.index))
-    seasons = seasons[seasons["at"] >= 0].sort_values("at")
-    first = first_year(inputs, seasons, year_now)
-    finished, under_way = [], []
-    for year in range(first, year_now + 1):
+    calendar, builder, seasons = inputs.calendar, _Builder(inputs), _by_position(inputs)
+    year_now = calendar.year_of(days[0])
+    no_season = builder.under_way(seasons[:0], Span.of(calendar, year_now, days[0]))
+    finished, replays = [no_season], [[no_season] for _ in days]
+    for year in range(first_year(inputs, seasons, year_now), year_now):
         grown = seasons[seasons["year"] == year]
-        wanted = grown if year == year_now or sample is None else grown[among(grown["unit"], sample)]
-        if year == year_now or (len(wanted) and year in replayed):
-            span = Span.of(calendar, year, calendar.same_day(as_of, year))
-            under_way.append(builder.under_way(wanted, span))
-        if year < year_now:
-            finished += builder.finished(
-                grown, Span.of(calendar, year, calendar.start(year + 1) - timedelta(1))
-            )
+        wanted = grown if sample is None else grown[among(grown["unit"], sample)]
+        if len(wanted) and year in replayed:
+            for day, tables in zip(days, replays, strict=True):
+                span = Span.of(calendar, year, calendar.same_day(day, year))
+                tables.append(builder.under_way(wanted, span))
+        finished += builder.finished(grown, Span.of(calendar, year, calendar.start(year + 1) - timedelta(1)))
+    return builder.earlier_seasons(pd.concat(finished)), [pd.concat(tables) for tables in replays]
+
+
+def build_season_under_way(inputs: Inputs, as_of: date, earlier: EarlierSeasons) -> pd.DataFrame:
+    """Its table. No earlier season's observations or weather are read."""
+    year = inputs.calendar.year_of(as_of)
+    seasons = _by_position(replace(inputs, seasons=inputs.seasons[inputs.seasons["year"] == year]))
+    builder = _Builder(with_observations_from(inputs, year), earlier)
+    return builder.under_way(seasons, Span.of(inputs.calendar, year, as_of))
+
+
+def joined(earlier: EarlierSeasons, *under_way: pd.DataFrame) -> FieldSeasons:
+    """With every feature of the seasons under way also in the finished ones."""
     so_far = pd.concat(under_way)
-    return FieldSeasons(pd.concat([so_far.iloc[:0], *finished]), so_far)
+    return FieldSeasons(pd.concat([so_far.iloc[:0], earlier.finished]), so_far)
+
+
+def _by_position(inputs: Inputs) -> pd.DataFrame:
+    """The seasons, sorted by their unit's position `at`."""
+    seasons = inputs.seasons.assign(at=positions(inputs.seasons["unit"], inputs.units.index))
+    return seasons[seasons["at"] >= 0].sort_values("at")
 
 
 class _Builder:
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: Inputs, earlier: EarlierSeasons | None = None) -> None:
         self._inputs, units, calendar = inputs, inputs.units, inputs.calendar
-        self._observations, self._weather = ObservationReader(inputs), WeatherReader(inputs)
+        _, offsets, cover, canopy, weather = earlier or (None, None, None, None, ())
+        self._observations, self._weather = ObservationReader(inputs, offsets), WeatherReader(inputs)
         # The longest that the season can be, so that all years have arrays of one length.
         self._days = max((calendar.end(year) - calendar.start(year)).days for year in range(2000, 2005)) + 1
         self._sites = GrowingSites.of(units, self._weather.cell_of_unit, inputs.crop)
         place = 2 * pd.factorize(units["parent"], use_na_sentinel=False)[0] + self._sites.irrigated
-        self._normal_cover = Normal(place, len(step_days(0, self._days)))
-        self._normal_canopy = NormalCanopy(place)
-        self._past_years: list[Forcing] = []
+        self._normal_cover = Normal(place, len(step_days(0, self._days)), sums=cover)
+        self._normal_canopy = NormalCanopy(place, sums=canopy)
+        self._past_years = [Forcing.from_array(year) for year in weather]
+
+    def earlier_seasons(self, finished: pd.DataFrame) -> EarlierSeasons:
+        return EarlierSeasons(
+            finished,
+            self._observations.learned_offsets(),
+            self._normal_cover.sums,
+            self._normal_canopy.sums,
+            np.array([year.as_array() for year in self._past_years[-MOST_YEARS:]]),
+        )
 
     def finished(self, grown: pd.DataFrame, span: Span) -> list[pd.DataFrame]:
         """The season's table, if any field grew the crop. It then counts towards the normals."""

@@ -76,6 +76,14 @@ class Forcing(NamedTuple):
         """Several years' forcing in one."""
         return cls(*(np.concatenate(each, axis=1) for each in zip(*years, strict=True)))
 
+    def as_array(self) -> np.ndarray:
+        """The arrays, one after another."""
+        return np.concatenate(self)
+
+    @classmethod
+    def from_array(cls, array: np.ndarray) -> Self:
+        return cls._make([*np.split(array[:-1], len(cls._fields) - 1), array[-1:]])
+
     def of_cells(self, cell: np.ndarray) -> Self:
         """A column for each of these cells."""
         return type(self)(*(each.take(cell, axis=-1) for each in self))

@@ -12,13 +12,15 @@ NEIGHBOUR_SEASONS = 1.0
 class Normal:
     """Of one number, or one curve, for each field. `place` numbers each field's farm or region."""
 
-    def __init__(self, place: np.ndarray, *shape: int) -> None:
+    def __init__(self, place: np.ndarray, *shape: int, sums: np.ndarray | None = None) -> None:
+        """It starts with no season, or from the `sums` of another."""
         self._place = place
         self._members = sparse.csr_array(
             (np.ones(len(place), np.float32), (place, np.arange(len(place)))),
             shape=(place.max(initial=0) + 1, len(place)),
         )
-        self._total, self.count = np.zeros((2, len(place), *shape), np.float32)
+        self.sums = np.zeros((2, len(place), *shape), np.float32) if sums is None else sums
+        self._total, self.count = self.sums
 
     def add(self, at: np.ndarray, values: np.ndarray) -> None:
         """One season of the fields at the positions `at`. NaN does not count."""
