@@ -17,6 +17,7 @@ NAMES = (
     "training",
     "growth",
     "seasons",
+    "whole_season",
     "handover",
     "web",
     "pictures",

@@ -36,39 +36,41 @@ def district(fields: int) -> World:
 
 
 @contextmanager
-def farm(world: World, seasons: int) -> Iterator[tuple[Home, Services]]:
-    """A home with `seasons` of observations, and the services. The coming week's scenes are rendered."""
+def farm(
+    world: World, seasons: int, eve: date = EVE, last_day: date = CHECKPOINT
+) -> Iterator[tuple[Home, Services]]:
+    """A home with `seasons` of observations up to `eve`, and services with the later scenes rendered."""
     with serve(world) as services:
         config = world_config(world, services).replace("backfill_years = 5", "backfill_years = 0")
         with scratch_home(config) as home:
-            world.write_files(home.path, EVE)
+            world.write_files(home.path, eve)
             for kind, file in {"units": "geojson", "seasons": "csv", "yields": "csv"}.items():
                 home("import", kind, home.path / f"{kind}.{file}")
-            unwrap(poll_scenes.fn)(Run(home.workspace, 0, CHECKPOINT, live=False, send=False))
+            unwrap(poll_scenes.fn)(Run(home.workspace, 0, last_day, live=False, send=False))
             with home.transaction() as connection:
-                _store_history(connection, world, seasons)
-                render_unread(connection, CHECKPOINT)
-                _delete_new_scenes(connection)
+                _store_history(connection, world, seasons, eve)
+                render_unread(connection, last_day)
+                _delete_new_scenes(connection, eve)
             with home.workspace.database.engine.connect() as connection:
                 execute(connection.execution_options(isolation_level="AUTOCOMMIT"), "VACUUM ANALYZE")
-            services.today = CHECKPOINT
+            services.today = last_day
             yield home, services
 
 
-def _store_history(connection: Connection, world: World, seasons: int) -> None:
+def _store_history(connection: Connection, world: World, seasons: int, eve: date) -> None:
     """Earlier passes come from the simulation, with no raster. Series that it lacks repeat NDVI."""
     newest = newest_boundary(connection, "field")
     read = [
-        entry.id for listed in extraction.passes_due(connection, "field", "", newest, EVE) for entry in listed
+        entry.id for listed in extraction.passes_due(connection, "field", "", newest, eve) for entry in listed
     ]
     extraction.mark_scenes_read(connection, read, "field", "", newest)
     units = read_units(connection).dropna(subset="boundary_id").astype({"boundary_id": int})
     series = list(Totals(1, series_from(BANDS.values())).columns())
-    layout, first_year = layout_id(connection, series), EVE.year - seasons + 1
-    ensure_partitions(connection, "observation", range(first_year, EVE.year + 1), dated=True)
+    layout, first_year = layout_id(connection, series), eve.year - seasons + 1
+    ensure_partitions(connection, "observation", range(first_year, eve.year + 1), dated=True)
     for overpass in world.overpasses:
         known_on = overpass.products[0].published_on
-        stored = overpass.day.year >= first_year and known_on <= EVE
+        stored = overpass.day.year >= first_year and known_on <= eve
         if not stored or (seen := world.observe(overpass).set_index("unit")).empty:
             continue
         keys = seen[["date", "known_on", "sensor", "clear_fraction", "pixels"]].assign(
@@ -93,8 +95,8 @@ def render_unread(connection: Connection, day: date) -> None:
                 httpx.head(f"{folder}/{asset}.tif", timeout=600, trust_env=False).raise_for_status()
 
 
-def _delete_new_scenes(connection: Connection) -> None:
-    """Delete the coming week's scenes, so that the timed run has to find them itself."""
+def _delete_new_scenes(connection: Connection, eve: date) -> None:
+    """Delete the later scenes, so that the timed run has to find them itself."""
     later = "SELECT id FROM scene WHERE known_on > :eve"
-    execute(connection, f"DELETE FROM scene_reading WHERE scene_id IN ({later})", eve=EVE)
-    execute(connection, f"DELETE FROM scene WHERE id IN ({later})", eve=EVE)
+    execute(connection, f"DELETE FROM scene_reading WHERE scene_id IN ({later})", eve=eve)
+    execute(connection, f"DELETE FROM scene WHERE id IN ({later})", eve=eve)

@@ -37,10 +37,11 @@ class Home:
         """Run a `yieldops` command, start-up included."""
         return self.command(YIELDOPS, *arguments)
 
-    def rehearse(self, *arguments: object) -> None:
-        """Run a command as a warm-up, then restore the database. The scenes that it read stay rendered."""
+    @contextmanager
+    def restored(self) -> Iterator[None]:
+        """After the block, the database is as it was before."""
         self._as_owner("CREATE DATABASE earlier TEMPLATE postgres STRATEGY file_copy")
-        self(*arguments)
+        yield
         self._as_owner("DROP DATABASE postgres WITH (FORCE)", "ALTER DATABASE earlier RENAME TO postgres")
 
     def _as_owner(self, *statements: str) -> None:

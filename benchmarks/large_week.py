@@ -13,6 +13,9 @@ def measure() -> Iterator[Row]:
     for row in week_against_peers(LARGE):
         values[row["name"]] = row["value"]
         yield row
-    small, large = (values[f"week, {fields:,} fields: wall s"] for fields in (FIELDS, LARGE))
+    small, large = (
+        values[f"week, {fields:,} fields: under serve, from poll to alerts, wall s"]
+        for fields in (FIELDS, LARGE)
+    )
     yield at_most(f"week, {LARGE:,} fields: wall minutes", large / 60, 5)
     yield at_most(f"week, {LARGE:,} fields: wall over that of {FIELDS:,}", large / small, 11)

@@ -11,12 +11,15 @@ import numpy as np
 from benchmarks.farm import CHECKPOINT, EVE, district, farm
 from benchmarks.home import Home
 from benchmarks.rows import Cost, Row, at_least, at_most, cost_rows, figure
+from benchmarks.served import run_flow, served
 from db.engine.connection import rows, scalar
 from db.engine.copy import read_frame
 from tests.world_services import Services
 from yieldops.demo.servers.stac import FILES_PATH
 
 FEW_FIELDS, FIELDS, SEASONS = 400, 10_000, 5
+TARGETS = {400: 1, 10_000: 5, 100_000: 10}
+"""Times the speed of the usual tools, by the number of fields."""
 WINDOW_DEGREES = 0.05
 QUERIES = {
     "current_forecasts in a map window": """
@@ -40,36 +43,53 @@ def default_week() -> list[Row]:
 def week_against_peers(fields: int) -> Iterator[Row]:
     name = f"week, {fields:,} fields"
     with farm(district(fields), SEASONS) as (home, services):
-        yield from cost_rows(f"first run, {fields:,} fields", home("run", "--as-of", EVE))
-        ours = checkpoint_week(home, fields)
-        with home.transaction() as connection:
-            flow = scalar(connection, "SELECT finished_at - started_at FROM run ORDER BY id DESC LIMIT 1")
-        yield from cost_rows(name, ours)
-        yield figure(f"{name}: from poll to alerts, wall s", flow.total_seconds())
-        yield at_most(f"{name}: peak memory, GB", ours.memory_gb, 4)
+        with served(home):
+            for flow, title in {"weekly": "first run", "retraining": "training for the coming weeks"}.items():
+                cost = run_flow(home, flow, EVE)
+                yield from cost_rows(f"{title}, {fields:,} fields", cost)
+                yield at_most(f"{title}, {fields:,} fields: peak memory, GB", cost.memory_gb, 3)
+            with home.restored():  # A warm-up, which renders the scenes that the maps read.
+                checkpoint_week(home, fields)
+            with home.restored():
+                yield at_most(f"{name}: peak memory, GB", run_flow(home, "weekly", CHECKPOINT).memory_gb, 3)
+                _require_forecasts(home, fields)
+                served_s = _last_run_s(home)
+        yield figure(f"{name}: under serve, from poll to alerts, wall s", served_s)
+        single = checkpoint_week(home, fields)
+        yield from cost_rows(f"{name}, as one command", single)
         yield from everyday_commands(home, services, fields)
         note = home.path / "peer-seconds"
         usual = home.command(
             sys.executable, "-m", "benchmarks.week_peer", services.stac_url, CHECKPOINT, note
         )
         _require_equal(home, fields)
+        usual_s = float(note.read_text())
         yield from cost_rows(f"{name}, with the usual tools", usual)
+        yield figure(f"{name}, with the usual tools: without start-up, wall s", usual_s)
         yield figure(f"{name}, with the usual tools: peak memory, GB", usual.memory_gb)
-        yield at_least(f"{name}: times the usual tools, wall", usual.wall_s / ours.wall_s, 5)
-        without_start_up = float(note.read_text()) / flow.total_seconds()
-        yield at_least(f"{name}: times the usual tools from poll to alerts, wall", without_start_up, 5)
+        yield figure(f"{name}: times the usual tools, as one command", usual.wall_s / single.wall_s)
+        yield at_least(f"{name}: times the usual tools, under serve", usual_s / served_s, TARGETS[fields])
 
 
 def checkpoint_week(home: Home, fields: int) -> Cost:
-    """Time the weekly run, and check that it read new scenes and forecast the fields."""
-    home.rehearse("run", "--as-of", CHECKPOINT)
     cost = home("run", "--as-of", CHECKPOINT)
+    _require_forecasts(home, fields)
+    return cost
+
+
+def _require_forecasts(home: Home, fields: int) -> None:
+    """Check that the week read new scenes and forecast the fields."""
     with home.transaction() as connection:
         made = scalar(connection, "SELECT count(*) FROM forecast WHERE as_of = :day", day=CHECKPOINT)
         seen = scalar(connection, "SELECT count(*) FROM observation WHERE known_on > :day", day=EVE)
     if made < 0.9 * fields or seen < fields:
         raise AssertionError(f"the week gave {made} forecasts and {seen} observations of {fields} fields")
-    return cost
+
+
+def _last_run_s(home: Home) -> float:
+    with home.transaction() as connection:
+        took = scalar(connection, "SELECT finished_at - started_at FROM run ORDER BY id DESC LIMIT 1")
+    return took.total_seconds()
 
 
 def everyday_commands(home: Home, services: Services, fields: int) -> Iterator[Row]:

@@ -22,7 +22,7 @@ from yieldops.imagery.scenes import Scene
 from yieldops.maps.grid import FieldGrid
 from yieldops.maps.model.observations import MAP_SENSORS, CellObservation, best_sensor, without_snow
 from yieldops.maps.model.predictors import BARE_SEARCH, FieldSeason
-from yieldops.maps.output.field_map import RIPENING_STAGE
+from yieldops.maps.output.field_map import RIPENING_STAGE, VIGOUR_WINDOW, is_green
 from yieldops.season.crops import Crop
 from yieldops.season.phenology import daily_degree_days
 from yieldops.season.weather.daily import DailyWeather
@@ -87,7 +87,8 @@ class MapInputs:
         with self.workspace.transaction() as connection:
             outlines = store.read_outlines(connection, units["boundary_id"].astype(int).tolist())
             cells = read_harvested_cells(connection, harvests["harvest_id"].tolist(), self.day)
-            weather = with_stations(read_weather(connection, units, self.day), self.day)
+            since = self.day if canopy_only else date.min  # Vigour needs no weather.
+            weather = with_stations(read_weather(connection, units, self.day, since), self.day)
         seasons = seasons.assign(boundary_id=seasons["unit"].map(units["boundary_id"]))
         seasons = seasons[seasons["boundary_id"].isin(list(outlines))].astype({"boundary_id": int})
         grids = {boundary: FieldGrid.of(outline) for boundary, outline in outlines.items()}
@@ -123,7 +124,7 @@ class MapInputs:
         """Each season's observations by the best sensor that saw it."""
         scenes = self.scenes_over(seasons["unit"].unique())
         over = scenes.groupby("boundary_id").indices
-        wanted: dict[Pass, list[Any]] = defaultdict(list)
+        passes: dict[Any, list[Pass]] = {}
         for row in seasons.itertuples():
             own = scenes.iloc[over.get(row.boundary_id, [])]
             end = row.ends_on if pd.isna(row.harvested_on) else row.harvested_on
@@ -131,18 +132,34 @@ class MapInputs:
             if canopy_only:
                 last = min(row.usual_harvest - timedelta(RIPENING_STAGE), own["acquired_on"].max())
                 own = own[own["acquired_on"] > last - CANOPY_SEARCH]
-            for one in _passes(own):
-                wanted[one].append(row.Index)
+            passes[row.Index] = _passes(own)
+        read = partial(self._read_passes, seasons["boundary_id"], grids)
+        if not canopy_only:
+            return read(passes)
+        # A vigour map ends on the last green day. Only where that is not the last pass are older ones needed.
+        recent = {index: _recent(own, seasons.loc[index]) for index, own in passes.items()}
+        observations = read(recent)
+        lacking = [index for index in passes if not _ends_green(observations[index], recent[index])]
+        return observations | read({index: passes[index] for index in lacking})
+
+    def _read_passes(
+        self, boundaries: pd.Series, grids: dict[int, FieldGrid], passes: dict[Any, list[Pass]]
+    ) -> dict[Any, list[CellObservation]]:
+        """`passes`, `boundaries` and the result are by season."""
+        wanted: dict[Pass, list[Any]] = defaultdict(list)
+        for index, own in passes.items():
+            for one in own:
+                wanted[one].append(index)
 
         def read(one: Pass) -> dict[int, Bands]:
-            under = {boundary: grids[boundary] for boundary in seasons.loc[wanted[one], "boundary_id"]}
+            under = {boundary: grids[boundary] for boundary in boundaries[wanted[one]]}
             return self._cells(one[3], under, self._scenes)
 
-        passes = sorted(wanted)
-        answers = track(in_threads(read, passes), "Reading cells", len(passes))
-        observations: dict[Any, list[CellObservation]] = defaultdict(list)
-        for one, cells in zip(passes, answers, strict=True):
-            for index, boundary in seasons.loc[wanted[one], "boundary_id"].items():
+        in_order = sorted(wanted)
+        answers = track(in_threads(read, in_order), "Reading cells", len(in_order))
+        observations: dict[Any, list[CellObservation]] = {index: [] for index in passes}
+        for one, cells in zip(in_order, answers, strict=True):
+            for index, boundary in boundaries[wanted[one]].items():
                 if boundary in cells:
                     observations[index].append(CellObservation(*one, without_snow(cells[boundary])))
         return observations
@@ -173,6 +190,20 @@ class MapInputs:
 def _degree_days(weather: pd.DataFrame, crop: Crop) -> pd.DataFrame:
     extremes = DailyWeather(0, {name: weather[name].to_numpy() for name in ("tmax_c", "tmin_c")})
     return weather[["date", "known_on"]].assign(degree_days=daily_degree_days(extremes, crop))
+
+
+def _recent(passes: list[Pass], season: pd.Series) -> list[Pass]:
+    """Those that a vigour map uses if the last pass between sowing and ripening shows a green crop."""
+    ripening = season["usual_harvest"].date() - timedelta(RIPENING_STAGE)
+    growing = [one for one in passes if season["sown_on"].date() <= one[1] <= ripening]
+    last = max((one[1] for one in growing), default=None)
+    return [one for one in growing if last and one[1] >= last - VIGOUR_WINDOW]
+
+
+def _ends_green(observations: list[CellObservation], passes: list[Pass]) -> bool:
+    if not observations or observations[-1].scenes != max(passes)[3]:
+        return False
+    return bool(observations[-1].bands) and is_green(observations[-1])
 
 
 def _passes(scenes: pd.DataFrame) -> list[Pass]:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.records.office import AUGUST, CALENDARS, NOW, YEARS, Office, csv, curve, fields, vigour
-from yieldops.config.provenance import _statements, code_version
+from yieldops.config.provenance import code_version
 from yieldops.models.fields.validation import train_fields
 from yieldops.web.report import outlook
 
@@ -143,10 +143,7 @@ def test_taking_back_a_leak_retires_its_model_and_scores(farm):
     assert "is retired" in farm.home("models", "pin", leaky, code=2)
 
 
-def test_a_comment_is_no_change_of_method_but_a_statement_is():
-    code = b'def f():\n    """Says."""\n    return 1\n'
-    assert _statements(code) == _statements(code.replace(b"Says.", b"Other.") + b"# Why.\n")
-    assert _statements(code) != _statements(code.replace(b"1", b"2"))
+def test_the_code_version_names_the_release_and_its_source():
     assert re.fullmatch(r"[\d.]+\+[0-9a-f]{12}", code_version())
 
 

@@ -109,7 +109,7 @@ class Office:
 
     def run(self, day=AUGUST, **options):
         run = self.home.run(day, **options)
-        assert run.problems == []
+        assert run.problems == [], run.problems
         return self.forecasts(day)
 
     def forecasts(self, day=AUGUST):

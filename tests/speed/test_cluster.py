@@ -136,7 +136,8 @@ def test_a_cluster_that_loses_a_worker_stores_what_one_machine_does(farm, alone,
     assert {call.args[1].__name__ for call in sent.mock_calls} == {
         "extract_pass",
         "field_panel",
-        "simulate_seasons",
+        "build_earlier_seasons",
+        "build_season_under_way",
         "call",
         "predict",
     }

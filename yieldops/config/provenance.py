@@ -1,9 +1,7 @@
 """The code, settings and libraries behind a result."""
 
-import ast
 import hashlib
 import platform
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
@@ -29,39 +27,19 @@ _PACKAGES = ("yieldops", "flows", "tasks", "db")
 
 @cache
 def source_hash(*paths: str) -> str:
-    """A short hash of what the code in some files or folders does: comments and docstrings do not count."""
-    return _short_hash(_statements(file.read_bytes()).encode() for file in _files(paths, ".py"))
+    """A short hash of the code in some folders."""
+    files = (file for path in paths for file in sorted((_ROOT / path).rglob("*")))
+    source = b"".join(file.read_bytes() for file in files if file.suffix in (".py", ".sql"))
+    return hashlib.sha256(source).hexdigest()[:12]
 
 
 @cache
 def code_version() -> str:
     """The release, and a short hash of all its source."""
-    return (
-        f"{version('yieldops')}+{_short_hash(file.read_bytes() for file in _files(_PACKAGES, '.py', '.sql'))}"
-    )
+    return f"{version('yieldops')}+{source_hash(*_PACKAGES)}"
 
 
-def _files(paths: Iterable[str], *suffixes: str) -> list[Path]:
-    found = (file for path in paths for file in [_ROOT / path, *sorted((_ROOT / path).rglob("*"))])
-    return [file for file in found if file.suffix in suffixes]
-
-
-def _statements(source: bytes) -> str:
-    tree = ast.parse(source)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-            node.body = [each for each in node.body if not _is_docstring(each)]
-    return ast.dump(tree)
-
-
-def _is_docstring(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-
-
-def _short_hash(parts: Iterable[bytes]) -> str:
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
-
-
+@cache
 def library_versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for name in _LIBRARIES:

@@ -73,10 +73,10 @@ class MapModel:
 
     def explain(self, cells: pd.DataFrame) -> pd.DataFrame:
         """SHAP values in kg/ha: exact for the linear half, TreeSHAP for the other."""
-        from xgboost import DMatrix
+        from shap import TreeExplainer
 
         inputs = self._inputs(cells)
-        of_trees = self._booster.predict(DMatrix(inputs, nthread=1), pred_contribs=True)[:, :-1]
+        of_trees = TreeExplainer(self._booster).shap_values(inputs, check_additivity=False)
         shares = pd.DataFrame((inputs * self.slopes + of_trees) / 2, cells.index, self._names)
         shares["nearby.fields"] = self._nearby(cells)
         return shares.mul(self._crop_mean(cells), axis=0)

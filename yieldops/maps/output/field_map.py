@@ -66,9 +66,13 @@ def yield_map(
     return FieldMap("yield", field.grid, values * (scale or 1), field.seen(as_of), scale)
 
 
+def is_green(obs: CellObservation) -> bool:
+    return greenness(obs) >= LEAST_CANOPY_NDVI
+
+
 def vigour_map(field: FieldSeason, as_of: date) -> FieldMap | None:
     """The canopy of the last three clear weeks before ripening, against the field's median."""
-    green = [obs for obs in field.growing(as_of) if greenness(obs) >= LEAST_CANOPY_NDVI]
+    green = [obs for obs in field.growing(as_of) if is_green(obs)]
     green = [obs for obs in green if obs.day <= field.stage_day(RIPENING_STAGE)] or green
     if not green:
         return None

@@ -23,7 +23,7 @@ _SAMPLING = {"max_bin": 32, "subsample": 0.6, "colsample_bynode": 0.3}
 
 
 class BoostedTrees(Stored):
-    """Trees on a table of inputs. xgboost and shap take seconds to load, so they load late."""
+    """Trees on a table of inputs. xgboost takes seconds to load, so it loads late."""
 
     booster_base64: str
 
@@ -42,17 +42,13 @@ class BoostedTrees(Stored):
 
         return xgboost.Booster({"nthread": 1}, model_file=bytearray(base64.b64decode(self.booster_base64)))
 
-    @cached_property
-    def _explainer(self) -> Any:
-        import shap
-
-        return shap.TreeExplainer(self._booster)
-
     def output(self, inputs: np.ndarray) -> np.ndarray:
         return np.asarray(self._booster.inplace_predict(inputs), float)
 
     def shap_values(self, inputs: np.ndarray) -> np.ndarray:
-        return np.asarray(self._explainer.shap_values(inputs, check_additivity=False), float)
+        from xgboost import DMatrix
+
+        return self._booster.predict(DMatrix(inputs, nthread=1), pred_contribs=True)[:, :-1].astype(float)
 
 
 class Trees(BoostedTrees):

@@ -59,10 +59,14 @@ def smooth(
 @cache
 def _weights(steps: int) -> np.ndarray:
     """The filter as a matrix that multiplies rows of `steps` values."""
-    from scipy.signal import savgol_filter  # It takes a second to import.
-
-    identity = np.eye(steps)
-    return (savgol_filter(identity, _WINDOW, _DEGREE) if steps >= _WINDOW else identity).astype(np.float32)
+    # SciPy's `savgol_filter` gives the same, but takes a second to import.
+    weights = np.eye(steps, dtype=np.float32)
+    powers = np.vander(np.arange(_WINDOW), _DEGREE + 1)
+    fitted = powers @ np.linalg.pinv(powers)
+    for step in range(steps if steps >= _WINDOW else 0):
+        first = min(max(step - _WINDOW // 2, 0), steps - _WINDOW)
+        weights[first : first + _WINDOW, step] = fitted[step - first]
+    return weights
 
 
 def _interpolate(observations: Observations, units: int, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
