@@ -74,6 +74,23 @@ def test_alerts_and_the_week_are_on_the_first_screen_and_can_be_handled_there(br
             assert farm.sql("SELECT count(acknowledged_at) FROM alert")["count"][0] == acknowledged
 
 
+def test_a_long_farm_name_is_not_cut(browser, site, device):
+    with visiting(browser, site, device) as page:
+        page.goto("/?farm=Low+farm")
+        if device.touch:
+            page.get_by_role("button", name="Search and filter").tap()
+        menu = page.get_by_label("Farm or region")
+        menu.locator(":checked").evaluate("option => option.text = 'Agrargenossenschaft Mühlacker'")
+        shown = menu.bounding_box()["width"]
+        assert (
+            shown
+            >= menu.evaluate(
+                "menu => (menu.style.width = 'max-content', menu.style.maxWidth = 'none', menu.offsetWidth)"
+            )
+            - 1
+        )
+
+
 def test_back_returns_to_each_filter_and_a_field_to_the_same_view(browser, site):
     with visiting(browser, site, PHONE) as page:
         page.goto("/")

@@ -31,7 +31,9 @@ def run(farm, day, forecast_day=None, **shortfalls):
 
 def add_bare_field(farm):
     farm.execute("INSERT INTO unit (key, kind) VALUES ('bare', 'field')")
-    farm.execute("INSERT INTO batch (kind, source, first_known_on) VALUES ('units', '', now())")
+    farm.execute(
+        "INSERT INTO batch (kind, source, first_known_on, scene_ids) VALUES ('units', '', now(), '{}')"
+    )
 
 
 @pytest.fixture
@@ -129,6 +131,18 @@ def test_a_viewer_sees_no_buttons_and_an_editor_is_told_where_to_give_a_crop(sma
     page = read(log_in(farm.home, site, "editor"), "/")
     assert words(page.select_one("#gaps li")) == "1 field: no crop is recorded for this season. Set the crops"
     assert "No crop is recorded" in words(listed(page)["bare"]) and "yieldops " not in words(page)
+
+
+def test_a_fields_page_leads_an_editor_to_its_forms(small, log_in):
+    farm, site = small
+    run(farm, FIRST, north=0.4)
+    editor = log_in(farm.home, site, "editor")
+
+    links = read(editor, "/unit", id="north").select(".cards > .actions a")
+    assert len(links) == 4 and all(
+        "north" in words(read(editor, link["href"]).main).lower() for link in links
+    )
+    assert not read(site, "/unit", id="north").select(".cards > .actions")
 
 
 @pytest.fixture(scope="module")
