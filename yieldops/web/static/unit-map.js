@@ -9,7 +9,7 @@ const byId = (id) => document.getElementById(id);
 const chart = byId("chart"), canvas = byId("map");
 const selection = byId("legend").dataset;
 const shades = JSON.parse(chart.dataset.shades);
-const tileUrls = () => [location.origin + selection.tiles];
+const unitSource = () => ({ type: "vector", tiles: [location.origin + selection.tiles], maxzoom: +chart.dataset.maxzoom });
 const bounds = () => JSON.parse(selection.bounds);
 
 function describe({ name, shade, pct, units, alerts }) {
@@ -46,12 +46,21 @@ function followPointer({ map, library }, highlight) {
   });
 }
 
+// After `setTiles`, MapLibre waits for ever for a tile that had failed. A new source asks for it again.
+function replaceSource(map) {
+  const layers = map.getStyle().layers.filter(({ source }) => source === "units");
+  for (const { id } of layers) map.removeLayer(id);
+  map.removeSource("units");
+  map.addSource("units", unitSource());
+  for (const layer of layers) map.addLayer(layer);
+}
+
 // Resolves to what the list can ask of the map, or to null where the browser cannot draw it.
 export async function drawUnits(camera) {
   let shownTiles = selection.tiles;
   const created = await createMap(canvas, {
     bounds: bounds(),
-    sources: { units: { type: "vector", tiles: tileUrls(), maxzoom: +chart.dataset.maxzoom } },
+    sources: { units: unitSource() },
     layers: unitLayers(chart.dataset, { opacity: canvas.dataset.basemap ? 0.85 : 1 }),
   });
   if (!created) return null;
@@ -70,8 +79,9 @@ export async function drawUnits(camera) {
 
   function reloadTiles() {
     shownTiles = selection.tiles;
+    if (byId("tiles-failed").hidden) map.getSource("units").setTiles(unitSource().tiles);
+    else replaceSource(map);
     byId("tiles-failed").hidden = true;
-    map.getSource("units").setTiles(tileUrls());
   }
 
   map.on("moveend", offerShowAll);
