@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import zipfile
 
 import geopandas as gpd
@@ -105,6 +106,7 @@ def test_a_combine_file_is_recognised_and_drawn(office, editor, tmp_path):
     confirm(editor, upload(editor, {"fields.geojson": outlines}))
     page = upload(editor, {"log.csv": combine_farm.harvest_table("Ash", 2022).to_csv(index=False)})
     assert 'value="harvest" selected' in page.text and 'class="point yield-4"' in page.text
+    assert re.search(r"Cleaned yield .* Ash [\d.]+ t/ha [a-z ]+ 2022", words(page))
     confirm(editor, page)
     assert [unit for unit, _ in stored_yields(office, 2022)] == ["Ash"]
 

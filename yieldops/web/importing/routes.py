@@ -11,7 +11,6 @@ from yieldops.common.hints import Message, page_text
 from yieldops.errors import InputError
 from yieldops.files import limits
 from yieldops.files.kinds.guessing import guess_kind
-from yieldops.operations.imports import harvest_summary
 from yieldops.operations.imports.previews import ImportReport, confirm_import, preview_import
 from yieldops.operations.next_steps import lacking
 from yieldops.web.access import Editor, Visitor
@@ -24,6 +23,8 @@ from yieldops.web.manage.choices import farm_names
 from yieldops.web.pages import render
 
 ROWS_SHOWN = 200
+HARVEST_HEADERS = ("Field", "Cleaned yield", "Season", "Points", "Removed", "Delay, s")
+"""The yield comes early, so that a phone shows it."""
 
 router = APIRouter(prefix="/import", include_in_schema=False)
 
@@ -98,7 +99,7 @@ def _preview_page(
         outcome=state.outcome,
         kinds=controls.KINDS,
         roles=ROLES,
-        harvest_headers=harvest_summary.HEADERS,
+        harvest_headers=HARVEST_HEADERS,
         controls=controls.form_controls(kind, state, workspace.config, farm_names(workspace)),
         is_outdated=is_outdated,
     )
@@ -161,11 +162,16 @@ def _store(visitor: Visitor, upload: Upload, state: State) -> bool:
 
 def _outcome(upload: Upload, report: ImportReport) -> Outcome:
     notes = [Message.of(note) for note in report.notes]
+    harvests, remarks = [], []
+    for field, season, points, removed, delay, cleaned, remark in report.harvests:
+        harvests.append((field, cleaned, season, points, removed, delay))
+        if remark:
+            remarks.append(f"{field}, {season}: {remark}")
     return Outcome(
         summaries=_first(report.summaries),
-        notes=_first([upload.own_words(note.page) for note in notes]),
+        notes=_first(remarks) + _first([upload.own_words(note.page) for note in notes]),
         questions=list(dict.fromkeys(question for note in notes for question in note.questions)),
-        harvests=report.harvests,
+        harvests=harvests,
         sketch=sketch(report.outlines, report.points),
         content_hash=report.content_hash,
         is_empty=report.change.is_empty,
