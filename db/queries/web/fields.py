@@ -86,9 +86,12 @@ def _matching(search: Search) -> tuple[str, dict[str, Any]]:
     if search.crop == NO_CROP:
         conditions.append(f"NOT EXISTS ({given} AND unit_id = u.id)")
     elif search.crop:
-        # As in the view `given_season`, a field's last batch counts. This reads the table once, not twice.
-        is_in_last = "max(batch_id) = max(batch_id) FILTER (WHERE crop = :crop)"
-        conditions.append(f"u.id IN ({given} GROUP BY unit_id, season HAVING {is_in_last})")
+        # This equals a search of `given_season`, but only later rows of another crop need to be joined.
+        replacing = f"""{given} AND crop <> :crop
+            AND (unit_id, season) = (own.unit_id, own.season) AND batch_id > own.batch_id"""
+        conditions.append(f"""u.id IN (
+            SELECT unit_id FROM season own
+            WHERE year = :year AND source = 'given' AND crop = :crop AND NOT EXISTS ({replacing}))""")
     plain = _unaccented(" ".join(search.text.split()))
     values = search._asdict() | {"plain": plain, "pattern": "".join(map(_any_spelling, plain))}
     return f"unit u WHERE {' AND '.join(conditions)}", values
