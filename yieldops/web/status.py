@@ -1,5 +1,7 @@
 """`/status`: starting and following a run, and what is fresh or stuck."""
 
+from typing import Any
+
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
@@ -37,7 +39,7 @@ def start_run(request: Request, visitor: Editor) -> Response:
     return RedirectResponse("/status", 303)
 
 
-def _about_runs(visitor: Visitor) -> dict[str, object]:
+def _about_runs(visitor: Visitor) -> dict[str, Any]:
     schedule = visitor.workspace.config.schedule
     return {"status": run_status(visitor.workspace), "next_due": schedule.next_due(schedule.now())}
 

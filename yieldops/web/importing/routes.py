@@ -162,7 +162,8 @@ def _store(visitor: Visitor, upload: Upload, state: State) -> bool:
 
 def _outcome(upload: Upload, report: ImportReport) -> Outcome:
     notes = [Message.of(note) for note in report.notes]
-    harvests, remarks = [], []
+    harvests: list[tuple[str, ...]] = []
+    remarks = []
     for field, season, points, removed, delay, cleaned, remark in report.harvests:
         harvests.append((field, cleaned, season, points, removed, delay))
         if remark:
