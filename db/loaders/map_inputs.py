@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -87,8 +87,7 @@ class MapInputs:
         with self.workspace.transaction() as connection:
             outlines = store.read_outlines(connection, units["boundary_id"].astype(int).tolist())
             cells = read_harvested_cells(connection, harvests["harvest_id"].tolist(), self.day)
-            since = self.day if canopy_only else date.min  # Vigour needs no weather.
-            weather = with_stations(read_weather(connection, units, self.day, since), self.day)
+            weather = with_stations(read_weather(connection, units, self.day), self.day)
         seasons = seasons.assign(boundary_id=seasons["unit"].map(units["boundary_id"]))
         seasons = seasons[seasons["boundary_id"].isin(list(outlines))].astype({"boundary_id": int})
         grids = {boundary: FieldGrid.of(outline) for boundary, outline in outlines.items()}
@@ -98,11 +97,16 @@ class MapInputs:
         terrain = {} if canopy_only else self._terrain(outlines, grids)
         latest = harvests.groupby("unit")["harvest_id"].last()
         weather_of = weather.groupby("cell").indices
+
+        @cache
+        def degree_days(cell: str, crop: str) -> pd.DataFrame:
+            days = weather.iloc[weather_of.get(cell, [])]
+            return _degree_days(days, self.workspace.config.crops.get(crop, Crop()))
+
         fields = {}
         for row in seasons.itertuples():
-            grid, days = grids[row.boundary_id], weather.iloc[weather_of.get(units.at[row.unit, "cell"], [])]
+            grid = grids[row.boundary_id]
             driven = cells.get(row.harvest_id, cells.get(latest.get(row.unit)))
-            crop = self.workspace.config.crops.get(row.crop, Crop())
             fields[row.Index] = FieldSeason(
                 unit=row.unit,
                 crop=row.crop,
@@ -113,7 +117,7 @@ class MapInputs:
                 harvested_on=None if pd.isna(row.harvested_on) else row.harvested_on.date(),
                 observations=observations[row.Index],
                 elevation_m=terrain.get(row.boundary_id, grid.spread(driven, "elevation_m")),
-                degree_days=_degree_days(days, crop),
+                degree_days=degree_days(units.at[row.unit, "cell"], row.crop),
                 observed_kg_ha=grid.spread(cells.get(row.harvest_id), "yield_kg_ha"),
             )
         return fields

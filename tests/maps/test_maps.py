@@ -242,5 +242,7 @@ def test_a_new_alert_gets_a_map_and_names_its_weak_part(home):
     assert (alert.unit, alert.zone_kind, alert.zone_part) == ("Dell", "yield", "north-east")
     for day in (19, 26):
         run_step(home, refresh_maps, date(2023, 9, day))
-    tuesdays = home.sql("SELECT as_of FROM field_map WHERE extract(dow FROM as_of) = 2 ORDER BY as_of")
-    assert tuesdays["as_of"].dt.day.tolist() == [12, 26]
+    since = home.sql(
+        "SELECT as_of FROM field_map WHERE as_of BETWEEN '2023-09-12' AND '2023-09-26' ORDER BY 1"
+    )
+    assert since["as_of"].dt.day.tolist() == [12, 26]

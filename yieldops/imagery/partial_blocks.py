@@ -4,7 +4,6 @@ A DEFLATE stream can be decoded up to any point, so those rows lie in the first 
 Whatever is unusual or fails here is left to GDAL, with its retries and its messages.
 """
 
-import zlib
 from contextlib import suppress
 from functools import cache
 from threading import Lock
@@ -12,6 +11,7 @@ from threading import Lock
 import httpx
 import numpy as np
 import rasterio
+from isal import isal_zlib
 
 LEAST_SAVING_BYTES = 30_000
 SLACK_BYTES = 4_000
@@ -73,7 +73,7 @@ class BlockFile:
         """The first rows of a located block, at its full width. None if it is to be fetched whole."""
         size = self._places[down, across][1]
         if self._usable and size * (1 - rows / self.block[0]) > max(LEAST_SAVING_BYTES, size / 10):
-            with suppress(httpx.HTTPError, httpx.InvalidURL, zlib.error, ValueError):
+            with suppress(httpx.HTTPError, httpx.InvalidURL, isal_zlib.error, ValueError):
                 if self._is_little_endian():
                     return self._numbers(self._inflate((down, across), rows), rows)
             self._usable = False
@@ -91,13 +91,17 @@ class BlockFile:
         offset, size = self._places[block]
         row_bytes = -(-self.block[1] * self._bits // 8)
         fetched, wanted = self._fetched.get(block, b""), rows * row_bytes
-        while len(inflated := zlib.decompressobj().decompress(fetched, wanted)) < wanted:
+        stream = isal_zlib.decompressobj()
+        inflated = stream.decompress(fetched, wanted)
+        while len(inflated) < wanted:
             if len(fetched) == size:
                 raise ValueError("the block ends early")
             share = (wanted - len(inflated)) / (self.block[0] * row_bytes - len(inflated))
             rest = size - len(fetched)
             more = min(rest, round(rest * share * (1.5 if fetched else 1.02)) + SLACK_BYTES)
-            fetched = self._fetched[block] = fetched + self._fetch(offset + len(fetched), more)
+            new = self._fetch(offset + len(fetched), more)
+            fetched = self._fetched[block] = fetched + new
+            inflated += stream.decompress(new, wanted - len(inflated))
         return inflated
 
     def _fetch(self, offset: int, size: int) -> bytes:

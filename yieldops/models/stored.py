@@ -4,12 +4,12 @@ Old forecasts must stay reproducible. To change a field of a `Stored` class, rai
 a step to `_upgrade`. The names of snapshot columns are stored too, with each forecast: do not change them.
 """
 
-import gzip
-import json
 from typing import Annotated, Any
 
 import numpy as np
+from isal import igzip
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic_core import from_json, to_json
 
 from yieldops.errors import YieldOpsError
 
@@ -29,12 +29,12 @@ class Stored(BaseModel):
 
     def to_bytes(self) -> bytes:
         fields = {"format_version": FORMAT_VERSION} | self.model_dump(mode="json")
-        return gzip.compress(json.dumps(fields).encode(), compresslevel=1, mtime=0)
+        return igzip.compress(to_json(fields), compresslevel=1, mtime=0)
 
 
 def read_fields(artifact: bytes) -> dict[str, Any]:
     """The fields that `to_bytes` stored, in the current format. An artifact with no version has format 1."""
-    fields = json.loads(gzip.decompress(artifact))
+    fields = from_json(igzip.decompress(artifact))
     if (version := fields.pop("format_version", 1)) > FORMAT_VERSION:
         raise YieldOpsError(
             f"a model is stored in format {version}, but this release reads up to format {FORMAT_VERSION}; "

@@ -17,14 +17,15 @@ def scorecards(connection: Connection) -> Rows:
                    max(year) OVER (PARTITION BY calendar, kind) AS last_year
             FROM standing_issue WHERE digest <> ''
         )
-        SELECT DISTINCT ON (latest.calendar, latest.kind, m.role, latest.as_of) s.*, latest.season
+        SELECT DISTINCT ON (latest.calendar, latest.kind, m.role, m.part, latest.as_of)
+               s.*, latest.season, m.part
         FROM latest
         JOIN model_skill s ON (s.calendar, s.kind) = (latest.calendar, latest.kind)
              AND s.checkpoint = extract(week FROM latest.as_of) AND s.as_of <= latest.as_of
         JOIN model m ON m.id = s.model_id
         LEFT JOIN pin ON pin.model_id = m.id
         WHERE year = last_year AND (pin.model_id IS NOT NULL OR (s.promoted AND s.as_of = latest.as_of))
-        ORDER BY latest.calendar, latest.kind, m.role, latest.as_of, pin.model_id IS NULL, m.id DESC
+        ORDER BY latest.calendar, latest.kind, m.role, m.part, latest.as_of, pin.model_id IS NULL, m.id DESC
         """
     return rows(connection, query)
 
