@@ -17,6 +17,7 @@ LEAST_SAVING_BYTES = 30_000
 SLACK_BYTES = 4_000
 """Rows do not all compress alike. A little more is asked for, so that a second request is seldom needed."""
 TIMEOUT = httpx.Timeout(30, connect=10)
+_INFLATE_ERROR: type[Exception] = isal_zlib.error  # type: ignore[assignment]  # Its stub says an instance.
 
 _fetched_bytes, _counting = 0, Lock()
 
@@ -73,7 +74,7 @@ class BlockFile:
         """The first rows of a located block, at its full width. None if it is to be fetched whole."""
         size = self._places[down, across][1]
         if self._usable and size * (1 - rows / self.block[0]) > max(LEAST_SAVING_BYTES, size / 10):
-            with suppress(httpx.HTTPError, httpx.InvalidURL, isal_zlib.error, ValueError):
+            with suppress(httpx.HTTPError, httpx.InvalidURL, _INFLATE_ERROR, ValueError):
                 if self._is_little_endian():
                     return self._numbers(self._inflate((down, across), rows), rows)
             self._usable = False
