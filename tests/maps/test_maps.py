@@ -242,7 +242,5 @@ def test_a_new_alert_gets_a_map_and_names_its_weak_part(home):
     assert (alert.unit, alert.zone_kind, alert.zone_part) == ("Dell", "yield", "north-east")
     for day in (19, 26):
         run_step(home, refresh_maps, date(2023, 9, day))
-    since = home.sql(
-        "SELECT as_of FROM field_map WHERE as_of BETWEEN '2023-09-12' AND '2023-09-26' ORDER BY 1"
-    )
-    assert since["as_of"].dt.day.tolist() == [12, 26]
+    tuesdays = home.sql("SELECT as_of FROM field_map WHERE to_char(as_of, 'YYYY Dy') = '2023 Tue' ORDER BY 1")
+    assert tuesdays["as_of"].dt.day.tolist() == [12, 26]
