@@ -47,6 +47,14 @@ UNIT_PAGES = {
 IN_WINDOW = (
     "SELECT * FROM current_forecasts WHERE geometry && ST_MakeEnvelope(:w, :s, :w + :d, :s + :d, 4326)"
 )
+CALENDARS = """
+    WITH found AS (
+        INSERT INTO calendar (crop, season, area, source, found_on, last_batch_id)
+        SELECT 'corn', '', 'US', 'built-in', '2024-04-01', max(id) FROM batch RETURNING id)
+    INSERT INTO unit_calendar (unit_id, calendar_id, has_left, assumed)
+    SELECT unit.id, found.id, false, false FROM unit, found WHERE kind = 'field'
+    """
+"""As a first run stores them."""
 LINEAGE = "SELECT * FROM forecast_lineage WHERE unit = :unit"
 
 
@@ -54,6 +62,8 @@ def measure() -> Iterator[Row]:
     with scratch_home("simulated = true") as home:
         with home.transaction() as connection:
             store_estate(connection, FIELDS)
+            execute(connection, CALENDARS)
+            execute(connection, "ANALYZE calendar, unit_calendar")
         yield from measure_home(home)
 
 

@@ -242,7 +242,7 @@ def _draw_curves(connection: Connection, config: Config, page: UnitPage, day: da
     calendar = load_calendars(connection, config, day, [unit.id], or_next=True).of(grown, units).iloc[0]
     if calendar is None or calendar.year_of(day) != season.year:
         return
-    if units["grid_id"].notna().any():
+    if unit.kind == "field" or units["grid_id"].notna().any():  # A field's soil water needs every column.
         weather = with_stations(read_weather(connection, units, day), day)
     else:
         weather = web_unit.read_heat_and_rain(connection, units, day)
@@ -267,20 +267,17 @@ def _draw_curves(connection: Connection, config: Config, page: UnitPage, day: da
     if observed:
         page.canopy = charts.canopy_curve(season_curves(inputs, day, [unit.key]))
     if unit.kind == "field":
-        page.soil_water = _soil_water_card(connection, config, inputs, unit.key, day)
+        page.soil_water = _soil_water_card(config, replace(inputs, weather=own_weather), unit.key, day)
 
 
-def _soil_water_card(
-    connection: Connection, config: Config, inputs: Inputs, key: str, day: date
-) -> SoilWaterCard | None:
-    """For one field of `inputs`. The balance needs more of the weather than the other charts read."""
+def _soil_water_card(config: Config, inputs: Inputs, key: str, day: date) -> SoilWaterCard | None:
+    """For one field of `inputs`."""
     units = inputs.units.loc[[key]]
     own = replace(
         inputs,
         units=units,
         seasons=inputs.seasons[inputs.seasons["unit"] == key],
         observations=inputs.observations[inputs.observations["unit"] == key],
-        weather=with_stations(read_weather(connection, units, day), day),
         features=pd.DataFrame(columns=["unit", "year", "known_on"]).astype({"known_on": "datetime64[us]"}),
     )
     known = units.reindex(columns=["irrigated", "soil_water_mm"]).iloc[0]
