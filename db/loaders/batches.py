@@ -36,5 +36,6 @@ def _batches(workspace: Workspace, group: Group) -> list[Group]:
     def learned_from(own: pd.Index) -> pd.Index:
         return sample if among(own, harvested.index).sum() < LEAST_HARVESTED else sample[:0]
 
-    batches = spatial_batches(group.units, MOST_FIELDS)
+    farms = group.units["farm"].fillna(group.units["parent"])
+    batches = spatial_batches(group.units.assign(farm=farms), MOST_FIELDS)
     return [group.batch(part, own, learned_from(own)) for part, own in enumerate(batches)]

@@ -115,6 +115,8 @@ def test_batches_hold_each_field_once_and_keep_farms_whole(seed):
     assert all(min(most // 3, len(fields)) <= len(batch) <= most for batch in batches)
     assert sum(fields.loc[batch, "farm"].nunique() for batch in batches) == fields["farm"].nunique()
 
-    unplaced = spatial_batches(fields.assign(latitude=np.nan, longitude=np.nan), most)
-    assert sorted(np.concatenate(unplaced)) == list(fields.index)
-    assert max(map(len, unplaced)) <= most
+    no_farm = pd.Series(None, fields.index, "str")
+    for lacking in (fields.assign(latitude=np.nan, longitude=np.nan), fields.assign(farm=no_farm)):
+        batches = spatial_batches(lacking, most)
+        assert sorted(np.concatenate(batches)) == list(fields.index)
+        assert max(map(len, batches)) <= most

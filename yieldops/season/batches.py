@@ -16,8 +16,9 @@ def spatial_batches(fields: pd.DataFrame, most: int) -> list[pd.Index]:
     farms, unless a farm is a large part of a batch.
     """
     degrees = fields[["latitude", "longitude"]].astype(float)
-    farms = degrees.groupby(fields["farm"])
-    is_kept_whole = farms["latitude"].transform("size") <= most / 4
+    farm, _ = pd.factorize(fields["farm"])
+    farms = degrees.groupby(farm)
+    is_kept_whole = (farms["latitude"].transform("size") <= most / 4) & (farm >= 0)
     degrees = degrees.mask(is_kept_whole, farms.transform("median"), axis=0).fillna(0)
     points = ((degrees.to_numpy() + 360) * _STEPS_PER_DEGREE).astype(np.int64)
     return [fields.index[np.sort(rows)] for rows in _split(points, np.arange(len(points)), most)]
