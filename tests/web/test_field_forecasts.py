@@ -157,7 +157,7 @@ def test_with_no_harvests_a_page_says_so_and_claims_no_score(newcomer, newcomers
 
     assert "no harvests of yours yet" in page and "crop growth model" in page
     assert "No past season could be scored" in page and "See the validation" not in page
-    assert "yieldops import yields FILE" in words(read(newcomers_site, "/accuracy").select_one("#scores"))
+    assert "harvests of earlier seasons" in words(read(newcomers_site, "/accuracy").select_one("#scores"))
     assert "no harvests of yours yet" in outlook(newcomer.workspace, None, None, None)
 
 

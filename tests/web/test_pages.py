@@ -190,8 +190,9 @@ def test_a_farms_page_is_its_map_where_it_has_no_total(site):
 
 def test_alerts_link_to_pages_that_exist(site, farm):
     digest, _ = outbox.preview(farm.workspace, Recipient(name="office", url_env="UNUSED"))
-    links = [link["href"] for link in BeautifulSoup(render.html(digest), "html.parser").select("a")]
+    *links, footer = [link["href"] for link in BeautifulSoup(render.html(digest), "html.parser").select("a")]
 
+    assert footer == "http://127.0.0.1:8000/"
     assert len(links) == len(digest.cards) > 0
     for card, link in zip(digest.cards, links, strict=True):
         assert f"]({link})" in render.slack(digest)

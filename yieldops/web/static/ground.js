@@ -18,7 +18,7 @@ function createControls(map, choices, chosen) {
   const select = element("select", { ariaLabel: "Satellite picture", title: "Satellite picture" }, ...options);
   const box = element("div", { className: "maplibregl-ctrl maplibregl-ctrl-group ground-choice" }, select);
   const note = element("p", { className: "maplibregl-ctrl ground-note", role: "status" });
-  const isNarrow = map.getContainer().clientWidth < 600;
+  const isNarrow = matchMedia("(max-width: 820px)").matches; // On a wider screen, the week is at the top left.
   for (const [control, corner] of [[box, isNarrow ? "top-left" : "top-right"], [note, "bottom-right"]]) {
     map.addControl({ onAdd: () => control, onRemove: () => control.remove() }, corner);
   }
