@@ -40,6 +40,8 @@ class EmbeddedServer:
 
     def __init__(self, home: Path) -> None:
         self.home = home
+        # The user's PG* variables and secrets are none of the server's business.
+        self.environment = {"PATH": os.defpath, "LC_ALL": "C"}
         self.folder = home / "database"
         self.data = self.folder / "server" / str(MAJOR_VERSION)
         self.log = self.folder / "server" / "log"
@@ -131,8 +133,7 @@ class EmbeddedServer:
             group=account and SERVER_GROUP,
             extra_groups=[] if account else None,
             cwd="/",
-            # The user's PG* variables and secrets are none of the server's business.
-            env={"PATH": os.defpath, "LC_ALL": "C"},
+            env=self.environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -1,20 +1,37 @@
 """What can go wrong in a week. Each fault strikes one run, and says whether it landed."""
 
+import re
 import shutil
+import time
 from contextlib import suppress
 
 import pandas as pd
 import psutil
 
 from tests.http_faults import Fault
+from tests.operation.edits import add_editor, edit_cleanly, edit_despite_kills
 from tests.operation.replay import finish
 
 SCENE_FILES, SEARCHES, WEATHER = r"GET .*\.tif", "/search", "/api/temporal"
+RADAR_FILES = r"GET .*/v[vh]\.tif"
+SUBJECTS = {SCENE_FILES: "scene", RADAR_FILES: "radar", SEARCHES: "search", WEATHER: "weather"}
 
 
 def kill(replay, day, delay_s):
     process = replay.start(day)
     process.join(delay_s)
+    process.kill()
+    return finish(process) < 0
+
+
+def kill_in_radar(replay, day, delay_s):
+    """Soon after the run first asks for a radar file, so while it reads passes or estimates from them."""
+    before, process = len(replay.services.requests), replay.start(day)
+    while process.is_alive() and not any(
+        re.search(RADAR_FILES, f"{each.method} {each.path}") for each in replay.services.requests[before:]
+    ):
+        time.sleep(0.05)
+    process.join(delay_s / 5)
     process.kill()
     return finish(process) < 0
 
@@ -68,7 +85,7 @@ def service(kind, match, **details):
             replay.services.faults = []
         return any(request.fault for request in replay.services.requests[before:])
 
-    strike.__name__ = f"{kind} {({SCENE_FILES: 'scene', SEARCHES: 'search', WEATHER: 'weather'})[match]}"
+    strike.__name__ = f"{kind} {SUBJECTS[match]}"
     return strike
 
 
@@ -76,27 +93,36 @@ BAD_FILES = [service(kind, SCENE_FILES) for kind in ("corrupt", "truncated")]
 BAD_REPLIES = [
     service(kind, match) for kind in ("429", "500", "cut") for match in (SCENE_FILES, SEARCHES, WEATHER)
 ]
+BAD_RADAR = [service(kind, RADAR_FILES) for kind in ("corrupt", "truncated", "500", "cut")]
 HANGS = [service("hang", match, times=1) for match in (SCENE_FILES, SEARCHES, WEATHER)]
 
 
 class Reference:
-    """A season with nothing wrong: each week's duration and messages, and the state at the end."""
+    """A season with nothing wrong: each week's duration and messages, and the state at the end.
 
-    def __init__(self, replay, days):
-        self.seconds, self.messages = {}, {}
+    `edits` are those of `tests.operation.edits`, by the day whose run they precede.
+    """
+
+    def __init__(self, replay, days, edits):
+        self.seconds, self.messages, self.edits = {}, {}, {}
+        add_editor(replay)
         for day in days:
+            self.edits[day] = [(edit, edit_cleanly(replay, edit, day)) for edit in edits.get(day, ())]
             self.seconds[day] = replay.run(day)
             self.messages[day] = replay.take_messages()
         self.state = replay.state()
 
 
 def survive(replay, reference, plan, random):
-    """Strike each week with its faults, then let it run, and compare with the reference.
+    """Kill each week's edits and strike its run with its faults, let it run, and compare with the reference.
 
     Gives the names of the faults that landed, and how many more messages were sent than by the reference.
     """
     landed, extra = [], 0
+    add_editor(replay)
     for day, faults in plan.items():
+        for edit, clean in reference.edits[day]:
+            landed += [f"kill in {edit.__name__}"] * edit_despite_kills(replay, edit, day, clean, random)
         for fault in faults:
             # Each run takes up where the last was stopped, so early strikes reach the end of the week too.
             if fault(replay, day, random.uniform(0, 0.5 * reference.seconds[day])):

@@ -37,8 +37,10 @@ STATE = {
 }
 
 # Runs are forked from a process that has loaded the flow, so that a kill seldom lands in an import.
-_processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload([__name__, "flows.weekly", "xgboost", "matplotlib.figure"])
+processes = multiprocessing.get_context("forkserver")
+processes.set_forkserver_preload(
+    [__name__, "flows.weekly", "xgboost", "matplotlib.figure", "tests.operation.edits"]
+)
 
 
 def _weekly(environment, day):
@@ -63,24 +65,31 @@ def _weekly(environment, day):
 class Replay:
     """A home with a server of its own, and the world's farm imported."""
 
-    def __init__(self, folder, world, services, first_day, *, small_disk):
+    def __init__(
+        self, folder, world, services, first_day, *, small_disk, backfill_years=0, settings="", clock=None
+    ):
         self.folder, self.services, self.small_disk = folder, services, small_disk
         self.server = EmbeddedServer(folder)
+        self.server.environment |= clock.environment if clock else {}
         self.taken = len(services.mail.emails), len(services.slack_messages)
         self.names = world.units["name"].tolist()
-        (folder / CONFIG_NAME).write_text(
-            re.sub(r"backfill_years = \d+", "backfill_years = 0", world_config(world, services))
+        config = re.sub(
+            r"backfill_years = \d+", f"backfill_years = {backfill_years}", world_config(world, services)
         )
+        (folder / CONFIG_NAME).write_text(config + settings)
         world.write_files(folder, first_day)
-        with closing(Workspace(folder, Database(self.server.start()))) as workspace:
+        with self.workspace() as workspace:
             for name in ("units.geojson", "seasons.csv", "yields.csv"):
                 options = ReadOptions(workspace.config.crops, date.today())
                 import_files(workspace, Path(name).stem, [folder / name], options)
 
+    @property
+    def environment(self):
+        return {**os.environ, "YIELDOPS_HOME": str(self.folder)}
+
     def start(self, day):
         self.services.today = day
-        environment = {**os.environ, "YIELDOPS_HOME": str(self.folder)}
-        process = _processes.Process(target=_weekly, args=(environment, day))
+        process = processes.Process(target=_weekly, args=(self.environment, day))
         process.start()
         return process
 
@@ -89,6 +98,11 @@ class Replay:
         began = time.monotonic()
         assert finish(self.start(day)) == 0, self.query("SELECT problems FROM run ORDER BY id").iloc[-1, 0]
         return time.monotonic() - began
+
+    @contextmanager
+    def workspace(self):
+        with closing(Workspace(self.folder, Database(self.server.start()))) as workspace:
+            yield workspace
 
     def query(self, sql):
         with closing(Database(self.server.start())) as database, database.transaction() as connection:
@@ -116,14 +130,14 @@ def finish(process):
 
 
 @contextmanager
-def replay(world, services, first_day):
+def replay(world, services, first_day, **options):
     """Where this account may mount one, the home is on a disk small enough to fill."""
     with TemporaryDirectory(prefix="yieldops-faults-") as name:
         mount = ["mount", "-t", "tmpfs", "-o", f"size={DISK_MB}m,mode=711", "tmpfs", name]
         small_disk = os.geteuid() == 0 and run(mount, capture_output=True).returncode == 0
         folder = Path(name).resolve()
         try:
-            yield Replay(folder, world, services, first_day, small_disk=small_disk)
+            yield Replay(folder, world, services, first_day, small_disk=small_disk, **options)
         finally:
             EmbeddedServer(folder).remove()
             if small_disk:

@@ -1,65 +1,23 @@
 """`yieldops serve`, alone and as the compose file arranges it."""
 
-import os
 import re
-import signal
 import subprocess
-import sys
-import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
 import httpx
-import psutil
 import yaml
 
 from tests.operation import small_county
+from tests.operation.processes import environment, running, wait_for
 from tests.servers import serve_folder
 from yieldops.common.local_servers import persistent_port
 from yieldops.config.schedule import Schedule
 
 ROOT = Path(__file__).parents[2]
 FINISHED_RUNS = "SELECT id FROM run WHERE flow = 'weekly' AND live AND finished_at IS NOT NULL"
-
-
-def environment(**settings):
-    plain = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-    return plain | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"} | settings
-
-
-@contextmanager
-def running(command, env, folder):
-    """Stopped as a service manager would, after which none of its processes may be left."""
-    log = folder / f"{command[0]}-{command[1]}.log"
-    with (
-        log.open("w") as output,
-        subprocess.Popen(command, env=env, cwd=folder, stdout=output, stderr=output) as process,
-    ):
-        try:
-            yield log
-            assert process.poll() is None, log.read_text()
-        finally:
-            family = psutil.Process(process.pid).children(recursive=True)
-            process.send_signal(signal.SIGTERM)
-            process.wait(120)
-    wait_for(lambda: not any(map(is_alive, family)), log)
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
-def wait_for(condition, log):
-    deadline = time.monotonic() + 400
-    while not condition():
-        assert time.monotonic() < deadline, log.read_text()
-        assert "Traceback" not in log.read_text(), log.read_text()
-        time.sleep(1)
 
 
 def test_serve_catches_up_once_with_one_digest_and_keeps_its_schedules(home, mail, tmp_path):

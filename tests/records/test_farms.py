@@ -119,7 +119,7 @@ def test_a_recipient_limited_to_a_farm_never_hears_of_another(office, mail):
 
     told = {message["To"]: message.get_body("plain").get_content() for message in mail.emails}
     assert "bob" not in told["alice@x.example"].lower()
-    assert "Canopy" in told["alice@x.example"]
+    assert "less green than" in told["alice@x.example"]
     assert "The run had a problem" in told["alice@x.example"]
     assert "BobUnseen" in told["bob@x.example"]
     assert "Bobb" in told["bob@x.example"]

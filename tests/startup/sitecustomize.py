@@ -7,8 +7,12 @@ their sockets in C, such as GDAL and libpq, are not covered.
 import atexit
 import gc
 import ipaddress
+import os
+import select
 import socket
+import time
 import warnings
+from functools import partial
 
 OUR_MODULES = r"(yieldops|flows|tasks|db)(\.|$)"
 
@@ -53,6 +57,10 @@ socket.getaddrinfo = _guarded_getaddrinfo
 # A ResourceWarning is left out: it names whichever module runs when the garbage is collected.
 for category in (UserWarning, RuntimeWarning, DeprecationWarning, PendingDeprecationWarning, FutureWarning):
     warnings.filterwarnings("error", category=category, module=OUR_MODULES)
+
+# Under libfaketime 0.9.10, the system call behind `time.sleep` fails.
+if "FAKETIME_TIMESTAMP_FILE" in os.environ:
+    time.sleep = partial(select.select, [], [], [])
 
 # The suite starts hundreds of short commands, which would spend much of their time collecting garbage.
 gc.set_threshold(200_000)

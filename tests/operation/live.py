@@ -1,0 +1,112 @@
+"""`yieldops serve` on a simulated farm, under a clock that can be put forward."""
+
+import os
+import time
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+from bs4 import BeautifulSoup
+
+from tests.operation.processes import environment, running, wait_for
+from tests.operation.replay import replay
+from yieldops.common.local_servers import persistent_port
+
+FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+STARTUP = Path(__file__).parents[1] / "startup"
+JUST_BEFORE = timedelta(minutes=4)
+WEEKLY_RUNS = "SELECT * FROM run WHERE flow = 'weekly' ORDER BY id"
+
+
+class Clock:
+    """The time of every process that has its `environment`, by libfaketime. It goes on ticking."""
+
+    def __init__(self, folder, moment):
+        folder.chmod(0o711)  # PostgreSQL may run under another account.
+        self.file = folder / "offset"
+        self.environment = {
+            "LD_PRELOAD": str(FAKETIME),
+            "FAKETIME_TIMESTAMP_FILE": str(self.file),
+            "FAKETIME_CACHE_DURATION": "1",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            "NO_FAKE_STAT": "1",
+        }
+        self.set(moment)
+
+    def set(self, moment):
+        self.offset = timedelta(seconds=round(moment.timestamp() - time.time()))
+        draft = self.file.with_suffix(".new")
+        draft.write_text(f"{self.offset.total_seconds():+.0f}\n")
+        draft.chmod(0o644)
+        draft.replace(self.file)
+
+    def now(self):
+        return datetime.now(UTC) + self.offset
+
+
+class Live:
+    def __init__(self, home, clock, log, site):
+        self.home, self.clock, self.log, self.site = home, clock, log, site
+
+    def runs(self):
+        return self.home.query(WEEKLY_RUNS)
+
+    def the_map(self, address="/"):
+        return BeautifulSoup(self.site.get(address).raise_for_status().text, "html.parser")
+
+    def week_shown(self, address="/"):
+        return self.the_map(address).select_one("#weeks p").get_text(" ")
+
+    def go_to(self, moment):
+        """Put the clock forward, and wait for all that is due by then."""
+        self.home.services.today = moment.date()
+        self.clock.set(moment)
+        self.settle()
+
+    def pass_due_time(self, due):
+        """Give the weekly runs that began at a scheduled time. None may begin in the days before."""
+        before = len(self.runs())
+        self.go_to((due.astimezone(UTC) - JUST_BEFORE).astimezone(due.tzinfo))
+        assert len(self.runs()) == before, f"a run began before {due}"
+        wait_for(lambda: self._flow_runs("yieldops-this-week", due), self.log)
+        self.go_to(due)
+        return self.runs()[before:]
+
+    def settle(self):
+        wait_for(lambda: not self._flow_runs(None, self.clock.now()), self.log)
+
+    def _flow_runs(self, flow, until):
+        """How many that Prefect expects to start by some time have not ended."""
+        folder = self.home.folder / "prefect" / "serve"
+        unfinished = {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING"]}}
+        asked = {"flow_runs": {"state": unfinished, "expected_start_time": {"before_": until.isoformat()}}}
+        reply = httpx.post(
+            f"http://127.0.0.1:{(folder / 'port').read_text()}/api/flow_runs/count",
+            json=asked | ({"flows": {"name": {"any_": [flow]}}} if flow else {}),
+            auth=("yieldops", (folder / "password").read_text()),
+            timeout=120,
+            trust_env=False,
+        )
+        return reply.raise_for_status().json()
+
+
+@contextmanager
+def live(world, services, start, settings):
+    """Served from the moment `start`, and with that week caught up. `settings` go into yieldops.toml."""
+    services.today = start.date()
+    with TemporaryDirectory(prefix="yieldops-clock-") as name:
+        folder = Path(name)
+        clock, port = Clock(folder, start), persistent_port(folder / "port")
+        with replay(world, services, start.date(), settings=settings, clock=clock) as home:
+            path = os.pathsep.join([str(STARTUP), os.environ.get("PYTHONPATH", "")]).rstrip(os.pathsep)
+            env = environment(YIELDOPS_HOME=str(home.folder), PYTHONPATH=path, **clock.environment)
+            with (
+                running(["yieldops", "serve", "--port", str(port)], env, folder) as log,
+                httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as site,
+            ):
+                wait_for(lambda: "Weekly run of" in log.read_text(), log)
+                served = Live(home, clock, log, site)
+                served.settle()
+                yield served
