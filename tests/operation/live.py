@@ -1,5 +1,6 @@
 """`yieldops serve` on a simulated farm, under a clock that can be put forward."""
 
+import math
 import os
 import time
 from contextlib import contextmanager
@@ -36,7 +37,7 @@ class Clock:
         self.set(moment)
 
     def set(self, moment):
-        self.offset = timedelta(seconds=round(moment.timestamp() - time.time()))
+        self.offset = timedelta(seconds=math.ceil(moment.timestamp() - time.time()))
         draft = self.file.with_suffix(".new")
         draft.write_text(f"{self.offset.total_seconds():+.0f}\n")
         draft.chmod(0o644)
