@@ -124,7 +124,7 @@ def _records(replay):
     """Once the database has noticed that a killed process is gone."""
     while len(replay.query("SELECT pid FROM pg_locks WHERE relation = CAST('change' AS regclass)")):
         time.sleep(0.05)
-    return [replay.query(query).to_numpy().tolist() for query in RECORDS]
+    return [replay.query(query).to_csv() for query in RECORDS]
 
 
 def add_editor(replay):
