@@ -58,5 +58,3 @@ def test_the_map_keeps_each_week_of_a_live_schedule_as_it_stood():
         wait_for(lambda: "The last run is done" in words(site.get("/status")), served.log)
         assert served.runs()["requested_by"].fillna("").tolist() == ["", "", edits.EDITOR]
         assert rows_of(served.the_map()) == rows_of(second) and len(services.mail.emails) == sent
-        open("/tmp/runs-work/mail.eml", "wb").write(bytes(services.mail.emails[0]))
-        print(services.slack_messages[0], site.get("/status").text, served.the_map(earlier).select_one("#content").text)
