@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from datetime import date
+from threading import Lock
 
 import numpy as np
 import shapely
@@ -29,6 +30,8 @@ CLOUD_PCT_PER_DAY, COARSE_DAYS = 2, 45
 """In choosing scenes, one that is all cloud counts as 50 days older, and a coarse one as 45."""
 
 _COARSE = {product.sensor for product in PRODUCTS if product.pixel_m > 10}
+_WARPING = Lock()
+"""`reproject` silences a warning of its own by changing the filters that all threads share."""
 
 
 class Mosaic:
@@ -105,16 +108,17 @@ class _Window:
         for runs, values in parts:
             starts = (runs.row - top) * self.width + runs.column - left
             source.flat[concat_ranges(starts, runs.length)] = values
-        target, _ = reproject(
-            source,
-            np.full((self.frame.height, self.frame.width), missing),
-            src_transform=self.grid.transform @ Affine.translation(left, top),
-            src_crs=self.grid.crs,
-            src_nodata=missing,
-            dst_transform=self.frame.transform,
-            dst_crs=MERCATOR,
-            resampling=resampling,
-        )
+        with _WARPING:
+            target, _ = reproject(
+                source,
+                np.full((self.frame.height, self.frame.width), missing),
+                src_transform=self.grid.transform @ Affine.translation(left, top),
+                src_crs=self.grid.crs,
+                src_nodata=missing,
+                dst_transform=self.frame.transform,
+                dst_crs=MERCATOR,
+                resampling=resampling,
+            )
         return target
 
 
