@@ -10,6 +10,7 @@ from db.engine.connection import Connection
 from db.loaders.canopies import GroupCanopies, Survey
 from db.loaders.groups import load_shortage
 from db.queries.alerts import recording as alerts
+from db.queries.forecasts.runs import last_live_day
 from db.queries.forecasts.season_status import update_season_status
 from db.services import outbox
 from tasks.run import Report, Run
@@ -62,9 +63,12 @@ def raise_alerts(run: Run, group: Group) -> Report[None]:
         alerts.drop_preliminary(connection, clock.id)
         events = AlertCheck(connection, clock, group, run, lacking_inputs, canopies, survey).apply()
         outbox.queue_news(connection, run.config, run.as_of, send=run.send)
+        ends_on = group.calendar.end(year)
+        has_ended = ends_on < (last_live_day(connection) or date.min)
     if events:
         counts = ", ".join(f"{number:,} {event}" for event, number in events.most_common())
-        report.done.append(f"Alerts for {label}: {counts}")
+        ended = f"; their season has since ended, on {wording.day(ends_on)}, so none is open now"
+        report.done.append(f"Alerts for {label}: {counts}{ended * has_ended}")
     return report
 
 

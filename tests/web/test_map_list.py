@@ -1,6 +1,6 @@
 """The map's list, on a small farm whose forecasts each test dictates."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from types import SimpleNamespace
 
 import pandas as pd
@@ -19,7 +19,7 @@ FIRST, SECOND = sunday(8), sunday(8) + timedelta(6)
 
 def run(farm, day, forecast_day=None, **shortfalls):
     """A finished run. It may first make the forecasts of an earlier `forecast_day` again."""
-    farm.run(forecast_day or day, send=False, **shortfalls)
+    report = farm.run(forecast_day or day, send=False, **shortfalls)
     if forecast_day:
         farm.execute("UPDATE run SET as_of = :day WHERE finished_at IS NULL", day=day)
         farm.run(day, send=False)
@@ -27,6 +27,7 @@ def run(farm, day, forecast_day=None, **shortfalls):
         archive_week(connection, day)
         execute(connection, "UPDATE issue SET digest = 'dictated'")
         execute(connection, "UPDATE run SET finished_at = now() WHERE finished_at IS NULL")
+    return report
 
 
 def add_bare_field(farm):
@@ -82,12 +83,22 @@ def test_a_past_day_stays_as_it_stood_and_marks_what_was_revised(small):
 
 def test_a_bookmark_follows_the_season_and_an_old_one_says_that_it_is_old(small):
     farm, site = small
-    run(farm, sunday(8, 2023), north=0.4)
+    farm.run(date(2023, 12, 31), send=False)
+    farm.execute("UPDATE run SET live = true")
+    (said,) = run(farm, sunday(8, 2023), north=0.4).done
+    assert "1 opened; their season has since ended" in said
+    replayed = read(site, "/")
+    assert words(replayed.h1) == "1 of 3 fields had an alert" and "Latest week" not in words(replayed)
+    assert "That season has since ended, and its alerts with it." in words(replayed)
+    for page in (replayed, read(site, listed(replayed)["north"].a["href"])):
+        assert "ended with the season" in words(page.select_one(".finding")) and not page.select(".review")
+
     run(farm, FIRST, south=0.4)
 
     now, old = read(site, "/", farm="Home farm"), read(site, "/", farm="Home farm", year=2023)
     assert next(iter(listed(now))) == "south" and now.select_one("#year [selected]") is None
-    assert "Latest week" not in words(old) and "end of the 2023 season" in words(old)
+    assert "Latest week" not in words(old) and "last check of the 2023 season" in words(old)
+    assert words(old.h1) == "1 of 2 fields had an alert"
     assert old.select_one(".note a")["href"] == "/?farm=Home+farm"
 
 

@@ -79,6 +79,8 @@ class MapSnapshot:
     """Fields sold by then are left out: today, or the week that was asked for."""
     has_revisions: bool
     """Whether forecasts of the day were made again, or added, by a later run."""
+    has_ended: bool
+    """Whether the season has ended since the day, and its alerts with it."""
     version: str
     """Changes with the data."""
 
@@ -174,6 +176,7 @@ class SnapshotCache:
             kinds,
             day,
             has_revisions,
+            self._read(history.has_ended, year, known.day),
             _short_hash(self._version),
         )
 

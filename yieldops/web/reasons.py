@@ -37,7 +37,7 @@ _CANOPY_WORDS = {
     "no clear view for three weeks": "no clear satellite picture for three weeks",
     "no clear view between": "no clear satellite picture since the crop covered the ground",
     "too early to judge": "too young to compare",
-    "nothing to compare with": "too few neighbours or past seasons to compare with",
+    "nothing to compare with": "too few neighbours or past seasons were seen at this stage of growth",
     "low in one view": "less green in one picture, which may be haze; the next will tell",
     "a little less green": "a little less green than expected, but not enough for an alert",
 }

@@ -8,6 +8,13 @@ from typing import Any
 from db.engine.connection import Connection, execute, rows, scalar
 from yieldops.config.schedule import Attempt
 
+LAST_LIVE_DAY = "(SELECT max(as_of) FROM run WHERE live AND flow = 'weekly')"
+"""Of the last weekly run that was no replay. A season that ended before it has no open alert."""
+
+
+def last_live_day(connection: Connection) -> date | None:
+    return scalar(connection, f"SELECT {LAST_LIVE_DAY}")
+
 
 def start_run(
     connection: Connection,

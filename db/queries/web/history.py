@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
-from db.engine.connection import Connection, Row, first_row, rows
+from db.engine.connection import Connection, Row, first_row, rows, scalar
+from db.queries.forecasts.runs import LAST_LIVE_DAY
 from db.queries.revisions import latest_issued
 
 
@@ -14,7 +15,7 @@ class AsKnown(NamedTuple):
     year: int
     day: date
     is_latest: bool = False
-    """Then alerts are as they stand now, so none that has ended since is open."""
+    """Then alerts are as they stand now, but for those that only the season's end has closed since."""
     run_id: int | None = None
     """The last run that counts. None takes every later revision too."""
     finished_at: datetime | None = None
@@ -37,21 +38,31 @@ STATUS_ON_DAY = """(
     SELECT standing_history.*, as_of FROM standing_history JOIN standing_week USING (year)
     WHERE year = :year AND as_of = :day AND since <= week AND until > week)"""
 
-# The alerts that were open, with the `shortfall` that was last stored by then.
-OPEN_ALERTS = """(
+# The alerts that were open, with the `shortfall` that was last stored by then. `ended_on` is the end of
+# the season, where that has closed one since. In a replay of an old season, it has closed them all.
+OPEN_ALERTS = f"""(
     SELECT alert.id AS alert_id, unit_id, crop, season, rule, reference, series, opened_on, acknowledged_at,
            acknowledged_by, state = 'withdrawn' AS is_withdrawn,
+           CASE WHEN state = 'open' AND ends_on < {LAST_LIVE_DAY} OR state = 'closed' AND closed_on = ends_on
+                THEN ends_on END AS ended_on,
            CASE WHEN alert.checked_on <= :day THEN alert.shortfall ELSE event.shortfall END AS shortfall
     FROM alert JOIN alert_clock ON alert_clock.id = clock_id, LATERAL (
         SELECT event, shortfall FROM alert_event
-        WHERE alert_id = alert.id AND (:is_latest OR as_of <= :day)
+        WHERE alert_id = alert.id AND (as_of <= :day OR :is_latest AND event <> 'closed')
           AND recorded_at <= coalesce(CAST(:finished_at AS timestamptz), 'infinity')
         ORDER BY id DESC LIMIT 1
     ) AS event
     WHERE alert.year = :year AND event IN ('opened', 'worsened')
       AND (CAST(:run_id AS int) IS NOT NULL OR state <> 'withdrawn')
-      AND (NOT :is_latest OR state = 'open' AND coalesce(
-          ends_on >= (SELECT max(as_of) FROM run WHERE live AND flow = 'weekly'), true)))"""
+      AND (NOT :is_latest OR state = 'open' OR state = 'closed' AND closed_on = ends_on))"""
+
+
+def has_ended(connection: Connection, year: int, day: date) -> bool:
+    """Whether a year's seasons, still under way on `day`, had all ended by the last run of its own day."""
+    query = f"""
+        SELECT :day <= max(ends_on) AND max(ends_on) < {LAST_LIVE_DAY} FROM alert_clock WHERE year = :year
+        """
+    return bool(scalar(connection, query, year=year, day=day))
 
 
 def checked_days(connection: Connection) -> Sequence[Row[Any]]:
