@@ -29,8 +29,8 @@ def test_customary_units(read, crop, header, value, kg_ha):
 @pytest.mark.parametrize(
     ("crop", "header", "value", "cause"),
     [
-        ("sugar beet", "yield_t_ha", 750, "outside the plausible 8,000 to 130,000"),
-        ("potato", "yield_lb_ac", 450, "outside the plausible 2,000 to 90,000"),
+        ("sugar beet", "yield_t_ha", 750, "outside the plausible 8.00 to 130.00"),
+        ("potato", "yield_lb_ac", 450, "outside the plausible 2.00 to 90.00"),
         ("potato", "yield_bu_ac", 450, "potato has no bushel weight"),
         ("corn", "yield_bales_ac", 2, "bales are of cotton, not of corn"),
     ],

@@ -129,5 +129,5 @@ def test_a_file_of_us_states_names_the_states_and_no_county(home):
     series = "unit,date,corn_good_pct\nIowa,2020-07-05,60\nOhio,2020-07-05,50\n"
     farm.bring("observations", series, skip_unknown=True)
     assert farm.take("observations", "unit", "corn_good_pct") == [["IA", "60"]]
-    with pytest.raises(InputError, match="no unit of this file is known"):
+    with pytest.raises(InputError, match="no id of this file is known"):
         farm.bring("observations", series.replace("Iowa", "Utah"), skip_unknown=True)

@@ -127,7 +127,7 @@ def test_an_outlier_is_named_and_its_correction_counts(farm):
         f"007,{year},{t},2024-01-01\n"
         for year, t in zip(range(2018, 2023), (9, 10, 110, 11, 10), strict=True)
     )
-    assert "007 2020 at 110,000 kg/ha (row 4)" in farm.bring(
+    assert "007 2020 at 110.00 t/ha (row 4)" in farm.bring(
         "yields", f"unit,year,yield_t_ha,known_on\n{rows}", crop="corn"
     )
     farm.bring("yields", "unit,year,yield_t_ha\n007,2020,11", crop="corn")

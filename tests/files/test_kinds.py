@@ -36,7 +36,7 @@ def test_yield_units(read, header, cell, options, kg_ha):
     ("content", "message"),
     [
         (YIELDS.format("yield", 180), "does not state its unit; give --yield-unit"),
-        (YIELDS.format("yield_t_ha", 180), "180,000 kg/ha, outside the plausible"),
+        (YIELDS.format("yield_t_ha", 180), "180.00 t/ha, outside the plausible"),
         (YIELDS.format("yield_kg_ha", 9.5), "outside the plausible"),
         (YIELDS.format("yield_bu_ac", "9\nb,corn,2020,11\nc,corn,2020,12"), "look like t/ha"),
         (YIELDS.format("yield_t_ha", "180 bu/ac"), "row 2: .*another unit"),

@@ -113,6 +113,7 @@ def test_a_large_file_is_numbered_and_read_alike(read, ending):
         (EUROPEAN.replace("10,25", "10.25"), "the decimal mark here is"),
         ("unit;crop;year;yield_t_ha\na;corn;2020;9,125\n", "row 2: .*--decimal"),
         ("<html><body>Sign in</body></html>", "not a CSV"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not a CSV"),
         (b"PK\3\4 broken", "damaged"),
         (b"PAR1 broken", "damaged"),
     ],

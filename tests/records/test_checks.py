@@ -29,7 +29,7 @@ def test_an_import_counts_what_it_did_and_names_what_it_replaced_and_ignored(thr
         f"{YIELDS},harvested_ha,cause\nA,corn,2024,11,,\nB,corn,2024,10,20,hail\nC,corn,2024,10,,\nA,corn,2023,9,,",
     )
     assert "1 new, 1 changed, 1 replaced, 1 unchanged" in told
-    assert "replaced A corn 2024: yield_kg_ha 10000 with 11000" in told
+    assert "replaced A corn 2024: yield 10.00 t/ha with 11.00 t/ha" in told
     assert "ignored columns: cause" in told
 
 

@@ -30,7 +30,7 @@ def bring(home, kind, file, today=date(2026, 1, 1)):
 
 def test_forecasts_are_kept_apart_dated_and_undone(home):
     bring(home, "units", "unit,kind,parent\n19169,region,IA\n")
-    assert "315 in-season forecasts of 5 units" in bring(home, "yields", shared(EXPORT)).summary
+    assert "315 in-season forecasts of 5 regions" in bring(home, "yields", shared(EXPORT)).summary
     assert len(home.sql("SELECT * FROM yield")) == 80
     assert bring(home, "yields", shared(EXPORT)).change.is_empty
     county = int(home.sql("SELECT id FROM unit WHERE key = '19169'")["id"][0])

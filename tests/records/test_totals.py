@@ -74,7 +74,7 @@ def test_planted_areas_need_no_yield_and_are_corrected_exported_and_undone(offic
     told = office.bring(
         "yields", "Field;Crop;Year;Planted area (ac);Yield (t/ha)\nA;corn;2024;50;\nB;corn;2024;;9"
     )
-    assert "1 yield of 1 unit" in told
+    assert "1 yield of 1 region" in told
     assert "left out" not in told
     assert planted(office) == [(round(50 * HA_PER_ACRE, 3), "2024-05-01")]
     assert office.values("seasons", "unit", "crop") == [["A", "corn"]]
@@ -108,7 +108,7 @@ def test_planted_areas_in_acres_or_thousands_are_refused_against_the_record(offi
 
 
 def test_usdas_planted_acres_are_known_report_by_report(office):
-    assert "3 planted areas of 1 unit" in office.bring("yields", QUICK_STATS)
+    assert "3 planted areas of 1 region" in office.bring("yields", QUICK_STATS)
     assert planted(office) == [
         (round(acres * HA_PER_ACRE, 3), day)
         for acres, day in ((14.1e6, "2020-03-31"), (14e6, "2020-06-30"), (13.6e6, "2021-04-18"))

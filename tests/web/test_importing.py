@@ -57,7 +57,7 @@ def last_change(office):
 
 def test_a_preview_stores_nothing_until_it_is_confirmed_once(office, editor):
     page = upload(editor, yields(("A1", "corn", 2020, 9.5)))
-    assert "1 yield of 1 unit, 2020, corn; 1 new" in words(page)
+    assert "1 yield of 1 field, 2020, corn; 1 new" in words(page) and "Nothing is stored yet" in words(page)
     assert stored_yields(office, 2020) == []
     done = confirm(editor, page)
     change = last_change(office)
@@ -68,10 +68,15 @@ def test_a_preview_stores_nothing_until_it_is_confirmed_once(office, editor):
 
 
 def test_a_question_becomes_a_control_and_its_answer_is_used(office, editor):
-    page = upload(editor, yields(("A1", "corn", 2019, 95), header="unit,crop,year,yield"))
+    rows = ("A1", "corn", 2019, 95), ("A2", "corn", 2019, 68.4)
+    page = upload(editor, yields(*rows, header="unit,crop,year,yield"))
     assert "Questions Yields are in" in words(page) and "--" not in words(page)
+    wrong = words(answer(editor, page, yield_unit="bu/ac"))
+    assert "Yields of corn: median 5.13 t/ha, from 4.29 t/ha to 5.96 t/ha." in wrong
+    assert "corn yield comes to 81.70 t/ha" in words(answer(editor, page, yield_unit="t/ha"))
     confirm(editor, answer(editor, page, yield_unit="dt/ha"), yield_unit="dt/ha")
-    assert stored_yields(office, 2019) == [["A1", 9500]]
+    assert stored_yields(office, 2019) == [["A1", 9500], ["A2", 6840]]
+    assert ",6.84," in editor.get("/downloads/table?table=yields&units=t/ha").text
 
 
 def test_a_refusal_names_the_file_row_and_cause_but_no_folder(office, editor):

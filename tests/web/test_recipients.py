@@ -105,15 +105,18 @@ def test_a_bad_recipient_is_refused(farm, admin, grower, form, cause):
 
 
 def test_a_mail_server_that_an_admin_sets_is_used_over_starttls(farm, admin, tmp_path, monkeypatch):
-    assert "no mail server" in words(add(admin, "anna@farm.example", all_farms="on"))
+    early = add(admin, "anna@farm.example", all_farms="on")
+    assert "no mail server" in words(early) and early.text.count('value="anna@farm.example"') == 2
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
     with LoginServer(authority.issue_cert("127.0.0.1")) as mail:
-        login = {"port": mail.port, "user": USER, "password": PASSWORD}
+        login = {"port": mail.port, "user": USER, "password": PASSWORD, "address": "anna@farm.example"}
         refused, saved = set_server(admin, security="insecure", **login), set_server(admin, **login)
         assert "never sent without encryption" in words(refused) and f"127.0.0.1:{mail.port}," in words(saved)
         assert PASSWORD not in refused.text + saved.text
+        for value in ("anna@farm.example", "127.0.0.1", mail.port, USER, "yieldops@farm.example"):
+            assert f'value="{value}"' in saved.text
         add(admin, "anna@farm.example", all_farms="on")
         assert "was sent" in words(admin.post(f"/recipients/{newest(farm)}/test"))
     assert (mail.logins, len(mail.emails)) == ([(USER, PASSWORD, "encrypted")], 1)

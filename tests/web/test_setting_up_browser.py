@@ -48,6 +48,7 @@ def test_an_admin_sets_up_an_empty_home(browser, home, mail, device, quick_hashe
         expect(page.get_by_role("img", name="The outlines")).to_contain_text("Apple 1")
         page.get_by_label("Crop, where").fill("corn")
         expect(page.get_by_role("button", name="Confirm import")).to_have_count(0)
+        expect(page.get_by_text("Preview your changes, then confirm.")).to_be_visible()
         press("Preview again")
         press("Confirm import")
         press("Import more", "link")

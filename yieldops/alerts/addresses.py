@@ -1,8 +1,8 @@
 """Typed email addresses, webhooks and mail servers as Apprise URLs. No message here quotes a secret."""
 
 import re
-from typing import Literal
-from urllib.parse import parse_qs, quote, urlencode, urlsplit
+from typing import Literal, Self
+from urllib.parse import parse_qs, parse_qsl, quote, unquote, urlencode, urlsplit
 
 from pydantic import Field
 
@@ -24,6 +24,15 @@ class MailServer(Declaration):
     user: str = ""
     password: str = Field(default="", repr=False)
     sender: str = ""
+
+    @classmethod
+    def of_url(cls, url: str) -> Self:
+        """What `url` was made from, but for the password."""
+        parts = urlsplit(url)
+        query = dict(parse_qsl(parts.query))
+        port = "" if parts.port == _PORTS[query["mode"]] else str(parts.port)
+        known = {"host": query["smtp"], "port": port, "security": query["mode"], "sender": query["from"]}
+        return cls.model_validate(known | {"user": unquote(parts.username or "")})
 
     def url(self) -> str:
         host, port = self.host.strip(), self.port.strip() or str(_PORTS[self.security])

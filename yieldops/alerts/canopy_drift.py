@@ -114,7 +114,11 @@ def _decide(
         (progress < closed_at(crop), "unknown", "too early to judge: the canopy is still closing"),
         (latest["day"].isna(), "unknown", "no clear view between canopy closure and ripening"),
         (latest["day"] < span.cutoff - STALE_DAYS, "finished", "ripening, when greenness fades anyway"),
-        (score.isna(), "unknown", "nothing to compare with: no past season, too few neighbours at this stage"),
+        (
+            score.isna(),
+            "unknown",
+            "nothing to compare with: no past season, too few neighbours at this stage",
+        ),
         (drift & past, "drift", "less green than in its past seasons at this stage"),
         (drift, "drift", "less green than its neighbours at this stage"),
         (score >= 1, "watch", "low in one view, which may be haze: waiting for the next"),

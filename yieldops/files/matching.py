@@ -15,6 +15,8 @@ from yieldops.files.agencies.us_states import STATES
 from yieldops.files.parsing.duplicates import identifying
 from yieldops.files.table import Table, listed, quoted
 
+_THE_UNIT = hint("the unit", page="the field or region")
+
 
 def farm_keys(named: pd.Series, farms: pd.DataFrame) -> pd.Series:
     """The stored farm that each text names, by its id or name in any letter case; missing if none does."""
@@ -78,9 +80,9 @@ def match_units(
                 "skip_unknown",
                 page="import its boundary first",
             )
-            advice = "no unit of this file is known, so import them first" if skip_unknown else advice
+            advice = "no id of this file is known, so import them first" if skip_unknown else advice
             table.refuse(unknown, lambda i: _why_unknown(named.iloc[codes[i]], units, farms, advice))
-        table.note(f"ignored units that are not known: {listed(named['unit'][found.isna()])}", unknown)
+        table.note(f"ignored ids that are not known: {listed(named['unit'][found.isna()])}", unknown)
     elif found.equals(named["unit"]) and found.is_unique:
         return rows["unit"]
     return pd.Series(found.array.take(codes), rows.index)
@@ -159,8 +161,10 @@ def _look_up(texts: pd.Series, spellings: pd.Series) -> pd.Series:
 def _why_unknown(named: pd.Series, units: pd.DataFrame, farms: pd.DataFrame, advice: str) -> str:
     unit, farm, names = named["unit"], named["farm"], units["name"]
     if names.empty:
-        return f"the unit {quoted(unit)} is not known; " + hint(
-            "run `yieldops import units FILE` first", page="import the field boundaries first"
+        return (
+            _THE_UNIT
+            + f" {quoted(unit)} is not known; "
+            + hint("run `yieldops import units FILE` first", page="import the field boundaries first")
         )
     if isinstance(farm, str):
         if farm_keys(pd.Series([farm]), farms).isna().all() and len(farms):
@@ -178,4 +182,4 @@ def _why_unknown(named: pd.Series, units: pd.DataFrame, farms: pd.DataFrame, adv
         )
     close = get_close_matches(unit, names.index[:5000].tolist(), 1, 0.85) if not unit.isdigit() else []
     guess = f" (is it {quoted(close[0])}?)" if close else ""
-    return f"the unit {quoted(unit)} is not known{guess}; " + advice
+    return _THE_UNIT + f" {quoted(unit)} is not known{guess}; " + advice

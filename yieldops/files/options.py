@@ -10,15 +10,17 @@ from yieldops.common.hints import Question, hint
 from yieldops.errors import InputError
 from yieldops.files.table import Scale
 from yieldops.season.crops import Crop
-from yieldops.season.quantities import KG_PER_POUND
+from yieldops.season.quantities import KG_PER_POUND, UnitSystem, YieldUnit
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field after `today` is the command-line option of the same name."""
+    """Each field after `system` is the command-line option of the same name."""
 
     crops: Mapping[str, Crop]
     today: date
+    system: UnitSystem = field(default="metric", kw_only=True)
+    """The user's units, for messages."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """Plain name → the file's header. An empty header means that the file has no such column."""
     unit: str | None = None
@@ -45,6 +47,10 @@ class ReadOptions:
     """A column's plain name or header → its scale."""
     split_year: str | None = None
     """`first` or `second`: which year of 2015-16 is that of the harvest."""
+
+    def shown(self, crop: str) -> YieldUnit:
+        """The unit in which messages give a crop's yields."""
+        return YieldUnit.of(self.crops.get(crop), self.system)
 
 
 def parse_scale(name: str, text: str) -> Scale:

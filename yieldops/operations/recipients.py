@@ -45,8 +45,11 @@ def add_recipient(
         raise InputError("only an account with all farms can choose who is told of failed runs")
     if email and not has_mail_server(workspace):
         raise InputError(
-            "there is no mail server to send through; an admin can set one on the Recipients page"
-            + hint(", or add an email recipient to yieldops.toml")
+            "there is no mail server to send through"
+            + hint(
+                "; an admin can set one on the Recipients page, or add an email recipient to yieldops.toml",
+                page=", so that has to be set first",
+            )
         )
     chosen = sorted({workspace.config.crop_called(crop) for crop in crops})
     with workspace.beside_runs(), workspace.transaction() as connection:

@@ -1,5 +1,6 @@
 """Templates, and figures in the reader's units. Whatever a template is given is escaped."""
 
+import re
 from datetime import date, datetime
 from typing import Any
 
@@ -79,6 +80,7 @@ def templates(config: Config) -> Environment:
         "amount": amount,
         "moment": moment,
         "day": _day,
+        "with_days": _with_days,
         "day_and_month": lambda when: f"{when.day} {when:%b}",
         "share": _share,
         "chance": chance,
@@ -94,6 +96,18 @@ def templates(config: Config) -> Environment:
 
 def _day(when: date | None) -> str:
     return f"{when.day} {when:%b %Y}" if when else MISSING
+
+
+def _with_days(summary: str) -> str:
+    """A change's summary, with the days that follow "on" written as elsewhere on a page."""
+
+    def written(found: re.Match[str]) -> str:
+        try:
+            return _day(date.fromisoformat(found[0]))
+        except ValueError:  # Part of a name.
+            return found[0]
+
+    return re.sub(r"(?<= on )\d{4}-\d\d-\d\d\b", written, summary)
 
 
 def _share(share: float | None) -> str:

@@ -28,7 +28,7 @@ class Overview(NamedTuple):
 
 
 def overview(connection: Connection, day: date | None = None) -> Overview:
-    """`without_forecast` is as the run of a day found it, by default the newest."""
+    """`without_forecast` is as the run of a day found it, by default the newest, without retired fields."""
     return Overview(
         rows(
             connection,
@@ -52,6 +52,7 @@ def overview(connection: Connection, day: date | None = None) -> Overview:
                    (array_agg(DISTINCT key))[1:5] AS examples
             FROM standing JOIN unit ON unit.id = unit_id
             WHERE why_no_forecast IS NOT NULL AND as_of = coalesce(:day, {_NEWEST_DAY})
+              AND coalesce(retired_on > coalesce(:day, current_date), true)
             GROUP BY reason ORDER BY units DESC, reason
             """,
             day=day,

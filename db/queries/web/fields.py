@@ -6,7 +6,12 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from db.engine.connection import Connection, Row, first_row, rows, scalar
+from db.engine.copy import read_frame
+from db.queries.inputs.units import read_descent
+from yieldops.season.descent import with_ancestors_crops, with_ancestors_values
 
 Rows = Sequence[Row[Any]]
 
@@ -23,8 +28,12 @@ _JOINS = """
     LEFT JOIN boundary b ON b.id = u.boundary_id
     """
 _NAME = 'coalesce(u.name, u.key) COLLATE "C"'
-# Field 2 before Field 10.
-_ORDER = f"lower(rtrim({_NAME}, '0123456789')), length({_NAME}), {_NAME}, u.id"
+_DIGITS = "'0123456789'"
+# By the text up to a name's first number, by that number, and then by any number at its end:
+# Field 2, Field 2 east, Field 10.
+_ORDER = f"""
+    regexp_replace(lower({_NAME}), '[0-9].*', ''), length(substring({_NAME} FROM '[0-9]+')) NULLS FIRST,
+    substring({_NAME} FROM '[0-9]+'), lower(rtrim({_NAME}, {_DIGITS})), length({_NAME}), {_NAME}, u.id"""
 
 
 class Search(NamedTuple):
@@ -56,7 +65,7 @@ def matching_keys(
     connection: Connection, search: Search, most: int | None = None, skip: int = 0
 ) -> tuple[int, list[str]]:
     """How many fields match, and the keys of some, in the order of their names."""
-    matching, values = _matching(search)
+    matching, values = _matching(search, _heirs(connection, search))
     query = f"""
         WITH found AS MATERIALIZED (SELECT id, key, name FROM {matching})
         SELECT (SELECT count(*) FROM found),
@@ -66,7 +75,14 @@ def matching_keys(
     return total, keys
 
 
-def _matching(search: Search) -> tuple[str, dict[str, Any]]:
+def _heirs(connection: Connection, search: Search) -> list[int]:
+    """The fields that take over the crop searched for, or any in a search for none, from an earlier field."""
+    followers = read_descent(connection)["unit_id"].unique().tolist() if search.crop else []
+    seasons = given_seasons(connection, followers, search.year) if followers else []
+    return [row.unit_id for row in seasons if row.is_inherited and search.crop in (NO_CROP, row.crop)]
+
+
+def _matching(search: Search, heirs: list[int]) -> tuple[str, dict[str, Any]]:
     def of_farms(condition: str) -> str:
         farms = f"SELECT id FROM unit WHERE kind <> 'field' AND {condition}"
         return f"coalesce(u.farm_id, u.parent_id) IN ({farms})"
@@ -84,16 +100,21 @@ def _matching(search: Search) -> tuple[str, dict[str, Any]]:
     if search.farm:
         conditions.append(of_farms("key = :farm"))
     if search.crop == NO_CROP:
-        conditions.append(f"NOT EXISTS ({given} AND unit_id = u.id)")
+        conditions.append(f"NOT EXISTS ({given} AND unit_id = u.id) AND u.id <> ALL(:heirs)")
     elif search.crop:
         # This equals a search of `given_season`, but only later rows of another crop need to be joined.
         replacing = f"""{given} AND crop <> :crop
             AND (unit_id, season) = (own.unit_id, own.season) AND batch_id > own.batch_id"""
         conditions.append(f"""u.id IN (
             SELECT unit_id FROM season own
-            WHERE year = :year AND source = 'given' AND crop = :crop AND NOT EXISTS ({replacing}))""")
+            WHERE year = :year AND source = 'given' AND crop = :crop AND NOT EXISTS ({replacing})
+            UNION ALL SELECT unnest(CAST(:heirs AS int[])))""")
     plain = _unaccented(" ".join(search.text.split()))
-    values = search._asdict() | {"plain": plain, "pattern": "".join(map(_any_spelling, plain))}
+    values = search._asdict() | {
+        "heirs": heirs,
+        "plain": plain,
+        "pattern": "".join(map(_any_spelling, plain)),
+    }
     return f"unit u WHERE {' AND '.join(conditions)}", values
 
 
@@ -129,20 +150,35 @@ def farms(connection: Connection, most: int) -> Rows:
     return rows(connection, query, most=most)
 
 
-def given_seasons(connection: Connection, unit_ids: list[int], year: int | None = None) -> Rows:
+def given_seasons(connection: Connection, unit_ids: list[int], year: int | None = None) -> list[Any]:
+    """With those that the fields take over from the ones that they were split or merged from."""
     query = """
-        SELECT unit_id, crop, year, season, sown_on, harvested_on, irrigated, variety FROM given_season
-        WHERE unit_id = ANY(:ids) AND coalesce(year = :year, true) ORDER BY year DESC, season, crop
+        SELECT unit_id, unit_id AS owner_id, crop, year, season, sown_on, harvested_on, irrigated, variety,
+               source AS crop_source
+        FROM given_season WHERE unit_id = ANY(:ids) AND coalesce(year = :year, true)
         """
-    return rows(connection, query, ids=unit_ids, year=year)
+    descent = read_descent(connection, unit_ids)
+    found = read_frame(connection, query, ids=[*unit_ids, *descent["ancestor_id"].tolist()], year=year)
+    return _records(with_ancestors_crops(found, descent), unit_ids)
 
 
-def harvests(connection: Connection, unit_id: int) -> Rows:
+def harvests(connection: Connection, unit_id: int) -> list[Any]:
+    """With those that the field takes over, likewise."""
     query = """
-        SELECT crop, year, season, source, yield_kg_ha, harvested_ha FROM latest_yield
-        WHERE unit_id = :id AND practice = '' ORDER BY year DESC, season, crop
+        SELECT unit_id, unit_id AS owner_id, crop, year, season, source, yield_kg_ha, harvested_ha, known_on
+        FROM latest_yield WHERE unit_id = ANY(:ids) AND practice = ''
         """
-    return rows(connection, query, id=unit_id)
+    descent = read_descent(connection, [unit_id])
+    found = read_frame(connection, query, ids=[unit_id, *descent["ancestor_id"].tolist()])
+    found = with_ancestors_values(found, descent, ["crop", "year", "season"], ["yield_kg_ha"])
+    return _records(found, [unit_id])
+
+
+def _records(found: pd.DataFrame, unit_ids: list[int]) -> list[Any]:
+    """These fields' rows, newest first, with `is_inherited` and with None for what is missing."""
+    found = found.assign(is_inherited=found["owner_id"] != found["unit_id"])[found["unit_id"].isin(unit_ids)]
+    found = found.sort_values(["year", "season", "crop"], ascending=[False, True, True])
+    return list(found.astype(object).where(found.notna(), None).itertuples(index=False))
 
 
 def latest_place(connection: Connection, farm: str) -> Row[Any] | None:

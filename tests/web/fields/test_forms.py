@@ -54,6 +54,9 @@ def listed(client, **query):
 
 def test_fields_are_found_and_sorted_as_people_expect(office, editor):
     assert listed(editor, farm="Home") == ["A", "B", "Field 2", "Field 10", "Mühlacker"]
+    names = ["D", "D1", "D1a", "D2", "D4 east", "D4 plot 9", "D4 plot 10", "D8", "D10", "Da"]
+    office.bring("units", fields(names[::-1], row=5), farm="Sorted")
+    assert listed(editor, farm="Sorted") == names
     assert listed(editor, q="MUHL") == listed(editor, q="mühl", page=9) == ["Mühlacker"]
     assert len(listed(editor, q="mire farm")) == 3
     assert listed(editor, q="(%[\\") == []
@@ -86,6 +89,8 @@ def test_a_refused_outline_is_kept_and_its_doubt_can_be_answered(office, editor)
     assert "already has a field" in refusal(editor, "new", **form | {"name": "B"})
     assert "needs a name" in refusal(editor, "new", **form | {"name": " "})
     assert "is no field" in refusal(editor, "new", **form | {"corners": corners(9, width=3000)})
+    bow_tie = "42.1, -93.5\n42.11, -93.49\n42.1, -93.49\n42.11, -93.5"
+    assert "crosses itself at 42.10500, -93.49500" in refusal(editor, "new", **form | {"corners": bow_tie})
     assert "Plot" not in units(office).index
     send(editor, "new", **form, allow="overlap")
     assert units(office)["retired_on"][["Plot", "B"]].isna().all()
@@ -109,10 +114,15 @@ def test_a_field_is_split_after_a_preview_and_merged_again(office, anyone):
     form = hidden(preview) | line | {"day": f"{NOW}-06-01"}
     assert "different names" in refusal(anyone, "split", **form, names=["B1", "b1"])
     assert "in use" in refusal(anyone, "split", **form, names=["B1", "A"])
-    send(anyone, "split", **form, names=["B1", "B2"])
+    send(anyone, "harvest", id="B", year=NOW, crop="corn", measure="t/ha", amount="9")
+    assert f"on 1 Jun {NOW}" in words(send(anyone, "split", **form, names=["B1", "B2"]))
     *parts, both = (key_for(anyone, name) for name in ("B1", "B2", "Both"))
     assert units(office)["area_ha"][parts].round().tolist() == [6, 17]
     assert listed(anyone, retired=True) == ["B"]
+    part = words(anyone.get("/fields/edit", params={"id": parts[0]}))
+    assert f"{NOW} Corn from the earlier field Change" in part and "earlier field 9.00 t/ha" in part
+    assert listed(anyone, grows="corn", of=NOW) == ["A", "B1", "B2"]
+    assert listed(anyone, grows="-", of=NOW, farm="Home") == ["Field 2", "Field 10", "Mühlacker"]
     assert "later day" in refusal(anyone, "picked/merge", id=parts, name="Both", day=f"{NOW}-05-01")
     send(anyone, "picked/merge", id=parts, name="Both", day=f"{NOW}-07-01")
     assert units(office).at[both, "area_ha"] == pytest.approx(units(office).at["B", "area_ha"], rel=1e-4)
@@ -158,6 +168,7 @@ def test_a_harvest_is_converted_checked_and_corrected(office, anyone):
         "negative": {"amount": "-3"},
         "grew corn": {"amount": "3", "crop": "soybean"},
         "harvested area comes to": {"amount": "9", "area": "300"},
+        "not as early as February": {"amount": "9", "harvested_on": f"{NOW}-02-27"},
         "moisture": {"amount": "9", "moisture_pct": "180"},
     }.items():
         assert cause in refusal(anyone, "harvest", **form | values)
@@ -166,7 +177,8 @@ def test_a_harvest_is_converted_checked_and_corrected(office, anyone):
     assert stored() == [11_500]
     assert office.export("seasons").set_index("unit").at["A", "harvested_on"] == f"{NOW}-10-12"
     wet = form | {"amount": "200", "measure": "bu/ac", "moisture_pct": "20"}
-    assert "in place of what was stored" in words(send(anyone, "harvest", **wet))
+    told = words(send(anyone, "harvest", **wet, harvested_on=f"{NOW}-10-02"))
+    assert f"in place of what was stored; harvested on 2 Oct {NOW}, and not on 12 Oct {NOW}." in told
     assert stored() == [pytest.approx(200 * 62.77 * 0.8 / 0.845, rel=0.001)]
 
 

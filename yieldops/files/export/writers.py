@@ -90,6 +90,9 @@ def _write_csv(plain: pd.DataFrame, path: Path) -> None:
 def _csv_column(column: pd.Series) -> pa.Array:
     if column.dtype == object:
         column = column.infer_objects()
+    if column.dtype == "float64":  # Converting units leaves 6.840000000000001 for 6.84.
+        short = column.clip(-1e9, 1e9).round(6)
+        column = column.mask((short - column).abs() < 1e-15 * short.abs(), short)
     if pd.api.types.is_numeric_dtype(column):
         return pa.array(column, from_pandas=True)
     if _holds_days(column):

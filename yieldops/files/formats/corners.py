@@ -52,17 +52,19 @@ def read_rings(text: str) -> list[Ring]:
 
 
 def read_outline(text: str) -> shapely.Geometry:
-    """The polygons as they were drawn, which may not be valid."""
+    """The polygons as they were drawn. Their parts and holes may overlap."""
     rings = read_rings(text)
     if all(ring.hole for ring in rings):
         raise InputError("there is no outline yet; draw it on the map, or type its corners")
     if any(len(set(ring.corners)) < 3 for ring in rings):
         raise InputError("an outline needs three corners or more, and so does each part and hole")
+    for ring in rings:
+        _refuse_crossing(ring)
     shells = [ring.corners for ring in rings if not ring.hole]
-    grounds = [shapely.make_valid(shapely.Polygon(shell)) for shell in shells]
+    grounds = [shapely.Polygon(shell) for shell in shells]
     holes: list[list[list[tuple[float, float]]]] = [[] for _ in shells]
     for hole in (ring.corners for ring in rings if ring.hole):
-        shared = shapely.area(shapely.intersection(grounds, shapely.make_valid(shapely.Polygon(hole))))
+        shared = shapely.area(shapely.intersection(grounds, shapely.Polygon(hole)))
         if not shared.any():
             raise InputError("a hole lies outside the field; move it inside, or remove it")
         # A hole in an island lies within the outer part too, but belongs to the smaller.
@@ -70,6 +72,15 @@ def read_outline(text: str) -> shapely.Geometry:
         holes[min(around, key=lambda at: grounds[at].area)].append(hole)
     parts = [shapely.Polygon(*each) for each in zip(shells, holes, strict=True)]
     return parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts)
+
+
+def _refuse_crossing(ring: Ring) -> None:
+    """Its corners are out of order, and no repair could tell what was meant."""
+    if found := re.search(r"\[(\S+) (\S+)\]", shapely.is_valid_reason(shapely.Polygon(ring.corners))):
+        raise InputError(
+            f"the outline crosses itself at {float(found[2]):.5f}, {float(found[1]):.5f}; "
+            "its corners must follow the edge in turn"
+        )
 
 
 def read_line(text: str) -> shapely.LineString:

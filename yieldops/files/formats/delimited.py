@@ -48,7 +48,7 @@ def read_delimited(
         )
     text = text.lstrip("\ufeff")
     head = text[:_HEAD_CHARACTERS]
-    if head.count("\0") > len(head) / 10 or re.match(r"\s*(<[?!a-zA-Z]|[{\[]\s*[\"{]|%PDF)", head):
+    if _is_binary(head) or re.match(r"\s*(<[?!a-zA-Z]|[{\[]\s*[\"{]|%PDF)", head):
         raise InputError(f"{source}: this is not a CSV, Excel or Parquet table")
     separator, above, headers = (",", [], list(fixed_headers)) if fixed_headers else _dialect(head, known)
     skip = 0 if fixed_headers else len(above) + 1
@@ -70,6 +70,12 @@ def read_delimited(
             "some rows have too few cells; the last are taken as blank", pd.Series(rows.isin(short), rows)
         )
     return table
+
+
+def _is_binary(head: str) -> bool:
+    """A picture or other packed data has a control character in about every ten."""
+    controls = len(re.findall(r"[\x01-\x08\x0e-\x1f]", head))
+    return head.count("\0") > len(head) / 10 or controls > 2 + len(head) / 25
 
 
 def _dialect(head: str, known: HeaderTest) -> tuple[str, list[str], list[str]]:

@@ -20,7 +20,8 @@ from yieldops.files.parsing.preparation import prepare
 from yieldops.files.parsing.split_years import resolve_split_years
 from yieldops.files.parsing.wide import by_year
 from yieldops.files.table import Read, Table, listed
-from yieldops.season.crops import PRODUCTS, Crop
+from yieldops.season.crops import PRODUCTS, Crop, crop_label
+from yieldops.season.quantities import UnitSystem, YieldUnit
 
 _KEYS = ["unit", "crop", "year", "season", "irrigated", "source", "known_on"]
 _FIGURES = ["yield_kg_ha", "harvested_ha", "production_kg"]
@@ -72,7 +73,7 @@ def read_yields(table: Table, options: ReadOptions) -> Read:
     if parts:
         rows = official.one_per_crop(table, rows, identifying(rows, _KEYS))
     # An agency's units are certain, and its poorest regions lie below a crop's usual range.
-    rows = checked_yields(table, rows, {} if publisher.official else options.crops)
+    rows = checked_yields(table, rows, {} if publisher.official else options.crops, options.system)
     if rows.empty and planted is None:
         raise NoYieldsError(f"{table.source}: no row has a yield, nor both an area and a production")
     _check_times(table, rows.set_index("row"), options)
@@ -124,7 +125,9 @@ def _with_derived_yields(table: Table, rows: pd.DataFrame, *, official: bool) ->
     return rows.drop(columns="production_kg").assign(yield_kg_ha=given.fillna(derived))
 
 
-def checked_yields(table: Table, rows: pd.DataFrame, crops: Mapping[str, Crop]) -> pd.DataFrame:
+def checked_yields(
+    table: Table, rows: pd.DataFrame, crops: Mapping[str, Crop], system: UnitSystem = "metric"
+) -> pd.DataFrame:
     """The rows that hold a yield, once each, if they are plausible as a whole."""
     table.refuse(rows["yield_kg_ha"] < 0, lambda _: "the yield is negative")
     table.refuse(rows["harvested_ha"] < 0, lambda _: "the harvested area is negative")
@@ -134,7 +137,7 @@ def checked_yields(table: Table, rows: pd.DataFrame, crops: Mapping[str, Crop]) 
     table.note("a yield of 0 on no harvested area is missing, and left out", unharvested)
     rows = rows[~blank & ~unharvested]
     medians = rows[rows["yield_kg_ha"] > 0].groupby("crop")["yield_kg_ha"].median()
-    faults = {name: fault for name, kg in medians.items() if (fault := _implausible(name, kg, crops))}
+    faults = {name: fault for name, kg in medians.items() if (fault := _implausible(name, kg, crops, system))}
     # Among a hundred crops, mushrooms and vanilla are no sign of a wrong unit.
     for name, fault in faults.items():
         if name in crops or len(faults) == len(medians):
@@ -150,13 +153,15 @@ def checked_yields(table: Table, rows: pd.DataFrame, crops: Mapping[str, Crop]) 
     return distinct(table, rows[~odd], _KEYS)
 
 
-def _implausible(name: str, median: float, crops: Mapping[str, Crop]) -> str | None:
+def _implausible(name: str, median: float, crops: Mapping[str, Crop], system: UnitSystem) -> str | None:
     low, high = crops.get(name, Crop()).plausible_kg_ha
     if low <= median <= high:
         return None
+    shown = YieldUnit.of(crops.get(name), system)
     return (
-        f"the median {name} yield comes to {median:,.0f} kg/ha, outside the plausible {low:,.0f} to "
-        f"{high:,.0f}; check the unit of measure, and that these are not production or area"
+        f"the median {crop_label(name)} yield comes to {shown.text(median)}, outside the plausible "
+        f"{shown.number(low)} to {shown.number(high)}; check the unit of measure, "
+        "and that these are not production or area"
     )
 
 

@@ -108,7 +108,9 @@ class Columns:
 
     def missing(self, name: str, advice: str = "") -> InputError:
         return self.table.error(
-            f"no column for {name} among {listed(self.table.cells.columns, 30)}"
+            "no column for "
+            + hint(name, page="the field's or region's id" if name == "unit" else name)
+            + f" among {listed(self.table.cells.columns, 30)}"
             + hint(f"; name it with --column {name}=HEADER", which_column(name))
             + advice
         )
@@ -148,7 +150,7 @@ class Columns:
             if ids is not None and ids.nunique() > 1:
                 raise self.table.error(
                     hint("--unit is for", "unit", page="a field can be chosen only for")
-                    + " a file about one unit, and this names several"
+                    + " a file about one field or region, and this names several"
                 )
             return self.constant(values.clean_text(self.options.unit), "str")
         if (counties := self.county_ids()) is not None:
@@ -157,7 +159,7 @@ class Columns:
         if header is None:
             raise self.missing("unit", hint(", or give --unit if the file is about one unit", "unit"))
         if key(header) != "unit":
-            self.table.note(f"the unit is the column {quoted(header)}")
+            self.table.note(f"ids are read from the column {quoted(header)}")
         return self.required(self.ids(header), header)
 
     def _only_place(self) -> str | None:
@@ -179,7 +181,7 @@ class Columns:
         ):
             return None
         self.find("state_code"), self.find("county_code")
-        self.table.note(f"the unit is the FIPS code of {quoted(state)} and {quoted(county)}")
+        self.table.note(f"ids are the FIPS codes of {quoted(state)} and {quoted(county)}")
         return self.required(states, state).str.zfill(2) + self.required(counties, county).str.zfill(3)
 
     def farms(self) -> pd.Series:

@@ -41,11 +41,16 @@ def current_seasons(
     return chosen.assign(sown_on=pd.Series(dtype=DAY), harvested_on=pd.Series(dtype=DAY))
 
 
+def usual_harvest(rows: pd.DataFrame, calendars: pd.Series, otherwise: str | None = None) -> pd.Series:
+    """The day in each row's `year`. Without a calendar it is missing, or the month and day `otherwise`."""
+    day = per_calendar(calendars.dropna(), lambda each: each.harvest).reindex(rows.index).astype("str")
+    return pd.to_datetime(rows["year"].astype("str") + "-" + (day.fillna(otherwise) if otherwise else day))
+
+
 def yield_known_on(rows: pd.DataFrame, units: pd.DataFrame, calendars: UnitCalendars) -> pd.Series:
     """The day on which each yield is usually known. `rows` has `kind` and `harvested_on`."""
     found = calendars.of(rows, units)
-    day = per_calendar(found.dropna(), lambda calendar: calendar.harvest).reindex(rows.index).astype("str")
-    usual = pd.to_datetime(rows["year"].astype("str") + "-" + day.fillna("12-31"))
+    usual = usual_harvest(rows, found, "12-31")
     on_farm = rows["kind"] == "field"
     known = (usual + OFFICIAL_YIELD_LAG).mask(on_farm & found.notna(), usual + FIELD_YIELD_LAG)
     return rows["harvested_on"].where(on_farm).fillna(known).astype(DAY)

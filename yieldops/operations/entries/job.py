@@ -49,7 +49,7 @@ def entered_number(text: str, what: str) -> float | None:
 
 
 def read_options(workspace: Workspace) -> ReadOptions:
-    return ReadOptions(workspace.config.crops, workspace.today())
+    return ReadOptions(workspace.config.crops, workspace.today(), system=workspace.config.units)
 
 
 def field_ids(change: Change, keys: Iterable[str]) -> pd.Series:

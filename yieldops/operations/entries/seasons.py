@@ -17,7 +17,7 @@ from yieldops.files.table import Read, listed, quoted
 from yieldops.operations.changes import Change, recorded_change
 from yieldops.operations.entries.job import Entered, FieldsJob, entered_table, field_ids, read_options
 from yieldops.operations.imports.choices import Allowance
-from yieldops.operations.imports.seasons import SEASON, import_yields, store_seasons
+from yieldops.operations.imports.seasons import SEASON, early_harvests, import_yields, store_seasons
 from yieldops.season.crops import Crop, crop_label, plain_name
 
 _DATES = ["sown_on", "harvested_on"]
@@ -95,14 +95,20 @@ def enter_harvest(
         row, notes = job.read.table.iloc[0], job.read.notes
         shown, crop = workspace.config.yield_unit(row["crop"]), crop_label(row["crop"], row["season"])
         _check_amount(job, row, shown.text)
+        job.check(Allowance.scale, *early_harvests(job, job.rows(SEASON)), "if it was cut then")
         import_yields(job)
+        summary = f"{key}: {shown.text(row['yield_kg_ha'])} of {crop} in {entry.year}"
+        summary += ", in place of what was stored" * change.corrects
         if entry.harvested_on:
             dated = SeasonEntry(
                 entry.year, row["crop"], entry.season, harvested_on=entry.harvested_on, keeps_others=True
             )
-            _store(workspace, change, ids, _given(change, ids, dated), dated)
-        replaces = ", in place of what was stored" * change.corrects
-        change.summary = f"{key}: {shown.text(row['yield_kg_ha'])} of {crop} in {entry.year}{replaces}"
+            given = _given(change, ids, dated)
+            _store(workspace, change, ids, given, dated)
+            summary += f"; harvested on {row['harvested_on']:%Y-%m-%d}"
+            for before in given.loc[given["crop"] == row["crop"], "harvested_on"].dropna():
+                summary += f", and not on {before:%Y-%m-%d}" * (before != row["harvested_on"])
+        change.summary = summary
     return Entered(change, notes, key)
 
 

@@ -1,7 +1,7 @@
 """`yieldops import`: files are read, matched to units, checked against the records, and stored."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from yieldops.files.options import ReadOptions
 from yieldops.files.parsing import defaults
 from yieldops.files.parsing.duplicates import distinct
 from yieldops.files.parsing.scales import SERIES_RATIO, on_another_scale, rescaled_columns
+from yieldops.files.parsing.vocabulary import WEATHER
 from yieldops.files.revisions import Outcome
 from yieldops.files.table import listed
 from yieldops.operations.changes import Change, recorded_change
@@ -66,6 +67,7 @@ def import_files(
     review: Callable[[list[Imported]], None] | None = None,
 ) -> list[Imported]:
     """Import files of one kind, all of them or none. `review` may raise an error to store none."""
+    options = replace(options, system=workspace.config.units)
     reads = {path: READERS[kind](path, options) for path in paths}
     choices, results = choices or ImportChoices(), []
     with recorded_change(workspace, f"import {kind}", dry_run=choices.dry_run) as change:
@@ -104,6 +106,7 @@ def _weather(job: ImportJob) -> str:
     _check_other_crops(job, rows, outcome)
     del job.units
     _check_against_grid(job, rows)
+    job.note_values(rows, [name for name in WEATHER if name in rows])
     return job.summary(rows, "day", outcome)
 
 
@@ -168,6 +171,7 @@ def _observations(job: ImportJob) -> str:
     )
     outcome = store.store_observations(job.connection, rows, series, job.path.name)
     _check_replacements(job, rows, outcome)
+    job.note_values(rows, series)
     return job.summary(rows, "observation", outcome, series)
 
 
@@ -183,21 +187,22 @@ def _by_crop(job: ImportJob, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _features(job: ImportJob) -> str:
     rows = job.rows([*SEASON, "known_on"])
-    names, replace = [name for name in rows.columns if name not in _NOT_SERIES], job.options.replace
+    names = [name for name in rows.columns if name not in _NOT_SERIES]
     check_crops(job, rows, "row")
     job.note_calendars(rows)
     crops = rows["crop"].unique().tolist()
     _check_scales(
         job, rows, {name: store.stored_sample(job.connection, "feature", name, crops) for name in names}
     )
-    outcome = store.store_features(job.connection, rows, names, job.path.name, replace=replace)
+    outcome = store.store_features(job.connection, rows, names, job.path.name, replace=job.options.replace)
     _check_replacements(job, rows, outcome)
-    if replace and outcome.dropped + len(outcome.replaced):
+    if job.options.replace and outcome.dropped + len(outcome.replaced):
         unpinned = retire_results(job.connection, crops=crops)
         job.change.corrects = True
         job.file.note("the models and scores that may have used what this replaces are retired")
         if unpinned:
             job.file.note(f"unpinned the models {listed(unpinned)}")
+    job.note_values(rows, names)
     return job.summary(rows, "row", outcome, names)
 
 

@@ -1,6 +1,6 @@
 """The import of one file: its rows matched to units, the checks on them, and the notes for the user."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -30,6 +30,9 @@ from yieldops.season.local.assignment import UnitCalendars
 
 REPLACED_SHOWN = 5
 ROWS_NAMED = 10
+RANGES_SHOWN = 12
+YIELDS_OF = "yields of "
+_RANGE = ["count", "min", "median", "max"]
 
 
 @dataclass
@@ -146,7 +149,7 @@ class ImportJob:
                 )
             self.change.corrects = True
             keys = pd.Series(self.units.index, self.units["id"])
-            shown = [_replacement(row, keys) for _, row in replaced.head(REPLACED_SHOWN).iterrows()]
+            shown = [self._replacement(row, keys) for _, row in replaced.head(REPLACED_SHOWN).iterrows()]
             rest = f"; and {len(replaced) - len(shown):,} more" if len(replaced) > len(shown) else ""
             self.file.note(f"replaced {'; '.join(shown)}{rest}")
         counts = {
@@ -161,13 +164,49 @@ class ImportJob:
         ends = (
             rows["date"].agg(["min", "max"]).dt.date if "date" in rows else rows["year"].agg(["min", "max"])
         )
+        kinds = self.units.loc[rows["unit"].unique(), "kind"].astype("str").value_counts().sort_index()
         parts = [
-            f"{count(len(rows), noun)} of {count(rows['unit_id'].nunique(), 'unit')}",
+            f"{count(len(rows), noun)} of {' and '.join(count(n, kind) for kind, n in kinds.items())}",
             " to ".join(dict.fromkeys(map(str, ends))),
             listed(map(crop_label, rows["crop"].unique())) if "crop" in rows else "",
             listed(series),
         ]
         return f"{', '.join(filter(None, parts))}; {self.tally(outcome)}"
+
+    def note_yields(self, rows: pd.DataFrame) -> None:
+        """Lead the notes with each crop's yields in the user's units, where a wrong unit of measure shows."""
+        crops = rows.groupby("crop")["yield_kg_ha"].agg(_RANGE).sort_values("count", ascending=False)
+        lines = []
+        for crop, row in crops.head(RANGES_SHOWN).iterrows():
+            shown = self.options.shown(crop)
+            lines.append(f"{YIELDS_OF}{crop_label(crop)}: {_range_text(row, shown.text)}")
+        if len(crops) > RANGES_SHOWN:
+            lines.append(f"{YIELDS_OF}{count(len(crops) - RANGES_SHOWN, 'more crop')} are not listed")
+        self.read.notes[:0] = lines
+
+    def note_values(self, rows: pd.DataFrame, names: Sequence[str]) -> None:
+        """Lead the notes with the first columns' values, as they are stored."""
+        ranges = {name: rows[name].agg(_RANGE) for name in names[:RANGES_SHOWN]}
+        self.read.notes[:0] = [
+            f"values of {name}: {_range_text(row, lambda value: f'{value:,.5g}')}"
+            for name, row in ranges.items()
+            if row["count"]
+        ]
+
+    def _replacement(self, row: pd.Series, keys: pd.Series) -> str:
+        about = row.reindex(["crop", "year", "season", "practice", "date", "event"]).dropna()
+        if "crop" in about:
+            about["crop"] = crop_label(about["crop"])
+        thing = " ".join(filter(None, map(format_value, [keys[row["unit_id"]], *about])))
+        if row["column"] == "yield_kg_ha":
+            text = self.options.shown(row["crop"]).text
+            return f"{thing}: yield {text(row['before'])} with {text(row['after'])}"
+        return f"{thing}: {row['column']} {format_value(row['before'])} with {format_value(row['after'])}"
+
+
+def _range_text(row: pd.Series, text: Callable[[float], str]) -> str:
+    low, median, high = (text(row[name]) for name in ("min", "median", "max"))
+    return median if low == high else f"median {median}, from {low} to {high}"
 
 
 def format_counts(counts: dict[str, int], unchanged: int, otherwise: str) -> str:
@@ -176,15 +215,6 @@ def format_counts(counts: dict[str, int], unchanged: int, otherwise: str) -> str
     return ", ".join(
         f"{number:,} {word}" for word, number in (counts | {"unchanged": unchanged}).items() if number
     )
-
-
-def _replacement(row: pd.Series, keys: pd.Series) -> str:
-    about = [
-        keys[row["unit_id"]],
-        *row.reindex(["crop", "year", "season", "practice", "date", "event"]).dropna(),
-    ]
-    thing = " ".join(filter(None, map(format_value, about)))
-    return f"{thing}: {row['column']} {format_value(row['before'])} with {format_value(row['after'])}"
 
 
 def format_value(value: object) -> str:

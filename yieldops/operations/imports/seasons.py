@@ -30,6 +30,8 @@ from yieldops.season.crops import crop_label
 SEASON = ["unit", "crop", "year", "season"]
 LARGEST_AREA_RATIO = 2.0
 """Of a field's harvested area to its own. Outlines change a little, and acres for hectares give 2.47."""
+EARLY_HARVEST = pd.Timedelta(days=90)
+"""Before the usual harvest. Even silage is seldom cut so early."""
 
 
 def import_seasons(job: ImportJob) -> str:
@@ -39,6 +41,7 @@ def import_seasons(job: ImportJob) -> str:
 
 def store_seasons(job: ImportJob, rows: pd.DataFrame, *, adding: bool = False) -> Outcome:
     job.note_calendars(rows)
+    _note_early_harvests(job, rows)
     rows = rows.assign(kind=job.of_units(rows, "kind"))
     outcome = store.store_seasons(job.connection, rows, job.path.name, adding=adding)
     fields = rows[rows["kind"] == "field"]
@@ -57,6 +60,27 @@ def store_seasons(job: ImportJob, rows: pd.DataFrame, *, adding: bool = False) -
             "If it is wrong, undo its import"
         )
     return outcome
+
+
+def early_harvests(job: ImportJob, rows: pd.DataFrame) -> tuple[pd.Series, str]:
+    """Which of the rows with a harvest date lie long before the usual one, and what to say of the first."""
+    cut = rows[rows["harvested_on"].notna()] if "harvested_on" in rows else rows[:0]
+    if cut.empty:
+        return pd.Series(dtype=bool), ""
+    numbers, cut = cut.index, cut.reset_index(drop=True)
+    usual = defaults.usual_harvest(cut, job.calendars.of(cut, job.units))
+    early = usual - cut["harvested_on"] > EARLY_HARVEST
+    at = early.idxmax()
+    cause = early[at] and (
+        f"{crop_label(cut['crop'][at])} on {cut['unit'][at]} is usually harvested in {usual[at]:%B %Y}, "
+        f"and not as early as {cut['harvested_on'][at]:%B}; check the harvest date"
+    )
+    return early.set_axis(numbers), cause or ""
+
+
+def _note_early_harvests(job: ImportJob, rows: pd.DataFrame) -> None:
+    early, cause = early_harvests(job, rows)
+    job.file.note(cause, early)
 
 
 def of_other_crops(rows: pd.DataFrame, seasons: pd.DataFrame) -> pd.DataFrame:
@@ -104,6 +128,7 @@ def import_yields(job: ImportJob) -> str:
 def _import_forecasts(job: ImportJob) -> str:
     add_named_regions(job)
     rows = job.rows([*SEASON, "month"])
+    job.note_yields(rows)
     job.file.note("in-season forecasts are shown beside ours, and train no model")
     return job.summary(
         rows, "in-season forecast", store_official_forecasts(job.connection, rows, job.path.name)
@@ -123,6 +148,7 @@ def _import_final_yields(job: ImportJob) -> str:
     _check_measures(job, rows)
     _check_areas(job, rows)
     job.note_calendars(rows)
+    _note_early_harvests(job, rows)
     rows = _dated(
         job, _with_practice(rows.reindex(columns=rows.columns.union(["harvested_on", "variety"], sort=False)))
     )
@@ -131,6 +157,7 @@ def _import_final_yields(job: ImportJob) -> str:
     outcome = store.store_yields(job.connection, rows, job.path.name)
     _store_practices(job, rows)
     _note_outcomes(job, rows)
+    job.note_yields(rows)
     return job.summary(rows, "yield", outcome)
 
 
@@ -150,7 +177,7 @@ def add_named_regions(job: ImportJob) -> None:
         store_units(job.connection, new, job.path.name)
         del job.units
         job.file.note(
-            f"added {count(len(new), 'region')} without a boundary: {listed(new['unit'], 3)}"
+            f"{count(len(new), 'new region')} without a boundary: {listed(new['unit'], 3)}"
             + hint("; --skip-unknown would leave them out", "skip_unknown")
         )
 
@@ -207,12 +234,13 @@ def _check_measures(job: ImportJob, rows: pd.DataFrame) -> None:
     usual = yields_in_another_unit(numbered, store.latest_yields(job.connection, rows))
     if len(odd := numbered[usual.notna()]):
         is_low = bool(odd["yield_kg_ha"].median() < usual.median())
+        text = job.options.shown(odd["crop"].iloc[0]).text
         job.check(
             Allowance.scale,
             usual.notna().set_axis(rows.index),
             f"the yields of {listed(odd['unit'].unique(), 10)} come to about "
-            f"{odd['yield_kg_ha'].median():,.0f} kg/ha, "
-            f"where {usual.median():,.0f} is usual, so they seem to be in another unit of measure",
+            f"{text(odd['yield_kg_ha'].median())}, "
+            f"where {text(usual.median())} is usual, so they seem to be in another unit of measure",
             "if they are right" + ", as after a crop failure" * is_low,
         )
 
@@ -285,7 +313,7 @@ def _note_outcomes(job: ImportJob, rows: pd.DataFrame) -> None:
     rows = rows.merge(latest, on=keys, suffixes=("", "_latest"))
     if len(odd := rows[rows["outlier"] & (rows["yield_kg_ha"] == rows["yield_kg_ha_latest"])]):
         named = (
-            f"{row.unit} {row.year} at {row.yield_kg_ha:,.0f} kg/ha (row {row.row})"
+            f"{row.unit} {row.year} at {job.options.shown(row.crop).text(row.yield_kg_ha)} (row {row.row})"
             for row in odd.itertuples()
         )
         job.file.note(f"stored as outliers, and kept out of trends: {listed(named, 25)}")

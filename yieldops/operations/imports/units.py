@@ -92,7 +92,7 @@ def _with_farms(job: ImportJob, table: pd.DataFrame) -> pd.DataFrame:
         add_batch(job.connection, "units", job.path.name)
         del job.units
     if added:
-        job.file.note(f"added {count(len(added), 'farm')}: {listed(added)}")
+        job.file.note(f"{count(len(added), 'new farm')}: {listed(added)}")
     return table.assign(
         farm=keys.fillna(spelled.map(added)).astype("str"), kind=table["kind"].mask(named.notna(), "field")
     )

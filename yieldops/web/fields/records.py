@@ -114,7 +114,7 @@ def _harvest_form(
 ) -> Response:
     field = forms.find_field(visitor, form.id)
     with visitor.workspace.transaction() as connection:
-        harvests = queries.harvests(connection, field.id)
+        harvests = [row for row in queries.harvests(connection, field.id) if not row.is_inherited]
     values = {"form": form, "field": field, "harvests": harvests, "measures": MEASURES}
     return forms.show(request, visitor, "harvest", refusal, **values)
 

@@ -5,12 +5,21 @@ from collections.abc import Iterable
 
 from yieldops.common.hints import Message
 from yieldops.operations.entries.job import ENTERED
+from yieldops.operations.imports.job import YIELDS_OF
 
 _OF_FILES = rf"^{ENTERED}(, rows? [^:]+)?: | \(rows? \d[^)]*\)| \([\d,]+ more like it\)"
-_LEFT_OUT = ("not in this file", "seasons: ", "second crops of", "ignored columns", "retired on", "allowed: ")
+_LEFT_OUT = (
+    "not in this file",
+    "seasons: ",
+    "second crops of",
+    "ignored columns",
+    "retired on",
+    "allowed: ",
+    YIELDS_OF,
+)
 """Notes that say nothing of a form, or that its summary repeats."""
 _REWORDED = {
-    r"^repaired invalid boundaries.*": "the outline crossed itself and was repaired, so check its shape",
+    r"^repaired invalid boundaries.*": "parts or holes of the outline overlapped, and were joined",
     r"^replaced boundaries.*": "the next run reads the satellite pictures again for the new outline",
     r".*outside their farm's own files they are: (.*)": r"outside its own farm's files, the id is \1",
     r"^these stay retired.*": "the field stays retired",
@@ -23,7 +32,7 @@ _REWORDED = {
     r"^the comma in \w+ \"(\d+),(\d+)\" may.*": r'"\1,\2" may mean \1.\2 or \1\2; write it as one of those',
     r"^the yield is wet, and moisture_pct is": "the moisture is",
     r"^wet yields are brought": "the yield was brought",
-    r"^replaced .*: yield_kg_ha .*|^replaced .*: harvested_ha .*": "",
+    r"^replaced .*: yield .*|^replaced .*: harvested_ha .*": "",
     r"^stored as outliers.*": "this yield is far from the field's others, so it is kept out of its trend",
     r"year is the year of harvest": "the year is that of the harvest",
     r"give harvested_on": "give the harvest date",

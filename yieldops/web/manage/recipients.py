@@ -47,6 +47,11 @@ class RecipientForm(BaseModel):
         return None if self.all_farms else named
 
 
+class ServerForm(MailServer):
+    address: str = ""
+    """Of a recipient who was refused for lack of a mail server."""
+
+
 @router.get("")
 def recipients_page(request: Request, visitor: Editor) -> Response:
     return _page(request, visitor)
@@ -74,13 +79,17 @@ def add(request: Request, visitor: Editor, form: Annotated[RecipientForm, Form()
 
 
 @router.post("/mail-server")
-def set_mail_server(request: Request, visitor: Admin, server: Annotated[MailServer, Form()]) -> Response:
+def set_mail_server(request: Request, visitor: Admin, server: Annotated[ServerForm, Form()]) -> Response:
     if not _may_name_servers(visitor):
         raise HTTPException(403, "The mail server serves every farm, so it needs an admin with all farms.")
     try:
         recipients.set_mail_server(visitor.workspace, server)
     except InputError as error:
-        return _page(request, visitor, 400, server_form=server, refusal=page_text(error))
+        return _page(request, visitor, 400, server.address, server_form=server, refusal=page_text(error))
+    if server.address:
+        return _page(
+            request, visitor, 200, server.address, done="The mail server is saved. Now add the recipient."
+        )
     return RedirectResponse("/recipients", 303)
 
 
@@ -104,7 +113,7 @@ def _may_name_servers(visitor: Visitor) -> bool:
     return visitor.is_admin and visitor.farms is None
 
 
-def _page(request: Request, visitor: Visitor, code: int = 200, **values: Any) -> Response:
+def _page(request: Request, visitor: Visitor, code: int = 200, address: str = "", **values: Any) -> Response:
     workspace = visitor.workspace
     with workspace.transaction() as connection:
         farms, server = list_farms(connection, FARMS_LISTED + 1), read_mail_server(connection)
@@ -121,8 +130,11 @@ def _page(request: Request, visitor: Visitor, code: int = 200, **values: Any) ->
         "has_mail_server": recipients.has_mail_server(workspace),
         "server": server
         and {"name": server_name(server.url), "set_by": server.set_by, "set_at": server.set_at},
-        "form": RecipientForm(farm=[farms[0].key] if len(farms) == 1 else [], all_farms=not farms),
-        "server_form": MailServer(),
+        "form": RecipientForm(
+            address=address, farm=[farms[0].key] if len(farms) == 1 else [], all_farms=not farms
+        ),
+        "server_form": MailServer.of_url(server.url) if server else MailServer(),
+        "is_server_refused": "server_form" in values,
         "refusal": "",
         "done": "",
     }

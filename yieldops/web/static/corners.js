@@ -1,7 +1,7 @@
 // Geometry for the outline editor. A ring is `{ hole, corners }`, and a corner is `[longitude, latitude]`.
 
 export const DECIMALS = 8;
-const METRES_PER_DEGREE = 111_250;
+const METRES_PER_DEGREE = 111_250, MOST_CORNERS_CHECKED = 500;
 
 export const rounded = (corner) => corner.map((degrees) => +degrees.toFixed(DECIMALS));
 
@@ -31,6 +31,15 @@ export function hectares(rings) {
     total += (Math.abs(doubled) / 20_000) * (hole ? -1 : 1);
   }
   return total;
+}
+
+// Whether two edges of a ring cross. It compares every pair, so a long ring is left to the server's check.
+export function crossesItself({ corners }) {
+  if (corners.length > MOST_CORNERS_CHECKED) return false;
+  const side = (from, to, [x, y]) => Math.sign((to[0] - from[0]) * (y - from[1]) - (to[1] - from[1]) * (x - from[0]));
+  const separates = (edge, [first, second]) => side(...edge, first) * side(...edge, second) < 0;
+  const edges = corners.map((corner, at) => [corners.at(at - 1), corner]);
+  return edges.some((edge, at) => edges.slice(at + 2).some((other) => separates(edge, other) && separates(other, edge)));
 }
 
 // The `ring` and the index `at` for which `metres` is least, or undefined if there are no corners.

@@ -17,7 +17,9 @@ for (const form of document.querySelectorAll("form[data-busy]")) {
 // A changed answer has to be previewed before it can be confirmed.
 for (const form of document.querySelectorAll("form[data-previewed]")) {
   form.addEventListener("input", () => {
-    form.querySelector("[name=confirm]")?.remove();
+    const confirm = form.querySelector("[name=confirm]");
+    if (confirm) form.querySelector("[role=status]").textContent = "Preview your changes, then confirm.";
+    confirm?.remove();
     form.querySelector("[data-preview]").classList.add("primary");
   });
 }

@@ -1,5 +1,5 @@
 // The page on which a field is drawn, redrawn or split. The form's list of corners is what gets sent.
-import { boundsOf, cornersText, hectares, nearestCorner } from "./corners.js";
+import { boundsOf, cornersText, crossesItself, hectares, nearestCorner } from "./corners.js";
 import { addGround } from "./ground.js";
 import { createMap, framing } from "./map-setup.js";
 import { Sketch } from "./sketch.js";
@@ -78,6 +78,7 @@ function describe({ rings, isDrawing, isOpen }) {
   const corners = rings.reduce((sum, ring) => sum + ring.corners.length, 0);
   if (isLine) return isDrawing ? "Tap outside the field on one side, then on the other, then Finish." : "Drag the points to move the line.";
   if (isDrawing) return isOpen ? `Corner ${rings.at(-1).corners.length} is set. Tap the next, or Finish.` : "Tap each corner in turn.";
+  if (rings.some(crossesItself)) return "The outline crosses itself, so it cannot be saved. Drag its corners until it does not.";
   const area = (hectares(rings) / editor.dataset.hectaresPerUnit).toFixed(1);
   return `About ${area} ${editor.dataset.areaUnit}, ${corners} corners. Drag a corner to move it, or a white dot to add one.`;
 }
