@@ -3,10 +3,10 @@
 The farm is simulated, and its wheat stands from November to March. It needs libfaketime.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
-
-import pandas as pd
 
 from tests.operation.live import FAKETIME, Live, live
 from tests.world import World
@@ -25,25 +25,28 @@ def sunday(year: int, month: int, day: int) -> datetime:
 def cross_new_year(served: Live) -> None:
     """3 January 2021 is in week 53 of 2020."""
     for due in (sunday(2021, 1, 3), sunday(2021, 1, 10)):
-        _check(served, served.pass_due_time(due), due)
+        with _one_run(served, due):
+            served.go_to_next("this-week", due)
 
 
 def cross_into_summer_time(served: Live) -> None:
-    """After eight weeks asleep. The clocks skip 02:30 on 14 March."""
+    """After eight weeks asleep. The clocks skip 02:30 on 14 March, which thus stands for 03:30."""
+    woken, skipped = sunday(2021, 3, 8), sunday(2021, 3, 14).astimezone(UTC).astimezone(ZONE)
+    with _one_run(served, woken):
+        served.go_to(woken)
+        served.go_to_next("health", woken + HEALTH_CHECK_WITHIN)
+    with _one_run(served, skipped):
+        served.go_to_next("this-week", skipped)
+    with _one_run(served, due := sunday(2021, 3, 21)):
+        served.go_to_next("this-week", due)
+
+
+@contextmanager
+def _one_run(served: Live, due: datetime) -> Iterator[None]:
+    """The block has one clean run, in time, whose week the map then shows."""
     before = len(served.runs())
-    served.go_to(woken := sunday(2021, 3, 8))
-    served.go_to(woken + HEALTH_CHECK_WITHIN + timedelta(minutes=1))
-    _check(served, served.runs()[before:], woken)
-
-    before, skipped = len(served.runs()), sunday(2021, 3, 14).astimezone(UTC)
-    for minutes in (-45, -29, 1, 56):
-        served.go_to((skipped + timedelta(minutes=minutes)).astimezone(ZONE))
-    _check(served, served.runs()[before:], skipped.astimezone(ZONE))
-    _check(served, served.pass_due_time(sunday(2021, 3, 21)), sunday(2021, 3, 21))
-
-
-def _check(served: Live, runs: pd.DataFrame, due: datetime) -> None:
-    """One clean run, in time, whose week the map shows."""
+    yield
+    runs = served.runs()[before:]
     assert len(runs) == 1, f"{due}: {runs[['as_of', 'started_at', 'problems']]}"
     run = runs.iloc[0]
     late = run["started_at"] - due
@@ -56,7 +59,7 @@ def _check(served: Live, runs: pd.DataFrame, due: datetime) -> None:
 def main() -> None:
     if not FAKETIME:
         raise SystemExit("Crossing New Year and summer time needs libfaketime: apt-get install faketime")
-    start, settings = sunday(2020, 12, 27) + timedelta(hours=3), SCHEDULE + WORLD.calendars_toml
+    start, settings = sunday(2020, 12, 27) + timedelta(minutes=11), SCHEDULE + WORLD.calendars_toml
     with serve(WORLD) as services, live(WORLD, services, start, settings) as served:
         cross_new_year(served)
         cross_into_summer_time(served)

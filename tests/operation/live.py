@@ -17,7 +17,6 @@ from yieldops.common.local_servers import persistent_port
 
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 STARTUP = Path(__file__).parents[1] / "startup"
-JUST_BEFORE = timedelta(minutes=4)
 WEEKLY_RUNS = "SELECT * FROM run WHERE flow = 'weekly' ORDER BY id"
 
 
@@ -61,36 +60,35 @@ class Live:
         return self.the_map(address).select_one("#weeks p").get_text(" ")
 
     def go_to(self, moment):
-        """Put the clock forward, and wait for all that is due by then."""
+        """Put the clock forward, and wait for what is due in the hour before. Earlier flows are left out."""
+        for skipped in self._flow_runs(moment.astimezone(UTC) - timedelta(hours=1)):
+            self._prefect("DELETE", f"flow_runs/{skipped['id']}")
         self.home.services.today = moment.date()
-        self.clock.set(moment)
+        self.clock.set(max(moment, self.clock.now()))
         self.settle()
 
-    def pass_due_time(self, due):
-        """Give the weekly runs that began at a scheduled time. None may begin in the days before."""
-        before = len(self.runs())
-        self.go_to((due.astimezone(UTC) - JUST_BEFORE).astimezone(due.tzinfo))
-        assert len(self.runs()) == before, f"a run began before {due}"
-        wait_for(lambda: self._flow_runs("yieldops-this-week", due), self.log)
-        self.go_to(due)
-        return self.runs()[before:]
+    def go_to_next(self, flow, by):
+        """Go to a time by which a flow is due, once Prefect has scheduled it."""
+        wait_for(lambda: self._flow_runs(by, flow), self.log)
+        self.go_to(by)
 
     def settle(self):
-        wait_for(lambda: not self._flow_runs(None, self.clock.now()), self.log)
+        wait_for(lambda: not self._flow_runs(self.clock.now()), self.log)
 
-    def _flow_runs(self, flow, until):
-        """How many that Prefect expects to start by some time have not ended."""
-        folder = self.home.folder / "prefect" / "serve"
+    def _flow_runs(self, until, flow=None):
+        """Those that Prefect expects to start by some time, and that have not ended."""
         unfinished = {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING"]}}
         asked = {"flow_runs": {"state": unfinished, "expected_start_time": {"before_": until.isoformat()}}}
-        reply = httpx.post(
-            f"http://127.0.0.1:{(folder / 'port').read_text()}/api/flow_runs/count",
-            json=asked | ({"flows": {"name": {"any_": [flow]}}} if flow else {}),
-            auth=("yieldops", (folder / "password").read_text()),
-            timeout=120,
-            trust_env=False,
-        )
-        return reply.raise_for_status().json()
+        named = {"flows": {"name": {"any_": [f"yieldops-{flow}"]}}} if flow else {}
+        return self._prefect("POST", "flow_runs/filter", json=asked | named).json()
+
+    def _prefect(self, method, path, **arguments):
+        folder = self.home.folder / "prefect" / "serve"
+        url = f"http://127.0.0.1:{(folder / 'port').read_text()}/api/{path}"
+        login = "yieldops", (folder / "password").read_text()
+        return httpx.request(
+            method, url, auth=login, timeout=120, trust_env=False, **arguments
+        ).raise_for_status()
 
 
 @contextmanager

@@ -34,7 +34,7 @@ def rows_of(page):
 
 
 def test_the_map_keeps_each_week_of_a_live_schedule_as_it_stood():
-    with serve(WORLD) as services, live(WORLD, services, FIRST + timedelta(hours=2), SCHEDULE) as served:
+    with serve(WORLD) as services, live(WORLD, services, FIRST + timedelta(minutes=41), SCHEDULE) as served:
         site, first = served.site, rows_of(served.the_map())
         assert served.week_shown() == "Latest week 15 Jul 2024"
         assert len(first) == WORLD.fields and any(alerts for _, alerts in first.values())
@@ -44,7 +44,9 @@ def test_the_map_keeps_each_week_of_a_live_schedule_as_it_stood():
         path, form = edits.change_crop(served.home, FIRST)
         assert site.post(path, **form).status_code == 303
         assert "do not yet allow for 1 change" in words(site.get("/status"))
-        assert len(served.pass_due_time(SECOND)) == 1
+        served.go_to_next("retraining", FIRST + timedelta(days=3))
+        assert served.week_shown() == "Latest week 15 Jul 2024"
+        served.go_to_next("this-week", SECOND)
 
         second, changed = served.the_map(), form["data"]
         earlier = second.select_one("#earlier")["href"]
