@@ -36,7 +36,9 @@ def cross_into_summer_time(served: Live) -> None:
         served.go_to(woken)
         served.go_to_next("health", woken + HEALTH_CHECK_WITHIN)
     with _one_run(served, skipped):
-        served.go_to_next("this-week", skipped)
+        served.go_to(skipped.astimezone(UTC) - timedelta(minutes=15))
+        served.go_to_next("health", skipped - timedelta(minutes=5))
+        served.go_to(skipped)
     with _one_run(served, due := sunday(2021, 3, 21)):
         served.go_to_next("this-week", due)
 

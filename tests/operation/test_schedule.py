@@ -41,3 +41,11 @@ def test_cron_counts_days_from_sunday():
 def test_failed_runs_are_retried_ever_more_slowly(outcomes, hours_since, due):
     attempts = [Attempt(NOON, outcome != "killed", outcome == "clean") for outcome in outcomes]
     assert is_due(attempts, NOON + timedelta(hours=hours_since)) == due
+
+
+def test_a_time_that_the_clocks_skip_is_due_an_hour_later_and_not_before():
+    schedule = Schedule(weekday="sunday", at="02:30", timezone="America/Chicago")
+    early, late = (datetime(2021, 3, 14, 3, minute, tzinfo=schedule.timezone) for minute in (25, 30))
+
+    assert [schedule.last_due(now).day for now in (early, late)] == [7, 14]
+    assert [schedule.last_daily(now).day for now in (early, late)] == [13, 14]

@@ -56,7 +56,7 @@ class Schedule(Declaration):
         local = now.astimezone(self.timezone)
         day = local.date() - timedelta(days=(local.weekday() - self._day_number) % 7)
         due = datetime.combine(day, time(self.at.hour, self.at.minute), self.timezone)
-        return due if due <= local else due - timedelta(weeks=1)
+        return due if _has_come(due, now) else due - timedelta(weeks=1)
 
     def next_due(self, now: datetime) -> datetime:
         return self.last_due(now) + timedelta(weeks=1)
@@ -65,11 +65,16 @@ class Schedule(Declaration):
         """The last time that the clock showed `at`."""
         local = now.astimezone(self.timezone)
         due = datetime.combine(local.date(), time(self.at.hour, self.at.minute), self.timezone)
-        return due if due <= local else due - timedelta(days=1)
+        return due if _has_come(due, now) else due - timedelta(days=1)
 
     @property
     def _day_number(self) -> int:
         return get_args(Weekday).index(self.weekday)
+
+
+def _has_come(due: datetime, now: datetime) -> bool:
+    """Python compares times of one zone by their clock faces, which misleads when the clocks change."""
+    return due.timestamp() <= now.timestamp()
 
 
 def is_due(attempts: Sequence[Attempt], now: datetime) -> bool:
