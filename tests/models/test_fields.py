@@ -52,7 +52,7 @@ def test_with_no_harvests_a_thin_field_is_below_normal_and_alerted(years):
     forecasts = forecast(farm_inputs(years=years, peaks={(FIELD, NOW): 0.6}))
     table = forecasts.table
     assert set(table["basis"]) == {"physics"}
-    assert table["rests_on"].str.endswith("no harvests of yours yet").all()
+    assert table["rests_on"].str.endswith("no field harvests yet").all()
     assert table.at[OTHER, "narrowed_by"] == "your harvests from an earlier season"
     assert table.index[calls_for_alert(table, "field")].tolist() == [FIELD]
     assert forecasts.contributions.loc[FIELD].idxmin() == "canopy"

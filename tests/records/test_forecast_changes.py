@@ -82,3 +82,8 @@ def test_damage_and_its_correction_are_named(farm):
     assert text(second).endswith(f"from {was} to {became} t/ha, after an import was corrected or taken back.")
     assert "revised from" not in text(first)
     assert text(second) in farm.home("show", "A")
+
+
+def test_damage_that_costs_less_than_last_week_does_not_read_as_a_gain():
+    change = compare(a_week_on(hail_damage=-1900, water=-800), a_week_on(hail_damage=-2000), "field")
+    assert change_text(change, TONNES).endswith("water (-0.50), a smaller loss from hail damage (+0.10).")

@@ -100,7 +100,7 @@ def test_a_large_group_is_forecast_and_checked_in_batches(farm):
     assert len(farm.home.sql("SELECT DISTINCT part FROM model")) == 3
     assert "A canopy" in farm.open_alerts()
     # The fields with no harvests are a batch of their own, which learns from the others'.
-    assert f"{14 * len(YEARS)} harvests of yours" in forecasts.at["S", "rests_on"]
+    assert f"{14 * len(YEARS)} field harvests" in forecasts.at["S", "rests_on"]
     assert farm.total()["forecast_kg_ha"] > 0
 
 

@@ -155,10 +155,10 @@ def test_messages_the_map_and_the_report_say_normal(farm, site):
 def test_with_no_harvests_a_page_says_so_and_claims_no_score(newcomer, newcomers_site):
     page = words(read(newcomers_site, "/unit", id=MAPPED))
 
-    assert "no harvests of yours yet" in page and "crop growth model" in page
+    assert "no field harvests yet" in page and "crop growth model" in page
     assert "No past season could be scored" in page and "See the validation" not in page
     assert "harvests of earlier seasons" in words(read(newcomers_site, "/accuracy").select_one("#scores"))
-    assert "no harvests of yours yet" in outlook(newcomer.workspace, None, None, None)
+    assert "no field harvests yet" in outlook(newcomer.workspace, None, None, None)
 
 
 def test_an_irrigated_field_has_no_soil_water_chart(newcomers_site):

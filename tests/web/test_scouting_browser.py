@@ -123,6 +123,18 @@ def test_notes_written_without_a_signal_are_sent_later_once(browser, home, serve
     assert len(home.sql("SELECT id FROM scout_photo")) == 1
 
 
+def test_leaving_a_half_written_note_asks_first(browser, home, server):
+    with visiting(browser, server.url, PHONE) as page:
+        open_list(page, "anna")
+        page.get_by_role("link", name="Write a note for Long Acre").tap()
+        page.get_by_label("What did you see?").fill("Thistles")
+        with page.expect_event("dialog") as asked:
+            page.evaluate("setTimeout(() => location.reload())")
+        assert asked.value.type == "beforeunload"
+        asked.value.dismiss()
+        expect(page.get_by_label("What did you see?")).to_have_value("Thistles")
+
+
 def test_a_waiting_note_outlasts_a_logout_and_a_refusal(browser, home, server):
     with visiting(browser, server.url, PHONE, allowed=["net::ERR_", "400", "401", "409"]) as page:
         open_list(page, "anna")

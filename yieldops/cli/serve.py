@@ -44,9 +44,12 @@ def serve(
     os.environ["YIELDOPS_HOME"] = str(home)
     with ExitStack() as stack:
         if not no_web:
+            from yieldops.config.settings import SERVED_AT
             from yieldops.web.server import WebServer
 
-            for line in stack.enter_context(WebServer(workspace, host, port).in_background()).announcements:
+            server = stack.enter_context(WebServer(workspace, host, port).in_background())
+            os.environ[SERVED_AT] = server.url
+            for line in server.announcements:
                 echo(line)
         # Prefect's runs import from the working folder, where a user's own db.py or flows/ would be executed.
         empty = home / "empty"

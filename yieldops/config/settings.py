@@ -54,10 +54,14 @@ class ModelChoices(Declaration):
         return spelling
 
 
+SERVED_AT = "YIELDOPS_SERVED_AT"
+"""The variable in which `yieldops serve` tells its runs the address of its pages."""
+
+
 class WebSettings(Declaration):
     """The `[web]` table."""
 
-    url: str = "http://127.0.0.1:8000"
+    url: str = Field(default_factory=lambda: os.environ.get(SERVED_AT, "http://127.0.0.1:8000"))
     """Where readers of alerts reach the map. Empty, alerts have no links."""
     basemap: Annotated[str, Field(repr=False)] = ""
     """Raster tiles to draw under the units. Their server learns where the map is looked at."""

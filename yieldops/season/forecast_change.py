@@ -58,8 +58,10 @@ def compare(
         return ForecastChange(before.as_of, {cause: change} if change else {}, revision=revision)
     parts = {f"a revised {usual_yield(kind)} yield": now.trend_kg_ha - before.trend_kg_ha}
     for name in {**before.drivers_kg_ha, **now.drivers_kg_ha}:
-        cause = f"reported {name}" if name.endswith(" damage") else name
-        parts[cause] = now.drivers_kg_ha.get(name, 0.0) - before.drivers_kg_ha.get(name, 0.0)
+        moved_kg_ha = now.drivers_kg_ha.get(name, 0.0) - before.drivers_kg_ha.get(name, 0.0)
+        # Damage is a share of the yield, so it costs less once the yield is lower.
+        damage = f"a smaller loss from {name}" if moved_kg_ha > 0 else f"reported {name}"
+        parts[damage if name.endswith(" damage") else name] = moved_kg_ha
     parts[REST] = parts.get(REST, 0.0) + change - sum(parts.values())
     ranked = sorted(parts.items(), key=lambda part: -abs(part[1]))
     moved = {cause: kg_ha for cause, kg_ha in ranked if abs(kg_ha) > 1e-6}

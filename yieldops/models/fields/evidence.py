@@ -89,8 +89,8 @@ def rests_on(snapshot: pd.DataFrame, fit: FieldFit) -> list[str]:
         "the region's official yields": snapshot["region_level"].notna(),
     }
     sources["this season's first harvests"] = snapshot[EARLY_HARVESTS] != 0
-    sources[f"{count(fit.harvests, 'harvest')} of yours"] = fit.harvests > 0
-    sources["no harvests of yours yet"] = (snapshot[EARLY_HARVESTS] == 0) & (fit.harvests == 0)
+    sources[count(fit.harvests, "field harvest")] = fit.harvests > 0
+    sources["no field harvests yet"] = (snapshot[EARLY_HARVESTS] == 0) & (fit.harvests == 0)
     patterns, row = np.unique(pd.DataFrame(sources).to_numpy(), axis=0, return_inverse=True)
     texts = [", ".join(np.compress(has, list(sources))) for has in patterns]
     return [texts[number] for number in row]

@@ -33,7 +33,7 @@ self.addEventListener("fetch", (event) => {
   if (origin !== location.origin) return;
   if (CHANGES_ACCOUNT.includes(pathname)) {
     event.waitUntil(forget());
-  } else if (request.mode === "navigate" && request.method === "GET" && OFFLINE_PAGES.includes(pathname)) {
+  } else if (request.mode === "navigate" && request.method === "GET" && (OFFLINE_PAGES.includes(pathname) || !navigator.onLine)) {
     event.respondWith(listOrCopy(request));
   } else if (pathname.startsWith("/static/") && Date.now() - copyOpenedAt < LOADING_MS) {
     event.respondWith(saved(pathname).then((file) => file ?? fetch(request)));

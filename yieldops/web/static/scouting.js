@@ -23,13 +23,14 @@ let sending = Promise.resolve();
 
 const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
+const sayOfList = (words) => (document.querySelector("#offline").textContent = words);
+
 async function saveList() {
-  const say = (words) => (document.querySelector("#offline").textContent = words);
-  if (!isSecureContext) return say("This address is not HTTPS, so the list will not open without a signal. Keep it open while you walk.");
-  if (savedList.isCopy()) return say("The server did not answer, so this is the list that was saved on this device.");
+  if (!isSecureContext) return sayOfList("This address is not HTTPS, so the list will not open without a signal. Keep it open while you walk.");
+  if (savedList.isCopy()) return sayOfList("The server did not answer, so this is the list that was saved on this device.");
   await savedList.save().then(
-    () => say("Saved on this device: this list opens without a signal."),
-    () => say("This list could not be saved on the device. Keep it open while you walk."),
+    () => sayOfList("Saved on this device: this list opens without a signal."),
+    () => sayOfList("This list could not be saved on the device. Keep it open while you walk."),
   );
 }
 
@@ -116,8 +117,10 @@ function startNotes() {
   noteForm.onSave(saveNote);
   outbox.changes.onmessage = ({ data: { sent } }) => {
     if (sent?.account === account) lastSent = sent.label;
+    if (sent && isList) sayOfList("Reload the page to bring this list up to date.");
     showOutbox();
   };
+  addEventListener("beforeunload", (event) => (dialog?.open ?? true) && !noteForm.isEmpty() && event.preventDefault());
   addEventListener("online", sendSoon);
   document.addEventListener("visibilitychange", () => document.hidden || sendSoon());
   setInterval(sendSoon, RETRY_MS);
@@ -136,7 +139,7 @@ function startDialog() {
     });
   }
   // Without a signal, the saved list also stands in for the page for a note.
-  if (location.pathname !== savedList.LIST) openForm({ values: { field: new URLSearchParams(location.search).get("id") ?? "" } });
+  if (location.pathname === `${savedList.LIST}/note`) openForm({ values: { field: new URLSearchParams(location.search).get("id") ?? "" } });
 }
 
 if (form) startNotes();
