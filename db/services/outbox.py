@@ -99,9 +99,9 @@ def deliver(workspace: Workspace, today: date) -> tuple[list[str], list[str]]:
             recipients = readers(connection, config)
         for recipient in recipients:
             try:
-                sent += [recipient.name] if _deliver_to(workspace, recipient) else []
+                sent += [recipient.label] if _deliver_to(workspace, recipient) else []
             except DeliveryError as error:
-                failed.append(f"Not sent to {recipient.name}: {error}. It is kept and will be tried again.")
+                failed.append(f"Not sent to {recipient.label}: {error}. It is kept and will be tried again.")
     return sent, failed
 
 

@@ -110,7 +110,7 @@ def test_part_of_a_file_in_another_unit_is_refused(office, is_wrong):
     office.bring("units", fields("ABCDEFGH"))
     rows = [(unit, year, 11.3 if is_wrong(unit, year) else 180) for unit in "ABCDEFGH" for year in YEARS]
     with pytest.raises(
-        InputError, match=r"the yields of (B, D, F|A, B, C.*) come to about 709 kg/ha.*--allow scale"
+        InputError, match=r"the yields of (B, D, F|A, B, C.*) come to about 0.71 t/ha.*--allow scale"
     ):
         office.bring("yields", csv("unit,year,yield_bu_ac", rows), crop="corn")
     office.bring("yields", csv("unit,year,yield_bu_ac", rows), crop="corn", allow=["scale"])

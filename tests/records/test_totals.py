@@ -74,7 +74,7 @@ def test_planted_areas_need_no_yield_and_are_corrected_exported_and_undone(offic
     told = office.bring(
         "yields", "Field;Crop;Year;Planted area (ac);Yield (t/ha)\nA;corn;2024;50;\nB;corn;2024;;9"
     )
-    assert "1 yield of 1 region" in told
+    assert "1 yield of 1 field" in told
     assert "left out" not in told
     assert planted(office) == [(round(50 * HA_PER_ACRE, 3), "2024-05-01")]
     assert office.values("seasons", "unit", "crop") == [["A", "corn"]]

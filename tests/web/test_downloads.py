@@ -58,8 +58,9 @@ def test_a_growers_table_holds_no_other_farm(grower, others, table):
 
 def test_a_growers_report_holds_no_other_farm(editor, grower, others):
     assert "Low farm" in editor.get("/downloads/report?place=&crop=&as_of=").text
-    own = grower.get("/downloads/report?crop=corn&as_of=2024-08-01").text
-    assert "28 Jul" in own and [name for name in others if name in own] == []
+    own = grower.get("/downloads/report?crop=corn&as_of=2024-08-01")
+    assert "28 Jul" in own.text and [name for name in others if name in own.text] == []
+    assert "outlook-2024-08-01.html" in own.headers["content-disposition"]
     refused = grower.get("/downloads/report", params={"place": "Low farm"})
     assert refused.status_code == 400 and "region is called Low farm. " in words(refused)
     assert f"is called {others[1]}. " in words(grower.post("/downloads/map", data={"field": others[1]}))

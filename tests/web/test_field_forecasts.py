@@ -156,6 +156,7 @@ def test_with_no_harvests_a_page_says_so_and_claims_no_score(newcomer, newcomers
     page = words(read(newcomers_site, "/unit", id=MAPPED))
 
     assert "no field harvests yet" in page and "crop growth model" in page
+    assert "°F-days" in page
     assert "No past season could be scored" in page and "See the validation" not in page
     assert "harvests of earlier seasons" in words(read(newcomers_site, "/accuracy").select_one("#scores"))
     assert "no field harvests yet" in outlook(newcomer.workspace, None, None, None)

@@ -196,7 +196,7 @@ def test_an_undo_takes_only_the_later_changes_that_were_shown(office, editor):
     number = last_change(office).id
     office.bring("yields", "unit,crop,year,yield_t_ha\nN2,corn,2013,8")
     refused = editor.post(f"/changes/{number}/undo")
-    assert refused.status_code == 409 and "Undo all 2 changes" in words(refused) and "`" not in words(refused)
+    assert refused.status_code == 409 and "Undo both changes" in words(refused) and "`" not in words(refused)
     assert stored_yields(office, 2013) == [["N2", 8000]]
     assert editor.post(f"/changes/{number}/undo", data={"later": number + 1}).status_code == 303
     assert stored_yields(office, 2013) == []

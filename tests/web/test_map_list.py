@@ -69,6 +69,7 @@ def test_a_past_day_stays_as_it_stood_and_marks_what_was_revised(small):
     farm, site = small
     run(farm, FIRST, north=0.02)
     add_bare_field(farm)
+    farm.execute("INSERT INTO unit (key, kind, retired_on) VALUES ('sold', 'field', :day)", day=SECOND)
     run(farm, SECOND, FIRST, north=0.4)
 
     then = read(site, "/", week=FIRST)
@@ -79,6 +80,7 @@ def test_a_past_day_stays_as_it_stood_and_marks_what_was_revised(small):
     assert "9.80" in words(unit.dl) and "later revised to 6.00 t/ha" in words(unit.select_one(".heading"))
     assert "6.00 t/ha" in words(listed(read(site, then.select_one("#revised")["href"]))["north"])
     assert words(read(site, then.select_one("#later")["href"]).h1) == "1 of 4 fields needs a visit"
+    assert words(read(site, "/", week=SECOND).h1) == "1 of 4 fields had an alert"
 
 
 def test_a_bookmark_follows_the_season_and_an_old_one_says_that_it_is_old(small):
@@ -93,6 +95,12 @@ def test_a_bookmark_follows_the_season_and_an_old_one_says_that_it_is_old(small)
     for page in (replayed, read(site, listed(replayed)["north"].a["href"])):
         assert "ended with the season" in words(page.select_one(".finding")) and not page.select(".review")
 
+    farm.execute(
+        "INSERT INTO standing_week (year, week, as_of, judged) VALUES (2024, :day, :day, false)",
+        day=date(2024, 4, 22),
+    )
+    farm.run(date(2024, 4, 22), send=False)
+    assert "22 Apr 2024" in words(read(site, "/").select_one("#weeks"))  # Though it has no forecast yet.
     run(farm, FIRST, south=0.4)
 
     now, old = read(site, "/", farm="Home farm"), read(site, "/", farm="Home farm", year=2023)
@@ -154,6 +162,7 @@ def test_a_fields_page_leads_an_editor_to_its_forms(small, log_in):
         "north" in words(read(editor, link["href"]).main).lower() for link in links
     )
     assert not read(site, "/unit", id="north").select(".cards > .actions")
+    assert "yieldops " not in words(read(editor, "/unit", id="north").select_one("#lineage"))
 
 
 @pytest.fixture(scope="module")

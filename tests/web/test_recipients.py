@@ -51,9 +51,9 @@ def queue(farm):
 def test_a_grower_adds_an_address_that_gets_only_their_farms_alerts_once(farm, grower, mail):
     page = add(grower, "anna+farm@farm.example", farm="Home farm", name=HOSTILE_NAME)
     assert f"{HOSTILE_NAME} anna+farm@farm.example Home farm; every crop" in words(page)
-    for _ in range(2):
+    for sent in ([HOSTILE_NAME], []):
         queue(farm)
-        assert outbox.deliver(farm.workspace, LATEST)[1] == []
+        assert outbox.deliver(farm.workspace, LATEST) == (sent, [])
     (email,) = mail.emails
     assert email["to"] == "anna+farm@farm.example"
     text = email["subject"] + email.get_body(("html",)).get_content()
@@ -120,6 +120,7 @@ def test_a_mail_server_that_an_admin_sets_is_used_over_starttls(farm, admin, tmp
         add(admin, "anna@farm.example", all_farms="on")
         assert "was sent" in words(admin.post(f"/recipients/{newest(farm)}/test"))
     assert (mail.logins, len(mail.emails)) == ([(USER, PASSWORD, "encrypted")], 1)
+    assert "as nobody has been chosen" in mail.emails[0].get_body(("html",)).get_content()
     assert "connection was refused" in words(admin.post(f"/recipients/{newest(farm)}/test"))
 
 

@@ -84,6 +84,6 @@ def test_an_admin_sets_up_an_empty_home(browser, home, mail, device, quick_hashe
             page.goto(path)
             assert_accessible(page)
         press("Undo change 1", "link")
-        press("Undo all 2 changes")
+        press("Undo both changes")
         expect(page.get_by_role("status")).to_contain_text("This change is undone")
     assert home.sql("SELECT * FROM units").empty

@@ -46,6 +46,11 @@ class Recipient(Declaration):
             raise ValueError("url_env must be the name of an environment variable, such as FARM_SLACK_URL")
         return self
 
+    @property
+    def label(self) -> str:
+        """Its name as people gave it."""
+        return self.name
+
     def address(self) -> str:
         """The URL to send to. It holds credentials: never log or store it."""
         if self.url is not None:
@@ -62,6 +67,10 @@ class StoredRecipient(Recipient):
     """
 
     id: int
+
+    @property
+    def label(self) -> str:
+        return self.name.removesuffix(f" #{self.id}")
 
     def address(self) -> str:
         if self.url is None:

@@ -71,7 +71,7 @@ def show(
         _show_open_alerts([row for row in alerts if year in (None, row.year)], workspace.config)
         for status in queries.unit_season_status(connection, found.id):
             own = [row for row in alerts if (row.crop, row.season) == (status.crop, status.season)]
-            _show_season_status(status, under_water=is_under_water(own))
+            _show_season_status(status, workspace.config, under_water=is_under_water(own))
         forecasts = queries.unit_forecasts(connection, found.id, year)
         for _, weeks in groupby(forecasts, lambda row: (row.crop, row.season)):
             season = list(weeks)
@@ -162,7 +162,8 @@ def _show_open_alerts(alerts: Sequence["Row[Any]"], config: "Config") -> None:
         echo(f"  {row.severity.capitalize()}: {found} (opened {row.opened_on}{note})")
 
 
-def _show_season_status(row: "Row[Any]", *, under_water: bool) -> None:
+def _show_season_status(row: "Row[Any]", config: "Config", *, under_water: bool) -> None:
+    from yieldops.alerts.messages.wording import Wording
     from yieldops.season.crops import crop_label
 
     crop = f"{crop_label(row.crop, row.season)} {row.year}" if row.crop else "crop unknown"
@@ -172,7 +173,8 @@ def _show_season_status(row: "Row[Any]", *, under_water: bool) -> None:
     if row.sown_on:
         echo(f"  Sown: {row.sown_on} ({row.sowing_source})")
     if row.stage:
-        echo(f"  Stage: {row.stage}" + (f", {row.degree_days:,.0f} °C-days" if row.degree_days else ""))
+        heat = Wording(config.crops, config.units, {}).degree_days
+        echo(f"  Stage: {row.stage}" + (f", {heat(row.degree_days)}" if row.degree_days else ""))
     seen = f"; last clear view {row.last_clear_on}" if row.last_clear_on else ""
     canopy = row.canopy + (f" ({row.canopy_reason})" if row.canopy_reason else "")
     echo(f"  Canopy: {'under water, by radar' if under_water else canopy}{seen}")

@@ -1,6 +1,6 @@
 """The table behind the map: every unit's forecast and canopy in one week, cached until the data changes."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -148,8 +148,7 @@ class SnapshotCache:
 
     def _snapshot(self, choice: Selection, places: Places, today: date) -> MapSnapshot:
         checked = self._cached("days", lambda: self._read(history.checked_days))
-        informative = [row for row in checked if row.telling] or checked
-        current_year = informative[-1].year if informative else today.year
+        current_year = self._current_year(checked) if checked else today.year
         year = choice.year or current_year
         days = [row.day for row in checked if row.year == year]
         if choice.week is None:
@@ -161,7 +160,7 @@ class SnapshotCache:
         table, has_revisions = self._cached(known, lambda: self._load(places, known, is_current=is_current))
         week = last_sunday(known.day) if days else known.day
         day = today if is_current else week
-        table = _active_on(table, week, day)
+        table = _active_on(table, known.day, day)
         crops = sorted(table["label"].dropna().unique())
         table, kinds, kind = _filtered(table, places, choice)
         return MapSnapshot(
@@ -179,6 +178,11 @@ class SnapshotCache:
             self._read(history.has_ended, year, known.day),
             _short_hash(self._version),
         )
+
+    def _current_year(self, checked: Sequence[Any]) -> int:
+        """That of the last day with anything to show or, once its seasons have ended, of the last check."""
+        last = next((row for row in reversed(checked) if row.telling), checked[-1])
+        return int((checked[-1] if self._read(history.has_ended, last.year, last.day) else last).year)
 
     def _load(self, places: Places, known: AsKnown, *, is_current: bool) -> tuple[pd.DataFrame, bool]:
         """Every unit's results on a day, and whether a later run revised any."""
@@ -279,10 +283,10 @@ def _with_revisions(table: pd.DataFrame, later: pd.DataFrame | None) -> pd.DataF
     return table.assign(is_revised=~same)
 
 
-def _active_on(table: pd.DataFrame, week: date, day: date) -> pd.DataFrame:
-    """Without the fields sold by `day`, or not active in the week and without a figure in it."""
+def _active_on(table: pd.DataFrame, checked_on: date, day: date) -> pd.DataFrame:
+    """Without the fields sold by `day`, or neither active nor with a figure when they were checked."""
     sold = (table["retired_on"] <= pd.Timestamp(day)) & ~table["successors"]
-    idle = ~is_active(table, week) & table["crop"].isna()
+    idle = ~is_active(table, checked_on) & table["crop"].isna()
     return table[~sold & ~idle] if (sold | idle).any() else table
 
 

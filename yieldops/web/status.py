@@ -60,6 +60,8 @@ def _page(request: Request, visitor: Visitor, refusal: str = "") -> Response:
             notices=alert_review.open_notices(connection),
             waiting=alert_review.waiting_messages(connection),
             deliveries=deliveries(connection),
-            has_recipients=bool(all_recipients(connection, visitor.workspace.config)),
+            recipients={
+                each.name: each.label for each in all_recipients(connection, visitor.workspace.config)
+            },
             **about_runs,
         )

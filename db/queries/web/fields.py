@@ -27,13 +27,6 @@ _JOINS = """
     LEFT JOIN unit farm ON farm.id = coalesce(u.farm_id, u.parent_id) AND farm.boundary_id IS NULL
     LEFT JOIN boundary b ON b.id = u.boundary_id
     """
-_NAME = 'coalesce(u.name, u.key) COLLATE "C"'
-_DIGITS = "'0123456789'"
-# By the text up to a name's first number, by that number, and then by any number at its end:
-# Field 2, Field 2 east, Field 10.
-_ORDER = f"""
-    regexp_replace(lower({_NAME}), '[0-9].*', ''), length(substring({_NAME} FROM '[0-9]+')) NULLS FIRST,
-    substring({_NAME} FROM '[0-9]+'), lower(rtrim({_NAME}, {_DIGITS})), length({_NAME}), {_NAME}, u.id"""
 
 
 class Search(NamedTuple):
@@ -46,6 +39,19 @@ class Search(NamedTuple):
     retired: bool = False
 
 
+def _by_name(units: str) -> str:
+    """A query's rows of `id`, `key` and `name`, in the order Field 2, Field 2 east, Field 10.
+
+    A name's `head` ends with its first number. Most names do too, and are spared the slower expression.
+    """
+    name, digits = 'coalesce(name, key) COLLATE "C"', "'0123456789'"
+    head = f"CASE WHEN {name} ~ '[0-9][^0-9]' THEN substring({name} FROM '^[^0-9]*[0-9]*') ELSE {name} END"
+    return f"""
+        SELECT * FROM (SELECT *, lower({head}) AS head FROM ({units}) AS units OFFSET 0) AS headed
+        ORDER BY rtrim(head, {digits}), octet_length(head), head,
+                 lower(rtrim({name}, {digits})), octet_length({name}), {name}, id"""
+
+
 def find_field(connection: Connection, key: str) -> Row[Any] | None:
     query = f"""
         SELECT {_FIELD}, u.id IN (SELECT ancestor_id FROM descent) AS has_successors
@@ -55,10 +61,8 @@ def find_field(connection: Connection, key: str) -> Row[Any] | None:
 
 
 def fields_with_keys(connection: Connection, keys: Sequence[str]) -> Rows:
-    query = f"""
-        SELECT {_FIELD} FROM unit u {_JOINS} WHERE u.key = ANY(:keys) AND u.kind = 'field' ORDER BY {_ORDER}
-        """
-    return rows(connection, query, keys=list(keys))
+    query = f"SELECT {_FIELD} FROM unit u {_JOINS} WHERE u.key = ANY(:keys) AND u.kind = 'field'"
+    return rows(connection, _by_name(query), keys=list(keys))
 
 
 def matching_keys(
@@ -69,7 +73,7 @@ def matching_keys(
     query = f"""
         WITH found AS MATERIALIZED (SELECT id, key, name FROM {matching})
         SELECT (SELECT count(*) FROM found),
-               ARRAY(SELECT key FROM found u ORDER BY {_ORDER} LIMIT :most OFFSET :skip)
+               ARRAY(SELECT key FROM ({_by_name("TABLE found")} LIMIT :most OFFSET :skip) AS page)
         """
     ((total, keys),) = rows(connection, query, most=most, skip=skip, **values)
     return total, keys
@@ -141,13 +145,12 @@ def _any_spelling(character: str) -> str:
 
 def farms(connection: Connection, most: int) -> Rows:
     """`key`, `name`, and the id that files use as `called`."""
-    query = f"""
-        SELECT key, coalesce(name, key) AS name, coalesce(local_id, key) AS called FROM unit u
+    query = """
+        SELECT id, key, coalesce(name, key) AS name, coalesce(local_id, key) AS called FROM unit u
         WHERE kind = 'farm' OR (kind = 'region' AND boundary_id IS NULL AND EXISTS (
             SELECT FROM unit WHERE parent_id = u.id AND kind = 'field' AND farm_id IS NULL))
-        ORDER BY {_ORDER} LIMIT :most
         """
-    return rows(connection, query, most=most)
+    return rows(connection, f"{_by_name(query)} LIMIT :most", most=most)
 
 
 def given_seasons(connection: Connection, unit_ids: list[int], year: int | None = None) -> list[Any]:

@@ -162,11 +162,12 @@ def test_a_harvest_is_converted_checked_and_corrected(office, anyone):
         return office.home.sql("SELECT yield_kg_ha FROM latest_yield")["yield_kg_ha"].round().tolist()
 
     form = {"id": "A", "year": NOW, "crop": "corn", "measure": "t/ha"}
+    send(anyone, "rename", id="A", name="Apple", new_id="A")
     for cause, values in {
         "check the number and its unit": {"amount": "200"},
         "not a number": {"amount": "plenty"},
         "negative": {"amount": "-3"},
-        "grew corn": {"amount": "3", "crop": "soybean"},
+        "Apple grew corn": {"amount": "3", "crop": "soybean"},
         "harvested area comes to": {"amount": "9", "area": "300"},
         "not as early as February": {"amount": "9", "harvested_on": f"{NOW}-02-27"},
         "moisture": {"amount": "9", "moisture_pct": "180"},

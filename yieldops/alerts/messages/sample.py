@@ -19,6 +19,7 @@ def routing(recipient: Recipient) -> str:
 
 def sample_digest(recipient: Recipient, *, operator: bool) -> Digest:
     """A made-up alert that uses every part of a real message, and says what this address will get."""
+    why = "" if recipient.operator else ", as nobody has been chosen to get them"
     card = Card(
         title="Example field",
         place="made up for this test",
@@ -27,7 +28,10 @@ def sample_digest(recipient: Recipient, *, operator: bool) -> Digest:
         lead="The crop is 26% less green than in its past seasons at this stage (NDVI 0.63 against 0.85).",
         facts=[
             ("You will get", f"Alerts for {routing(recipient)}."),
-            ("Problems with YieldOps itself", "Sent to you too." if operator else "Sent to someone else."),
+            (
+                "Problems with YieldOps itself",
+                f"Sent to you too{why}." if operator else "Sent to someone else.",
+            ),
         ],
         charts=[Chart("Greenness (NDVI)", "canopy", _CURVE)],
     )

@@ -73,6 +73,9 @@ class Wording:
         amount, label = (hectares / HA_PER_ACRE, "ac") if self.system == "us" else (hectares, "ha")
         return f"{rounded(amount) if amount < 10 or amount >= 10_000 else f'{amount:,.0f}'} {label}"
 
+    def degree_days(self, celsius: float) -> str:
+        return f"{1.8 * celsius:,.0f} °F-days" if self.system == "us" else f"{celsius:,.0f} °C-days"
+
     def production(self, crop: str, kg: float, *, exact: bool = False) -> str:
         """An estimate is rounded. A total is `exact`, so that its parts add up to it."""
         unit = self.unit(crop)

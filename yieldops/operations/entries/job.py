@@ -85,6 +85,11 @@ class FieldsJob(ImportJob):
         # A field without a position takes that of the units around it.
         return own if own["latitude"].notna().all() else read_units(self.connection)
 
+    def called(self, key: str) -> str:
+        """Its name, as the form does."""
+        name = self.units.at[key, "name"]
+        return name if isinstance(name, str) else key
+
     def rows(self, keys: list[str], *, keep_bare: bool = False) -> pd.DataFrame:
         """The reader was given each field's id as `unit`, which no spelling rule alters."""
         rows = self.read.table.set_index("row")

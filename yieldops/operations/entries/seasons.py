@@ -97,7 +97,7 @@ def enter_harvest(
         _check_amount(job, row, shown.text)
         job.check(Allowance.scale, *early_harvests(job, job.rows(SEASON)), "if it was cut then")
         import_yields(job)
-        summary = f"{key}: {shown.text(row['yield_kg_ha'])} of {crop} in {entry.year}"
+        summary = f"{job.called(key)}: {shown.text(row['yield_kg_ha'])} of {crop} in {entry.year}"
         summary += ", in place of what was stored" * change.corrects
         if entry.harvested_on:
             dated = SeasonEntry(

@@ -102,6 +102,10 @@ class ImportJob:
         codes, keys = rows["unit"].factorize()
         return self.units[column].reindex(keys).array.take(codes)
 
+    def called(self, key: str) -> str:
+        """What a message calls a unit: its id, as the file does."""
+        return key
+
     def at_latest_today(self, days: pd.Series) -> pd.Series:
         """Limit `known_on` days to today: whatever the usual lag, what is imported today is known today."""
         return days.clip(upper=pd.Timestamp(self.options.today))

@@ -72,8 +72,8 @@ def early_harvests(job: ImportJob, rows: pd.DataFrame) -> tuple[pd.Series, str]:
     early = usual - cut["harvested_on"] > EARLY_HARVEST
     at = early.idxmax()
     cause = early[at] and (
-        f"{crop_label(cut['crop'][at])} on {cut['unit'][at]} is usually harvested in {usual[at]:%B %Y}, "
-        f"and not as early as {cut['harvested_on'][at]:%B}; check the harvest date"
+        f"{crop_label(cut['crop'][at])} on {job.called(cut['unit'][at])} is usually harvested in "
+        f"{usual[at]:%B %Y}, and not as early as {cut['harvested_on'][at]:%B}; check the harvest date"
     )
     return early.set_axis(numbers), cause or ""
 
@@ -101,7 +101,7 @@ def check_crops(job: ImportJob, rows: pd.DataFrame, noun: str) -> None:
         job.check(
             Allowance.second_crop,
             pd.Series(True, others.index),
-            f"{first['unit']} grew {crop_label(first['given'])} in {first['year']}, but this "
+            f"{job.called(first['unit'])} grew {crop_label(first['given'])} in {first['year']}, but this "
             f"{noun} is of {crop_label(first['crop'])}; correct the crop here, or the season"
             + hint(" with `yieldops import seasons`", page=" on the Fields page"),
             "if the field grew both",
@@ -238,7 +238,7 @@ def _check_measures(job: ImportJob, rows: pd.DataFrame) -> None:
         job.check(
             Allowance.scale,
             usual.notna().set_axis(rows.index),
-            f"the yields of {listed(odd['unit'].unique(), 10)} come to about "
+            f"the yields of {listed(map(job.called, odd['unit'].unique()), 10)} come to about "
             f"{text(odd['yield_kg_ha'].median())}, "
             f"where {text(usual.median())} is usual, so they seem to be in another unit of measure",
             "if they are right" + ", as after a crop failure" * is_low,
@@ -251,7 +251,7 @@ def _check_areas(job: ImportJob, rows: pd.DataFrame) -> None:
     if too_large.any():
         first = rows[too_large].iloc[0]
         cause = (
-            f"{first['unit']} has {first['area_ha']:,.1f} ha, but its harvested area comes to "
+            f"{job.called(first['unit'])} has {first['area_ha']:,.1f} ha, but its harvested area comes to "
             f"{first['harvested_ha']:,.1f} ha; check the unit of measure"
         )
         job.check(Allowance.scale, too_large, cause, "if the field was that large")
@@ -265,8 +265,10 @@ def _check_harvested(job: ImportJob, rows: pd.DataFrame) -> None:
     if early.any():
         first = fields[early].iloc[0]
         cause = (
-            f"the {crop_label(first['crop'])} of {first['year']} on {first['unit']} cannot have been "
-            "harvested yet; correct the year" + ", or give harvested_on" * (not first["dated"])
+            f"the {crop_label(first['crop'])} of {first['year']} on {job.called(first['unit'])} "
+            "cannot have been harvested yet; correct the year"
+            + ", or give harvested_on"
+            * (not first["dated"])
         )
         job.check(Allowance.future, early.set_axis(fields["row"]), cause, "if it has been")
 

@@ -86,7 +86,7 @@ def download_report(
         report = outlook(workspace, key, (crop and workspace.config.crop_called(crop)) or None, as_of)
         path.write_text(report, encoding="utf-8")
 
-    return _download(request, visitor, f"outlook-{place}", "html", write, dict(request.query_params))
+    return _download(request, visitor, f"outlook-{place}", "html", write, dict(request.query_params), as_of)
 
 
 @router.post("/map")
@@ -122,11 +122,14 @@ def _download(
     ending: str,
     write: Callable[[Path], None],
     entered: dict[str, str],
+    day: date | None = None,
 ) -> Response:
-    """The file, or else the page with the cause."""
+    """The file, or else the page with the cause. Its name has the `day`, by default today."""
     stem = "-".join(re.findall("[A-Za-z0-9]+", title))[:80]
     try:
-        return attachment(visitor.workspace.config, f"{stem}-{visitor.workspace.today()}.{ending}", write)
+        return attachment(
+            visitor.workspace.config, f"{stem}-{day or visitor.workspace.today()}.{ending}", write
+        )
     except InputError as error:
         return _page(request, visitor, entered, page_text(error))
 

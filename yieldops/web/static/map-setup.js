@@ -2,7 +2,7 @@
 
 // Room around the fields for the controls that float over the map.
 export function framing(container) {
-  const padding = container.clientWidth > 600 ? 70 : { top: 28, bottom: 28, left: 20, right: 50 };
+  const padding = container.clientWidth > 600 ? 70 : { top: 28, bottom: 44, left: 20, right: 50 };
   return { padding, maxZoom: 15, animate: false };
 }
 

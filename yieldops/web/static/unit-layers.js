@@ -72,8 +72,8 @@ export function unitLayers(chart, { opacity }) {
     {
       id: "places", type: "symbol", ...points, filter: hasRole("place"),
       layout: {
-        ...text(["get", "name"], 13), "text-letter-spacing": 0.06, "text-max-width": 20,
-        "text-variable-anchor": ["center", "top", "bottom", "left", "right"], "text-radial-offset": 1.5,
+        ...text(["get", "name"], 13), "text-letter-spacing": 0.06, "text-max-width": 12,
+        "text-variable-anchor": ["center", "top", "bottom"], "text-radial-offset": 1.5,
       },
       paint: { "text-color": "#33403a", ...halo },
     },
