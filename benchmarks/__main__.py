@@ -11,6 +11,7 @@ NAMES = (
     "extraction",
     "week",
     "imports",
+    "records",
     "alerts",
     "weather",
     "harvest_speed",

@@ -44,6 +44,9 @@ class Home:
         yield
         self._as_owner("DROP DATABASE postgres WITH (FORCE)", "ALTER DATABASE earlier RENAME TO postgres")
 
+    def stop_autovacuum(self) -> None:
+        self._as_owner("ALTER SYSTEM SET autovacuum = off", "SELECT pg_reload_conf()")
+
     def _as_owner(self, *statements: str) -> None:
         self.workspace.close()
         address = self.workspace.database.url.set(database="template1").render_as_string(hide_password=False)

@@ -37,11 +37,7 @@ def measure() -> Iterator[Row]:
     random = np.random.default_rng(0)
     drawn = fields(random)
     with scratch_home() as home:
-        # Or the upkeep of one side's tables would be charged to whoever runs next.
-        with home.workspace.database.engine.connect() as connection:
-            session = connection.execution_options(isolation_level="AUTOCOMMIT")
-            execute(session, "ALTER SYSTEM SET autovacuum = off")
-            execute(session, "SELECT pg_reload_conf()")
+        home.stop_autovacuum()  # Or the upkeep of one side's tables would be charged to the next.
         drawn.to_file(home.path / "fields.shp")
         write_table(observations(random, drawn["unit"]), home.path / "observations.csv")
         of_fields = home("import", "units", home.path / "fields.shp")

@@ -109,7 +109,8 @@ def everyday_commands(home: Home, services: Services, fields: int) -> Iterator[R
     for command, target in ((["--help"], 0.3), (["status"], 1), (["show", places[0].unit], 1)):
         best = min((home(*command) for _ in range(3)), key=lambda cost: cost.wall_s)
         yield from cost_rows(f"{command[0]}, {of}", best, target)
-    yield from cost_rows(f"export forecasts, {of}", home("export", "forecasts", home.path / "forecasts.csv"))
+    for kind in ("forecasts", "totals", "spots"):
+        yield from cost_rows(f"export {kind}, {of}", home("export", kind, home.path / f"{kind}.csv"))
     with home.transaction() as connection:
         for name, query in QUERIES.items():
             seconds = []

@@ -16,6 +16,7 @@ from db.engine.connection import SCHEMA, Connection, driver, execute, is_limited
 from yieldops.common.arrow import arrow_reader
 from yieldops.errors import RejectedValueError
 
+ANALYZE_FROM_ROWS = 300
 ROWS_PER_CHUNK = 50_000
 
 _ARROW_TYPES = {
@@ -102,6 +103,12 @@ def stage(connection: Connection, columns: str, frame: pd.DataFrame, **arrays: p
     # Statistics of shapes are slow to gather, and no plan needs them.
     plain = (f'"{name}"' for name in frame if name != "geometry")
     execute(connection, f"ANALYZE staged ({', '.join(plain)})")
+
+
+def analyze(connection: Connection, new_rows: int, *tables: str) -> None:
+    """After many new rows, refresh the planner's statistics, or the next joins can take minutes."""
+    if new_rows >= ANALYZE_FROM_ROWS:
+        execute(connection, f"ANALYZE {', '.join(f'{SCHEMA}.{table}' for table in tables)}")
 
 
 def ensure_partitions(

@@ -10,8 +10,7 @@ from datetime import date
 import pandas as pd
 
 from db.engine.connection import Connection, execute
-from db.engine.copy import read_frame, stage
-from db.queries.alerts.recording import ANALYZE_FROM_ROWS
+from db.engine.copy import analyze, read_frame, stage
 from yieldops.alerts.evidence import EVIDENCE
 from yieldops.alerts.places import Places
 from yieldops.alerts.track_record import CAUSE_DAYS
@@ -77,8 +76,7 @@ def queue_alerts(connection: Connection, recipient: str, event_ids: pd.Series) -
         """,
         recipient=recipient,
     )
-    if queued >= ANALYZE_FROM_ROWS:
-        execute(connection, "ANALYZE delivery")
+    analyze(connection, queued, "delivery")
 
 
 def withdraw_stale(connection: Connection, recipients: list[str]) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from db.engine.connection import Connection, column, execute, scalar
-from db.engine.copy import read_frame, stage
+from db.engine.copy import analyze, read_frame, stage
 from db.queries.inputs.layouts import layouts
 from db.queries.revisions import latest_issued, latest_known
 from db.queries.scouting.notes import VERDICTS
@@ -16,9 +16,6 @@ from yieldops.alerts.evidence import EVIDENCE
 from yieldops.alerts.track_record import CAUSE_DAYS
 from yieldops.season.calendars import Calendar
 from yieldops.season.events import FALSE_ALARM, NOTE
-
-ANALYZE_FROM_ROWS = 300
-"""After adding this many rows, refresh the planner's statistics, or the next joins can take minutes."""
 
 _SQL_TYPES = {"float64": "float8", "str": "text", "datetime64[s]": "date", "Int64": "bigint"}
 _STATE = {
@@ -227,8 +224,7 @@ def store_check(
         season=calendar.season,
         preliminary=preliminary,
     )
-    if events >= ANALYZE_FROM_ROWS:
-        execute(connection, "ANALYZE alert, alert_event, alert_clock")
+    analyze(connection, events, "alert", "alert_event", "alert_clock")
 
 
 def forecast_weeks(connection: Connection, calendar: Calendar, kind: str, year: int, day: date) -> list[date]:

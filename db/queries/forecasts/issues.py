@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from db.engine.connection import Connection, Row, execute, first_row, rows, scalar
-from db.engine.copy import copy_frame, ensure_partitions, read_frame
-from db.queries.alerts.recording import ANALYZE_FROM_ROWS
+from db.engine.copy import analyze, copy_frame, ensure_partitions, read_frame
 from db.queries.forecasts.models import ModelKey
 from db.queries.inputs.layouts import layout_id
 from db.queries.records.undo import OUTDATED
@@ -102,8 +101,7 @@ def add_issue(
             ),
             **{name: table.loc[snapshot.index] for name, table in arrays.items()},
         )
-    if stored >= ANALYZE_FROM_ROWS:
-        execute(connection, f"ANALYZE issue, forecast_{key.year} (issue_id, unit_id)")
+    analyze(connection, stored, "issue", f"forecast_{key.year} (issue_id, unit_id)")
     return stored
 
 

@@ -6,7 +6,7 @@ from datetime import date
 import pandas as pd
 
 from db.engine.connection import Connection, execute
-from db.engine.copy import copy_frame, read_frame, stage
+from db.engine.copy import analyze, copy_frame, read_frame, stage
 from db.queries.inputs.batches import add_batch
 from db.queries.records.changes import depend_on, depend_on_batches
 from yieldops.files.revisions import (
@@ -50,6 +50,7 @@ def store_seasons(
     if len(new):
         batch = add_batch(connection, "seasons", source)
         copy_frame(connection, "season", new.assign(source="given", batch_id=batch))
+        analyze(connection, len(new), "season")
     outcome = outcome_of(rows, stored, new, SEASON_KEY, SEASON_DETAILS)
     if adding or others.empty:
         return outcome
@@ -132,6 +133,7 @@ def store_yields(connection: Connection, rows: pd.DataFrame, source: str) -> Out
         batch = add_batch(connection, "yields", source, earliest(new))
         columns = [*SEASON_KEY, "practice", "source", "known_on", *YIELD_VALUES]
         copy_frame(connection, "yield", new[columns].assign(batch_id=batch))
+        analyze(connection, len(new), "yield")
     return outcome_of(rows, stored, new, YIELD_KEY, YIELD_VALUES)
 
 
