@@ -150,6 +150,9 @@ def test_a_viewer_sees_no_buttons_and_an_editor_is_told_where_to_give_a_crop(sma
     page = read(log_in(farm.home, site, "editor"), "/")
     assert words(page.select_one("#gaps li")) == "1 field: no crop is recorded for this season. Set the crops"
     assert "No crop is recorded" in words(listed(page)["bare"]) and "yieldops " not in words(page)
+    assert "bare" in words(read(site, "/status").select_one("#records"))
+    farm.execute("UPDATE unit SET retired_on = current_date WHERE key = 'bare'")
+    assert "bare" not in words(read(site, "/status").select_one("#records"))
 
 
 def test_a_fields_page_leads_an_editor_to_its_forms(small, log_in):

@@ -8,6 +8,7 @@ import pandas as pd
 from db.engine.connection import Connection, execute
 from db.engine.copy import analyze, copy_frame, read_frame, stage
 from db.queries.inputs.batches import add_batch
+from db.queries.inputs.units import read_descent
 from db.queries.records.changes import depend_on, depend_on_batches
 from yieldops.files.revisions import (
     SEASON_DETAILS,
@@ -19,6 +20,7 @@ from yieldops.files.revisions import (
     new_yields,
     outcome_of,
 )
+from yieldops.season.descent import with_ancestors_crops
 from yieldops.season.events import NOTE
 from yieldops.season.inputs import latest_known
 
@@ -31,9 +33,34 @@ _DETAIL_TYPES = dict(zip(SEASON_DETAILS, ("datetime64[us]", "datetime64[us]", "b
 
 def given_seasons(connection: Connection, rows: pd.DataFrame) -> pd.DataFrame:
     """The seasons that the user has given for the units, years and season names of `rows`."""
+    return _in_seasons_of(rows, _read_given(connection, unit_ids(rows)))
+
+
+def inherited_seasons(connection: Connection, rows: pd.DataFrame) -> pd.DataFrame:
+    """As `given_seasons`, but those that fields take over from the ones they were split or merged from."""
+    descent = read_descent(connection, unit_ids(rows))
+    given = _read_given(connection, [*descent["unit_id"].tolist(), *descent["ancestor_id"].tolist()])
+    found = with_ancestors_crops(given.assign(crop_source="given", owner_id=given["unit_id"]), descent)
+    return _in_seasons_of(rows, found.loc[found["owner_id"] != found["unit_id"], given.columns])
+
+
+def _read_given(connection: Connection, ids: list[int]) -> pd.DataFrame:
     query = f"SELECT {', '.join([*SEASON_KEY, *SEASON_DETAILS])}, batch_id FROM given_season WHERE {OF_UNITS}"
-    given = read_frame(connection, query, ids=unit_ids(rows)).astype(_DETAIL_TYPES)
+    return read_frame(connection, query, ids=ids).astype(_DETAIL_TYPES)
+
+
+def _in_seasons_of(rows: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
     return given.merge(rows[UNIT_SEASON].drop_duplicates().astype({"season": "str"}), on=UNIT_SEASON)
+
+
+def _with_inherited(connection: Connection, rows: pd.DataFrame, *, adding: bool) -> pd.DataFrame:
+    """A field's first own row of a season hides those that it took over, so it keeps what they said."""
+    if (inherited := inherited_seasons(connection, rows)).empty:
+        return rows
+    depend_on_batches(connection, inherited.pop("batch_id").unique())
+    kept = inherited if adding else inherited.merge(rows[SEASON_KEY])
+    both = pd.concat([rows, kept.assign(kind="field")])
+    return both.groupby(SEASON_KEY, as_index=False, sort=False).first()[rows.columns]
 
 
 def store_seasons(
@@ -43,6 +70,7 @@ def store_seasons(
     columns = [*SEASON_KEY, *SEASON_DETAILS]
     stored = given_seasons(connection, rows)
     rows = rows.reindex(columns=[*columns, "kind"]).astype(_DETAIL_TYPES)
+    rows = _with_inherited(connection, rows, adding=adding)
     depend_on_batches(connection, stored.pop("batch_id").unique())
     others = stored.merge(rows[SEASON_KEY], "left", indicator=True).query("_merge == 'left_only'")[columns]
     others = others.merge(rows.loc[rows["kind"] == "field", [*UNIT_SEASON, "kind"]].drop_duplicates())

@@ -114,13 +114,16 @@ def test_a_field_is_split_after_a_preview_and_merged_again(office, anyone):
     form = hidden(preview) | line | {"day": f"{NOW}-06-01"}
     assert "different names" in refusal(anyone, "split", **form, names=["B1", "b1"])
     assert "in use" in refusal(anyone, "split", **form, names=["B1", "A"])
+    send(anyone, "crops", id="B", year=NOW, sown_on=f"{NOW}-05-04", variety="P22")
     send(anyone, "harvest", id="B", year=NOW, crop="corn", measure="t/ha", amount="9")
     assert f"on 1 Jun {NOW}" in words(send(anyone, "split", **form, names=["B1", "B2"]))
     *parts, both = (key_for(anyone, name) for name in ("B1", "B2", "Both"))
     assert units(office)["area_ha"][parts].round().tolist() == [6, 17]
     assert listed(anyone, retired=True) == ["B"]
     part = words(anyone.get("/fields/edit", params={"id": parts[0]}))
-    assert f"{NOW} Corn from the earlier field Change" in part and "earlier field 9.00 t/ha" in part
+    assert f"Corn sown 4 May {NOW} · P22 · from the earlier field" in part and "field 9.00 t/ha" in part
+    dated = words(send(anyone, "crops", id=parts[1], year=NOW, harvested_on=f"{NOW}-10-01"))
+    assert f"Corn sown 4 May {NOW} · harvested 1 Oct {NOW} · P22 Change" in dated
     assert listed(anyone, grows="corn", of=NOW) == ["A", "B1", "B2"]
     assert listed(anyone, grows="-", of=NOW, farm="Home") == ["Field 2", "Field 10", "Mühlacker"]
     assert "later day" in refusal(anyone, "picked/merge", id=parts, name="Both", day=f"{NOW}-05-01")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from db.queries.records.imports import given_seasons
+from db.queries.records.imports import given_seasons, inherited_seasons
 from db.workspace import Workspace
 from yieldops.common.plurals import count
 from yieldops.errors import InputError
@@ -114,7 +114,8 @@ def enter_harvest(
 
 def _given(change: Change, ids: pd.Series, entry: SeasonEntry) -> pd.DataFrame:
     wanted = pd.DataFrame({"unit_id": ids, "year": entry.year, "season": plain_name(entry.season)})
-    given = given_seasons(change.connection, wanted).drop(columns="batch_id")
+    found = (read(change.connection, wanted) for read in (given_seasons, inherited_seasons))
+    given = pd.concat(found, ignore_index=True).drop(columns="batch_id")
     return given.assign(unit=given["unit_id"].map(pd.Series(ids.index, ids))).sort_values(["unit", "crop"])
 
 
