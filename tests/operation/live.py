@@ -17,6 +17,8 @@ from yieldops.common.local_servers import persistent_port
 
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 STARTUP = Path(__file__).parents[1] / "startup"
+BUSY_TRIES = 30
+"""Prefect answers 503 while its SQLite is busy."""
 WEEKLY_RUNS = "SELECT * FROM run WHERE flow = 'weekly' ORDER BY id"
 
 
@@ -86,9 +88,12 @@ class Live:
         folder = self.home.folder / "prefect" / "serve"
         url = f"http://127.0.0.1:{(folder / 'port').read_text()}/api/{path}"
         login = "yieldops", (folder / "password").read_text()
-        return httpx.request(
-            method, url, auth=login, timeout=120, trust_env=False, **arguments
-        ).raise_for_status()
+        for _ in range(BUSY_TRIES):
+            reply = httpx.request(method, url, auth=login, timeout=120, trust_env=False, **arguments)
+            if reply.status_code != httpx.codes.SERVICE_UNAVAILABLE:
+                break
+            time.sleep(1)
+        return reply.raise_for_status()
 
 
 @contextmanager
