@@ -215,3 +215,8 @@ def test_day_and_month_are_never_guessed(read):
         read("observations", content)
     assert read("observations", content, date_order="mdy").table["date"][0].month == 1
     assert read("observations", content.replace(",,", ",13/02/2020,")).table["date"][0].month == 2
+
+
+@pytest.mark.parametrize("content", ["unit,crop\nC,corn\n12,corn\n", "crop,unit\ncorn,m\ncorn,D\n"])
+def test_a_field_named_like_a_unit_of_measure_is_kept(read, content):
+    assert len(read("seasons", content, year=2025).table) == 2

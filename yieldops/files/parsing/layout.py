@@ -92,10 +92,19 @@ def tidy(table: Table) -> Table:
 
 def _take_units(table: Table, row: pd.Series) -> bool:
     units = {str(header): cell for header, cell in row.items() if is_unit_of_measure(str(cell))}
-    if not units or any(re.match(r"[-+.,]?\d", str(cell)) for cell in row) or 2 * len(units) < len(row):
+    if not units or _has_number(row) or 2 * len(units) < len(row):
+        return False
+    # A field may be called C or M, so some unit must stand above numbers, and not in the first column.
+    if not any(
+        _has_number(table.cells[header].dropna()) for header in table.cells.columns[1:] if header in units
+    ):
         return False
     table.stated_units |= units
     return True
+
+
+def _has_number(cells: pd.Series) -> bool:
+    return any(re.match(r"[-+.,]?\d", str(cell)) for cell in cells)
 
 
 def _take_preamble_units(table: Table) -> None:
