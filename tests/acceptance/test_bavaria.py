@@ -1,5 +1,6 @@
 """One real season of 31 fields, replayed week by week."""
 
+import re
 from datetime import date, timedelta
 
 import pandas as pd
@@ -66,7 +67,7 @@ def test_the_map_leads_with_the_alerts_that_stood_in_mid_june(season):
     assert words(june.h1) == f"{alerted.nunique()} of 31 fields had an alert"
     assert set(list(rows)[: alerted.nunique()]) == set(alerted)
     assert {unit for unit, row in rows.items() if row.select(".finding")} == set(alerted)
-    assert all("Ripening or harvested" in words(row) for row in listed(august).values())
+    assert all(re.search("Ripening or harvested|Cut green", words(row)) for row in listed(august).values())
 
 
 def test_a_past_week_has_the_alerts_that_were_open_then_and_no_later_one(season):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.season.simulated_fields import AUGUST, NOW, farm_inputs, with_harvests
 from tests.season.tables import make_inputs
-from yieldops.models.fields.data import FieldData
+from yieldops.models.fields.data import FieldData, replayed_sample
 from yieldops.models.fields.official import OfficialYields
 from yieldops.models.fields.training import Trainer
 from yieldops.models.fields.validation import train_fields
@@ -206,7 +206,8 @@ def test_a_large_group_is_tested_on_a_sample_and_learns_from_every_harvest(monke
     inputs = with_harvests(
         inputs, {(unit, year): 9000 for unit in inputs.units.index for year in (NOW - 2, NOW - 1)}
     )
-    trained = train_fields(trainer(inputs))
+    data = trainer(inputs).data
+    trained = train_fields(Trainer(replace(data, sample=replayed_sample(data.panel))))
     assert trained.validation.predictions["unit"].nunique() <= 8
     assert trained.model.fit.harvests == 40
 
