@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install deep demo check test lint bench pins
+.PHONY: install deep demo check test test-long lint bench pins
 
 install: .venv/installed
 
@@ -18,11 +18,16 @@ PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loa
 
 # The linters and the quick tests. tests/plugin.py says which tests are slow.
 check: lint
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow and not long"
 
 test: .venv/installed-dev
 	$(BIN)/python -m tests.downloads
-	$(PYTEST)
+	$(PYTEST) -m "not long"
+
+# The replays and end-to-end tests in tests/long.txt.
+test-long: .venv/installed-dev
+	$(BIN)/python -m tests.downloads
+	$(PYTEST) -m long
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

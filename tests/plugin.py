@@ -23,6 +23,8 @@ SLOW_PATHS = (
     "tests/speed/",
 )
 """So is every test in these files and folders. A single test can be marked with `@pytest.mark.slow`."""
+LONG_TESTS = tuple(Path(__file__).with_name("long.txt").read_text().split())
+"""The starts of the ids of tests that only `make test-long` runs, to keep CI within 25 minutes."""
 
 
 def pytest_configure():
@@ -36,3 +38,5 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if SLOW_FIXTURES.intersection(item.fixturenames) or item.nodeid.startswith(SLOW_PATHS):
             item.add_marker(pytest.mark.slow)
+        if item.nodeid.startswith(LONG_TESTS):
+            item.add_marker(pytest.mark.long)
