@@ -1,5 +1,6 @@
 """`yieldops web` and `yieldops serve`."""
 
+import gc
 import os
 import re
 from contextlib import ExitStack, chdir
@@ -27,7 +28,7 @@ def web(host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT) -> None:
     server = WebServer(open_workspace(), host, port)
     for line in server.announcements:
         echo(line)
-    echo("Stop with Ctrl-C.")
+    _ready()
     server.run()
 
 
@@ -62,8 +63,13 @@ def serve(
         _print_prefect_address(own_prefect)
         next_run = schedule.next_due(schedule.now())
         echo(f"Runs every {next_run:%A at %H:%M} ({schedule.timezone.key}); a missed week is caught up now.")
-        echo("Stop with Ctrl-C.")
+        _ready()
         serve_schedules(workspace)
+
+
+def _ready() -> None:
+    gc.freeze()  # Or each full collection walks every loaded module, and holds up a page for 0.2 s.
+    echo("Stop with Ctrl-C.")
 
 
 def _print_prefect_address(own: bool) -> None:
