@@ -21,6 +21,7 @@ from db.engine.copy import read_frame
 from db.workspace import Workspace
 from flows.server import prefect_server
 from tasks.run import PartlyFailed
+from tests.records.office import Office
 from tests.servers import MailServer
 from yieldops.config.settings import CONFIG_NAME, write_config
 
@@ -130,6 +131,17 @@ def home(new_home):
     made = new_home()
     yield made
     made.database.close()
+
+
+@pytest.fixture
+def office(home):
+    return Office(home)
+
+
+@pytest.fixture
+def farm(office):
+    office.load_farm()
+    return office
 
 
 @pytest.fixture

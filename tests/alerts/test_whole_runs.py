@@ -15,13 +15,6 @@ WEEKS = [AUGUST + timedelta(weeks=n) for n in range(-4, 2)]
 EARLY_CHECKPOINT = CALENDARS.replace("[31]", "[27]")
 
 
-@pytest.fixture
-def farm(home):
-    made = Office(home)
-    made.load_farm()
-    return made
-
-
 def text_of(page):
     return " ".join(re.sub(r"<style>.*?</style>|<[^>]+>", " ", page, flags=re.DOTALL).split())
 

@@ -10,18 +10,11 @@ import pytest
 
 from db.engine.connection import execute
 from db.queries.inputs.batches import add_batch
-from tests.records.office import AUGUST, NOW, YEARS, Office, csv, curve, dry_summer
+from tests.records.office import AUGUST, NOW, YEARS, csv, curve, dry_summer
 from yieldops.season.batches import spatial_batches
 
 NEXT_WEEK = AUGUST + timedelta(weeks=1)
 NUMBERS = ["forecast_kg_ha", "low_kg_ha", "high_kg_ha", "trend_kg_ha"]
-
-
-@pytest.fixture
-def farm(home):
-    made = Office(home)
-    made.load_farm()
-    return made
 
 
 def train_for_next_week(farm):
