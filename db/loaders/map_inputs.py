@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,8 +32,15 @@ from yieldops.sources.stac.search import search_areas
 
 SEASON = ["unit", "crop", "year", "season"]
 CANOPY_SEARCH = timedelta(days=60)
-Pass = tuple[str, date, date, tuple[str, ...]]
-"""Sensor, day, the day it was known, and scene keys."""
+
+
+class Pass(NamedTuple):
+    """One sensor's scenes of a day, as far as they were known on another."""
+
+    sensor: str
+    day: date
+    known_on: date
+    scenes: tuple[str, ...]
 
 
 class MapInputs:
@@ -141,9 +148,9 @@ class MapInputs:
         if not canopy_only:
             return read(passes)
         # A vigour map ends on the last green day. Only where that is not the last pass are older ones needed.
-        recent = {index: _recent(own, seasons.loc[index]) for index, own in passes.items()}
+        recent = {index: _vigour_passes(own, seasons.loc[index]) for index, own in passes.items()}
         observations = read(recent)
-        lacking = [index for index in passes if not _ends_green(observations[index], recent[index])]
+        lacking = [index for index in passes if not _last_pass_is_green(observations[index], recent[index])]
         return observations | read({index: passes[index] for index in lacking})
 
     def _read_passes(
@@ -157,7 +164,7 @@ class MapInputs:
 
         def read(one: Pass) -> dict[int, Bands]:
             under = {boundary: grids[boundary] for boundary in boundaries[wanted[one]]}
-            return self._cells(one[3], under, self._scenes)
+            return self._cells(one.scenes, under, self._scenes)
 
         in_order = sorted(wanted)
         answers = track(in_threads(read, in_order), "Reading cells", len(in_order))
@@ -196,16 +203,16 @@ def _degree_days(weather: pd.DataFrame, crop: Crop) -> pd.DataFrame:
     return weather[["date", "known_on"]].assign(degree_days=daily_degree_days(extremes, crop))
 
 
-def _recent(passes: list[Pass], season: pd.Series) -> list[Pass]:
+def _vigour_passes(passes: list[Pass], season: pd.Series) -> list[Pass]:
     """Those that a vigour map uses if the last pass between sowing and ripening shows a green crop."""
     ripening = season["usual_harvest"].date() - timedelta(RIPENING_STAGE)
-    growing = [one for one in passes if season["sown_on"].date() <= one[1] <= ripening]
-    last = max((one[1] for one in growing), default=None)
-    return [one for one in growing if last and one[1] >= last - VIGOUR_WINDOW]
+    growing = [one for one in passes if season["sown_on"].date() <= one.day <= ripening]
+    last = max((one.day for one in growing), default=None)
+    return [one for one in growing if last and one.day >= last - VIGOUR_WINDOW]
 
 
-def _ends_green(observations: list[CellObservation], passes: list[Pass]) -> bool:
-    if not observations or observations[-1].scenes != max(passes)[3]:
+def _last_pass_is_green(observations: list[CellObservation], passes: list[Pass]) -> bool:
+    if not observations or observations[-1].scenes != max(passes).scenes:
         return False
     return bool(observations[-1].bands) and is_green(observations[-1])
 
@@ -217,7 +224,7 @@ def _passes(scenes: pd.DataFrame) -> list[Pass]:
         by_sensor[scene.sensor][scene.acquired_on.date()].append(scene)
     sensor = best_sensor({name: len(days) for name, days in by_sensor.items()})
     return [
-        (sensor, day, known.date(), tuple(scene.key for scene in seen if scene.known_on <= known))
+        Pass(sensor, day, known.date(), tuple(scene.key for scene in seen if scene.known_on <= known))
         for day, seen in by_sensor[sensor].items()
         for known in sorted({scene.known_on for scene in seen})
     ]

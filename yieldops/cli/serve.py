@@ -28,7 +28,7 @@ def web(host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT) -> None:
     server = WebServer(open_workspace(), host, port)
     for line in server.announcements:
         echo(line)
-    _ready()
+    _finish_start_up()
     server.run()
 
 
@@ -63,11 +63,11 @@ def serve(
         _print_prefect_address(own_prefect)
         next_run = schedule.next_due(schedule.now())
         echo(f"Runs every {next_run:%A at %H:%M} ({schedule.timezone.key}); a missed week is caught up now.")
-        _ready()
+        _finish_start_up()
         serve_schedules(workspace)
 
 
-def _ready() -> None:
+def _finish_start_up() -> None:
     gc.freeze()  # Or each full collection walks every loaded module, and holds up a page for 0.2 s.
     echo("Stop with Ctrl-C.")
 
